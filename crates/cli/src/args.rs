@@ -1,0 +1,111 @@
+use std::path::PathBuf;
+
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
+
+use crate::output::Format;
+
+const EXAMPLES: &str = "\
+Examples:
+  limno -c 'SELECT count(*) FROM delta.`/data/events`'
+  limno -c 'SHOW LATEST PARTITION delta.`/data/events`' --format jsonl
+  limno -d day=2024-06-01 -f report.sql -o report.csv
+
+With no SQL, limno is a shell on a terminal, and otherwise runs the script on stdin.";
+
+/// Spark SQL over Delta Lake tables, answered from metadata wherever that is exact.
+#[derive(Debug, Parser)]
+#[command(name = "limno", version, after_help = EXAMPLES)]
+pub struct Args {
+    /// Run these statements
+    #[arg(short = 'c', short_alias = 'e', value_name = "SQL", allow_hyphen_values = true)]
+    command: Vec<String>,
+
+    /// Run the statements in a file; - is stdin
+    #[arg(short = 'f', value_name = "FILE")]
+    file: Vec<PathBuf>,
+
+    /// How to print results [default: table on a terminal, else csv]
+    #[arg(long, value_name = "F", ignore_case = true)]
+    pub format: Option<Format>,
+
+    /// Leave out the column names
+    #[arg(long)]
+    pub no_header: bool,
+
+    /// Write results to a file instead of stdout
+    #[arg(short = 'o', value_name = "FILE")]
+    pub output: Option<PathBuf>,
+
+    /// Print only results, errors and --stats
+    #[arg(short = 'q')]
+    pub quiet: bool,
+
+    /// Substitute VALUE for ${NAME}
+    #[arg(short = 'd', value_name = "NAME=VALUE", value_parser = pair)]
+    pub define: Vec<(String, String)>,
+
+    /// The same as the statement SET KEY=VALUE
+    #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
+    pub set: Vec<(String, String)>,
+
+    /// The folder for managed tables, which is made on the first write
+    #[arg(long, value_name = "DIR", default_value = "./limno-warehouse")]
+    warehouse: PathBuf,
+
+    #[arg(long, value_name = "URI", hide = true)]
+    pub metastore: Option<String>,
+
+    /// Memory for sorts and aggregates, such as 512MB; past it they spill to disk
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    pub memory_limit: Option<usize>,
+
+    /// After each statement, print a JSON line on stderr with what it read
+    #[arg(long)]
+    pub stats: bool,
+}
+
+pub enum Script {
+    Text(String),
+    File(PathBuf),
+}
+
+/// The arguments, and the scripts of `-c` and `-f` in the order in which they were given.
+pub fn parse() -> Result<(Args, Vec<Script>), clap::Error> {
+    let matches = Args::command().try_get_matches()?;
+    let args = Args::from_arg_matches(&matches)?;
+    let texts = positions(&matches, "command").zip(args.command.iter().cloned().map(Script::Text));
+    let files = positions(&matches, "file").zip(args.file.iter().cloned().map(Script::File));
+    let mut scripts: Vec<_> = texts.chain(files).collect();
+    scripts.sort_by_key(|(position, _)| *position);
+    Ok((args, scripts.into_iter().map(|(_, script)| script).collect()))
+}
+
+fn positions<'a>(matches: &'a ArgMatches, name: &str) -> impl Iterator<Item = usize> + use<'a> {
+    matches.indices_of(name).into_iter().flatten()
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text
+        .split_once('=')
+        .filter(|(name, _)| !name.trim().is_empty())
+        .ok_or("write it as NAME=VALUE")?;
+    Ok((name.trim().to_owned(), value.to_owned()))
+}
+
+/// As in Spark, a kilobyte is 1,024 bytes.
+fn size(text: &str) -> Result<usize, &'static str> {
+    let digits = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
+    let unit = text[digits.len()..].to_ascii_uppercase();
+    let prefix = unit.strip_suffix("IB").or(unit.strip_suffix('B')).unwrap_or(&unit);
+    let power = ["", "K", "M", "G", "T"].iter().position(|known| *known == prefix);
+    let bytes = digits
+        .trim()
+        .parse::<f64>()
+        .ok()
+        .zip(power)
+        .map(|(count, power)| count * 1024_f64.powi(power as i32));
+    bytes
+        .filter(|bytes| *bytes >= 1.0)
+        .map(|bytes| bytes as usize)
+        .ok_or("write a size such as 512MB or 2GB")
+}

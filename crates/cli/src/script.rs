@@ -1,0 +1,134 @@
+//! The text of scripts: reading it, and filling in its variables.
+
+use std::io::Read;
+
+use crate::args::Script;
+use crate::failure::Failure;
+
+pub fn read(script: Script) -> Result<String, Failure> {
+    let path = match script {
+        Script::Text(text) => return Ok(text),
+        Script::File(path) => path,
+    };
+    let (name, mut bytes) = (path.display(), Vec::new());
+    let read = match path.as_os_str() == "-" {
+        true => std::io::stdin().read_to_end(&mut bytes),
+        false => std::fs::File::open(&path).and_then(|mut file| file.read_to_end(&mut bytes)),
+    };
+    read.map_err(|cause| Failure::Usage(format!("cannot read the script {name}: {cause}")))?;
+    let text = decode(&bytes).map_err(|line| {
+        Failure::Statement(format!(
+            "line {line} of the script {name} is not UTF-8 text. Save the file as UTF-8"
+        ))
+    })?;
+    // A carriage return would otherwise end up in strings, or fail to end a comment.
+    Ok(text
+        .trim_start_matches('\u{feff}')
+        .trim_end_matches('\u{1a}')
+        .replace("\r\n", "\n")
+        .replace('\r', "\n"))
+}
+
+/// UTF-8, or the UTF-16 that Windows tools save. The error is a line number.
+fn decode(bytes: &[u8]) -> Result<String, usize> {
+    let utf16 = |unit: fn([u8; 2]) -> u16| {
+        let (pairs, _) = bytes.as_chunks();
+        String::from_utf16(&pairs.iter().copied().map(unit).collect::<Vec<_>>()).map_err(|_| 1)
+    };
+    match bytes {
+        [0xff, 0xfe, ..] | [1..=255, 0, ..] => utf16(u16::from_le_bytes),
+        [0xfe, 0xff, ..] | [0, 1..=255, ..] => utf16(u16::from_be_bytes),
+        _ => std::str::from_utf8(bytes).map(str::to_owned).map_err(|invalid| {
+            1 + bytes[..invalid.valid_up_to()].iter().filter(|&&byte| byte == b'\n').count()
+        }),
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    Code,
+    Quoted,
+    Comment,
+    /// A string, name or comment that the text ends inside.
+    Unclosed,
+}
+
+/// Cuts a script into runs of code, quoted text and comments.
+fn parts(mut rest: &str) -> impl Iterator<Item = (Part, &str)> {
+    std::iter::from_fn(move || {
+        let bytes = rest.as_bytes();
+        let (part, end) = match bytes {
+            [] => return None,
+            [b'-', b'-', ..] => (Part::Comment, Some(rest.find('\n').unwrap_or(rest.len()))),
+            [b'/', b'*', ..] => (Part::Comment, comment_end(bytes)),
+            [quote @ (b'\'' | b'"' | b'`'), ..] => (Part::Quoted, quoted_end(bytes, *quote)),
+            _ => (
+                Part::Code,
+                Some(
+                    bytes[1..]
+                        .iter()
+                        .position(|b| b"-/'\"`".contains(b))
+                        .map_or(rest.len(), |n| n + 1),
+                ),
+            ),
+        };
+        let text;
+        (text, rest) = rest.split_at(end.unwrap_or(rest.len()));
+        Some((if end.is_some() { part } else { Part::Unclosed }, text))
+    })
+}
+
+fn quoted_end(bytes: &[u8], quote: u8) -> Option<usize> {
+    let mut at = 1;
+    while *bytes.get(at)? != quote {
+        at += if bytes[at] == b'\\' && quote != b'`' { 2 } else { 1 };
+    }
+    Some(at + 1)
+}
+
+fn comment_end(bytes: &[u8]) -> Option<usize> {
+    let (mut at, mut depth) = (2, 1);
+    while depth > 0 {
+        (at, depth) = match bytes.get(at..at + 2)? {
+            b"/*" => (at + 2, depth + 1),
+            b"*/" => (at + 2, depth - 1),
+            _ => (at + 1, depth),
+        };
+    }
+    Some(at)
+}
+
+/// Whether text typed at the shell ends a statement, or holds none.
+pub fn is_complete(text: &str) -> bool {
+    let last =
+        parts(text).filter(|(part, text)| *part != Part::Comment && !text.trim().is_empty()).last();
+    last.is_none_or(|(part, text)| part == Part::Code && text.trim_end().ends_with(';'))
+}
+
+/// Replaces each `${NAME}`. An undefined one is an error, since `day = '${day}'` would match nothing.
+pub fn substitute(script: &str, variables: &[(String, String)]) -> Result<String, Failure> {
+    let mut filled = String::with_capacity(script.len());
+    let mut copied = 0;
+    let mut offset = 0;
+    for (part, text) in parts(script) {
+        for (found, _) in text.match_indices("${").filter(|_| part != Part::Comment) {
+            let start = offset + found;
+            let after = &script[start + 2..];
+            let name = &after[..after
+                .find(|c: char| !c.is_alphanumeric() && !"_.:-".contains(c))
+                .unwrap_or(after.len())];
+            if name.is_empty() || !after[name.len()..].starts_with('}') {
+                continue;
+            }
+            let bare = name.strip_prefix("hivevar:").unwrap_or(name);
+            let (_, value) = variables.iter().rfind(|(defined, _)| defined == bare).ok_or_else(|| {
+                let line = 1 + script[..start].matches('\n').count();
+                Failure::Statement(format!("the variable ${{{name}}} on line {line} is not defined. Pass -d {bare}=VALUE"))
+            })?;
+            filled.extend([&script[copied..start], value]);
+            copied = start + name.len() + 3;
+        }
+        offset += text.len();
+    }
+    Ok(filled + &script[copied..])
+}

@@ -1,0 +1,129 @@
+//! Finds the checkpoint and the commits that make one version.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use limno_storage::{Error, ErrorKind, FileKind, Location, Result, Storage};
+use serde::Deserialize;
+
+use super::file_name::{LogEntry, checkpoint_part_name, commit_name};
+
+#[derive(Clone, Debug)]
+pub(crate) struct LogFolder {
+    pub(crate) storage: Storage,
+    pub(crate) root: Location,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Segment {
+    pub(crate) version: u64,
+    /// The parts of the checkpoint, or nothing if the commits start at version 0.
+    pub(crate) checkpoint: Vec<Location>,
+    pub(crate) commits: Range<u64>,
+}
+
+/// Checkpoints by version and number of parts, with the name of each part that exists.
+type Checkpoints<'a> = BTreeMap<(u64, u32), BTreeMap<u32, &'a str>>;
+
+impl LogFolder {
+    pub(crate) fn file(&self, name: &str) -> Location {
+        self.root.join("_delta_log").join(name)
+    }
+
+    pub(crate) fn commit(&self, version: u64) -> Location {
+        self.file(&commit_name(version))
+    }
+
+    /// The segment of a version, or of the newest.
+    pub(crate) async fn segment(&self, version: Option<u64>) -> Result<Segment> {
+        let hint = self.last_checkpoint().await.filter(|&at| version.is_none_or(|v| at <= v));
+        // The hint only shortens the listing. If it leads nowhere, the whole log decides.
+        if let Some(from) = hint
+            && let Ok(segment) = self.choose(&self.list(from).await?, version)
+        {
+            return Ok(segment);
+        }
+        self.choose(&self.list(0).await?, version)
+    }
+
+    /// The log's files from a version on, in order.
+    pub(crate) async fn list(&self, from: u64) -> Result<Vec<LogEntry>> {
+        let folder = self.root.join("_delta_log");
+        let Some(entries) = self.storage.list(&folder, &format!("{from:020}")).await? else {
+            let root = &self.root;
+            return Err(Error::not_found(match self.storage.status(root).await? {
+                None => format!("the path {root} does not exist. Check the table's path"),
+                Some(_) => format!(
+                    "{root} is not a Delta table: it has no _delta_log folder. \
+                     Plain Parquet files are read as parquet.`{root}`"
+                ),
+            }));
+        };
+        Ok(entries.iter().filter_map(|entry| LogEntry::parse(&entry.name)).collect())
+    }
+
+    async fn last_checkpoint(&self) -> Option<u64> {
+        #[derive(Deserialize)]
+        struct Hint {
+            version: u64,
+        }
+        let bytes = self.storage.read(&self.file("_last_checkpoint"), FileKind::Log).await.ok()?;
+        serde_json::from_slice::<Hint>(&bytes).ok().map(|hint| hint.version)
+    }
+
+    fn choose(&self, entries: &[LogEntry], wanted: Option<u64>) -> Result<Segment> {
+        let root = &self.root;
+        let newest = entries.iter().map(LogEntry::version).max().ok_or_else(|| {
+            Error::not_found(format!("{root} is not a Delta table: its _delta_log has no commit"))
+        })?;
+        let version = wanted.unwrap_or(newest);
+        if version > newest {
+            return Err(Error::not_found(format!(
+                "{root} has no version {version}: its newest is {newest}"
+            )));
+        }
+        let mut commits = BTreeSet::new();
+        let mut checkpoints = Checkpoints::new();
+        for entry in entries {
+            match entry {
+                LogEntry::Commit { version } => _ = commits.insert(*version),
+                LogEntry::CheckpointPart { version, part, parts, name } => {
+                    checkpoints.entry((*version, *parts)).or_default().entry(*part).or_insert(name);
+                }
+            }
+        }
+        // A checkpoint that lacks a part may still be being written.
+        let (complete, partial): (Checkpoints, Checkpoints) =
+            checkpoints.into_iter().partition(|((_, parts), found)| found.len() == *parts as usize);
+        let base = complete.range(..=(version, u32::MAX)).next_back();
+        let needed = base.map_or(0, |((at, _), _)| at + 1)..version + 1;
+        let Some(absent) = needed.clone().rev().find(|version| !commits.contains(version)) else {
+            let names = base.into_iter().flat_map(|(_, parts)| parts.values());
+            let checkpoint = names.map(|name| self.file(name)).collect();
+            return Ok(Segment { version, checkpoint, commits: needed });
+        };
+        if let Some((&(at, parts), found)) = partial.range((absent, 0)..=(version, u32::MAX)).next()
+        {
+            let part = (1..=parts).find(|part| !found.contains_key(part)).unwrap_or(parts);
+            return Err(self.gap(version, &checkpoint_part_name(at, part, parts)));
+        }
+        let cleaned_up = base.is_none() && commits.first().is_none_or(|&first| first > absent);
+        match complete.keys().next() {
+            Some((oldest, _)) if cleaned_up => Err(Error::not_found(format!(
+                "version {version} of {root} is gone: the log file {} was cleaned up. \
+                 The oldest version that can be read is {oldest}",
+                self.commit(absent)
+            ))),
+            _ => Err(self.gap(version, &commit_name(absent))),
+        }
+    }
+
+    fn gap(&self, version: u64, missing: &str) -> Error {
+        let message = format!(
+            "the log has a gap: version {version} needs {}, which is missing. \
+             Restore that file, or read an earlier version with VERSION AS OF",
+            self.file(missing)
+        );
+        Error::new(ErrorKind::Corrupt, message)
+    }
+}

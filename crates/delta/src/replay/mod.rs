@@ -1,0 +1,82 @@
+//! Replays add and remove actions into the file index ("Action Reconciliation").
+//!
+//! The commits go first, newest to oldest, and the first action on a file decides it. The
+//! checkpoint then supplies the files that no commit mentions. Only the commits' file keys are
+//! kept: everything else is decoded in parallel, shown to the visitor and dropped.
+
+mod add_rows;
+mod checkpoint;
+mod commits;
+mod file_key;
+
+use std::sync::Arc;
+
+use arrow::array::{RecordBatch, RecordBatchOptions};
+use arrow::datatypes::SchemaRef;
+use limno_index::{Column, FileIndex, IndexRequest, TableSchema, Visitor, parse_partition_values};
+use limno_storage::{Error, Location, Result};
+
+use crate::Snapshot;
+use crate::log::LogFolder;
+use crate::stats::WantedStats;
+
+/// What every task of one replay shares.
+struct Replay {
+    log: LogFolder,
+    table: Arc<TableSchema>,
+    request: IndexRequest,
+    partition_schema: SchemaRef,
+    stats: WantedStats,
+    visitor: Visitor,
+}
+
+pub(crate) async fn replay(
+    snapshot: &Snapshot,
+    request: &IndexRequest,
+    visitor: Visitor,
+) -> Result<()> {
+    let table = snapshot.schema().clone();
+    let replay = Arc::new(Replay {
+        log: snapshot.log.clone(),
+        request: request.clone(),
+        partition_schema: request.partition_schema(&table),
+        stats: WantedStats::new(&table, &request.stats),
+        table,
+        visitor,
+    });
+    // A JSON checkpoint has the form of a commit, and is older than all of them.
+    let (json, parquet): (Vec<Location>, Vec<Location>) = snapshot
+        .segment
+        .checkpoint
+        .iter()
+        .cloned()
+        .partition(|part| part.name().ends_with(".json"));
+    let commits = snapshot.segment.commits.clone().rev().map(|version| replay.log.commit(version));
+    let commits: Vec<Location> = commits.chain(json.iter().cloned()).collect();
+    let Some(decided) = commits::visit(&replay, &commits).await? else { return Ok(()) };
+    checkpoint::visit(&replay, &json, &parquet, decided).await
+}
+
+impl Replay {
+    /// The requested partition columns of `rows` files, from the text that `texts` finds for each.
+    fn partition_values<'a, Texts: Iterator<Item = Option<&'a str>>>(
+        &'a self,
+        rows: usize,
+        texts: impl Fn(&'a Column) -> Texts,
+    ) -> Result<RecordBatch> {
+        let columns = self.request.partition_columns.iter().map(|&position| {
+            let column = &self.table.columns[position];
+            parse_partition_values(column, texts(column)).map_err(|error| {
+                Error::new(error.kind, format!("in the log of {}, {error}", self.log.root))
+            })
+        });
+        let options = RecordBatchOptions::new().with_row_count(Some(rows));
+        let columns = columns.collect::<Result<_>>()?;
+        Ok(RecordBatch::try_new_with_options(self.partition_schema.clone(), columns, &options)?)
+    }
+}
+
+/// Some writers spell a partition key in another case than the schema does.
+fn is_key_of(key: &str, column: &Column) -> bool {
+    key == column.physical_name || key.eq_ignore_ascii_case(&column.physical_name)
+}

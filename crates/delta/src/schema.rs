@@ -1,0 +1,151 @@
+//! A table's metadata, and its schema in the index's terms.
+
+use std::collections::BTreeMap;
+
+use arrow::datatypes::{DataType as ArrowType, IntervalUnit, TimeUnit};
+use delta_kernel::schema::{DataType, MetadataValue, PrimitiveType, StructField, StructType};
+use limno_index::{Column, ColumnType, TableSchema};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::features::Protocol;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Metadata {
+    pub id: Option<String>,
+    pub name: Option<String>,
+    pub description: Option<String>,
+    pub created_time: Option<i64>,
+    schema_string: String,
+    partition_columns: Option<Vec<String>>,
+    configuration: Option<BTreeMap<String, Option<String>>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum ColumnMapping {
+    None,
+    Name,
+    Id,
+}
+
+struct Converter<'a> {
+    mapping: ColumnMapping,
+    time_zone: &'a str,
+}
+
+impl Metadata {
+    pub fn properties(&self) -> impl Iterator<Item = (&str, &str)> {
+        let pairs = self.configuration.iter().flatten();
+        pairs.filter_map(|(key, value)| Some((key.as_str(), value.as_deref()?)))
+    }
+
+    pub(crate) fn property(&self, key: &str) -> Option<&str> {
+        self.properties().find(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, value)| value)
+    }
+
+    /// Timestamps are labelled with `time_zone`, in which they are shown and their text is read.
+    pub(crate) fn schema(
+        &self,
+        protocol: &Protocol,
+        time_zone: &str,
+    ) -> Result<TableSchema, String> {
+        let mut json: Value =
+            serde_json::from_str(&self.schema_string).map_err(|e| e.to_string())?;
+        unwrap_user_defined_types(&mut json);
+        let fields: StructType = serde_json::from_value(json).map_err(|e| e.to_string())?;
+        let mode = self.property("delta.columnMapping.mode").unwrap_or("none").to_lowercase();
+        let mapping = match mode.as_str() {
+            _ if !protocol.features().iter().any(|name| name == "columnMapping") => {
+                ColumnMapping::None
+            }
+            "none" => ColumnMapping::None,
+            "name" => ColumnMapping::Name,
+            "id" => ColumnMapping::Id,
+            other => return Err(format!("the column mapping mode '{other}' is unknown")),
+        };
+        let columns = Converter { mapping, time_zone }.columns(&fields)?;
+        let partition_columns = self.partition_columns.iter().flatten().map(|name| {
+            let position =
+                columns.iter().position(|c| c.name.to_lowercase() == name.to_lowercase());
+            position.ok_or_else(|| format!("the partition column `{name}` is not in the schema"))
+        });
+        Ok(TableSchema { partition_columns: partition_columns.collect::<Result<_, _>>()?, columns })
+    }
+}
+
+/// Spark's user-defined types, such as ML vectors, are stored as their `sqlType`.
+fn unwrap_user_defined_types(json: &mut Value) {
+    if json["type"] == "udt" {
+        *json = json["sqlType"].take();
+    }
+    match json {
+        Value::Object(members) => members
+            .iter_mut()
+            .filter(|(key, _)| *key != "metadata")
+            .for_each(|(_, member)| unwrap_user_defined_types(member)),
+        Value::Array(items) => items.iter_mut().for_each(unwrap_user_defined_types),
+        _ => {}
+    }
+}
+
+impl Converter<'_> {
+    fn columns(&self, fields: &StructType) -> Result<Vec<Column>, String> {
+        fields.fields().map(|field| self.column(field)).collect()
+    }
+
+    fn column(&self, field: &StructField) -> Result<Column, String> {
+        let text = |key: &str| match field.metadata.get(key) {
+            Some(MetadataValue::String(text)) => Some(text.clone()),
+            _ => None,
+        };
+        let unmapped = || format!("the column `{}` has no column mapping", field.name);
+        let mut column = Column::new(&field.name, self.column_type(&field.data_type)?);
+        if self.mapping != ColumnMapping::None {
+            column.physical_name = text("delta.columnMapping.physicalName").ok_or_else(unmapped)?;
+        }
+        if self.mapping == ColumnMapping::Id {
+            column.field_id = Some(field.column_mapping_id().ok_or_else(unmapped)?);
+        }
+        column.widened = field.metadata.contains_key("delta.typeChanges");
+        column.comment = text("comment");
+        column.declared_type = text("__CHAR_VARCHAR_TYPE_STRING");
+        Ok(column)
+    }
+
+    fn column_type(&self, data_type: &DataType) -> Result<ColumnType, String> {
+        let inner = |data_type| self.column_type(data_type).map(Box::new);
+        Ok(match data_type {
+            DataType::Primitive(primitive) => ColumnType::Primitive(self.primitive(primitive)),
+            DataType::Struct(fields) => ColumnType::Struct(self.columns(fields)?),
+            DataType::Array(array) => ColumnType::Array(inner(&array.element_type)?),
+            DataType::Map(map) => ColumnType::Map(inner(&map.key_type)?, inner(&map.value_type)?),
+            DataType::Variant(_) => ColumnType::Variant,
+        })
+    }
+
+    fn primitive(&self, primitive: &PrimitiveType) -> ArrowType {
+        match primitive {
+            PrimitiveType::String => ArrowType::Utf8,
+            PrimitiveType::Long => ArrowType::Int64,
+            PrimitiveType::Integer => ArrowType::Int32,
+            PrimitiveType::Short => ArrowType::Int16,
+            PrimitiveType::Byte => ArrowType::Int8,
+            PrimitiveType::Float => ArrowType::Float32,
+            PrimitiveType::Double => ArrowType::Float64,
+            PrimitiveType::Boolean => ArrowType::Boolean,
+            PrimitiveType::Binary => ArrowType::Binary,
+            PrimitiveType::Date => ArrowType::Date32,
+            PrimitiveType::Timestamp => {
+                ArrowType::Timestamp(TimeUnit::Microsecond, Some(self.time_zone.into()))
+            }
+            PrimitiveType::TimestampNtz => ArrowType::Timestamp(TimeUnit::Microsecond, None),
+            PrimitiveType::Void => ArrowType::Null,
+            PrimitiveType::IntervalYearMonth => ArrowType::Interval(IntervalUnit::YearMonth),
+            PrimitiveType::IntervalDayTime => ArrowType::Duration(TimeUnit::Microsecond),
+            PrimitiveType::Decimal(decimal) => {
+                ArrowType::Decimal128(decimal.precision(), decimal.scale() as i8)
+            }
+        }
+    }
+}

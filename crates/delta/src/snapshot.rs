@@ -1,0 +1,190 @@
+use std::pin::pin;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures::TryStreamExt;
+use limno_index::{FileIndex, IndexRequest, TableSchema, Visitor};
+use limno_storage::{
+    Error, ErrorKind, FileKind, Location, ParquetFile, Result, Storage, ViewStrings, in_parallel,
+};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::features::Protocol;
+use crate::log::{LogFolder, Segment, commit_text, json_actions, parquet_actions};
+use crate::replay::replay;
+use crate::schema::Metadata;
+
+/// A Delta table at one version. Opening it reads the schema; the file list is replayed on demand.
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    pub(crate) log: LogFolder,
+    pub(crate) segment: Segment,
+    protocol: Protocol,
+    metadata: Metadata,
+    schema: Arc<TableSchema>,
+}
+
+/// An action, and the log file that holds it.
+type Found = (Value, Location);
+
+impl Snapshot {
+    /// Opens a version of the table, or its newest.
+    pub async fn open(
+        storage: Storage,
+        root: Location,
+        version: Option<u64>,
+        time_zone: &str,
+    ) -> Result<Self> {
+        let log = LogFolder { storage, root };
+        let segment = log.segment(version).await?;
+        let wanted = [("protocol", None), ("metaData", None)];
+        let [protocol, metadata] = newest_actions(&log, &segment, wanted).await?;
+        let (protocol, file) = parse_required::<Protocol>(&log, &segment, "protocol", protocol)?;
+        protocol.check_readable(&file)?;
+        let (metadata, file) = parse_required::<Metadata>(&log, &segment, "metaData", metadata)?;
+        let schema = metadata.schema(&protocol, time_zone).map_err(|cause| {
+            Error::unsupported(format!("cannot read the schema in {file}: {cause}"))
+        })?;
+        Ok(Self { log, segment, protocol, metadata, schema: Arc::new(schema) })
+    }
+
+    pub fn version(&self) -> u64 {
+        self.segment.version
+    }
+
+    pub fn protocol(&self) -> &Protocol {
+        &self.protocol
+    }
+
+    pub fn metadata(&self) -> &Metadata {
+        &self.metadata
+    }
+
+    /// The columns of liquid clustering, with dots between the levels of a nested one.
+    pub async fn clustering_columns(&self) -> Result<Vec<String>> {
+        if !self.protocol.features().iter().any(|feature| feature == "clustering") {
+            return Ok(Vec::new());
+        }
+        let wanted = [("domainMetadata", Some("delta.clustering"))];
+        let [found] = newest_actions(&self.log, &self.segment, wanted).await?;
+        let Some((domain, file)) = found.filter(|(domain, _)| domain["removed"] != true) else {
+            return Ok(Vec::new());
+        };
+        let paths: Vec<Vec<String>> =
+            serde_json::from_str::<Value>(domain["configuration"].as_str().unwrap_or_default())
+                .and_then(|settings| serde_json::from_value(settings["clusteringColumns"].clone()))
+                .map_err(|cause| Error::corrupt(file, cause))?;
+        Ok(paths.iter().map(|path| self.logical_name(path)).collect())
+    }
+
+    fn logical_name(&self, physical_path: &[String]) -> String {
+        let mut level = self.schema.columns.as_slice();
+        let names = physical_path.iter().map(|physical| {
+            let column = level.iter().find(|column| column.physical_name == *physical);
+            level = column.map_or(&[], |column| column.children());
+            column.map_or(physical.as_str(), |column| &column.name)
+        });
+        names.collect::<Vec<_>>().join(".")
+    }
+}
+
+#[async_trait]
+impl FileIndex for Snapshot {
+    fn root(&self) -> &Location {
+        &self.log.root
+    }
+
+    fn schema(&self) -> &Arc<TableSchema> {
+        &self.schema
+    }
+
+    fn has_logged_statistics(&self) -> bool {
+        true
+    }
+
+    async fn visit(&self, request: &IndexRequest, visitor: Visitor) -> Result<()> {
+        replay(self, request, visitor).await
+    }
+}
+
+fn parse_required<T: DeserializeOwned>(
+    log: &LogFolder,
+    segment: &Segment,
+    name: &str,
+    found: Option<Found>,
+) -> Result<(T, Location)> {
+    let Some((action, file)) = found else {
+        let first = segment.checkpoint.first().cloned().unwrap_or_else(|| log.commit(0));
+        let message = format!(
+            "there is no {name} action in {first} or any later commit. Restore the log from a backup"
+        );
+        return Err(Error::new(ErrorKind::Corrupt, message));
+    };
+    match serde_json::from_value(action) {
+        Ok(parsed) => Ok((parsed, file)),
+        Err(cause) => Err(Error::corrupt(file, format!("its {name} action is invalid ({cause})"))),
+    }
+}
+
+/// The newest action of each kind, which is a name and, for domain metadata, a domain.
+async fn newest_actions<const N: usize>(
+    log: &LogFolder,
+    segment: &Segment,
+    wanted: [(&'static str, Option<&'static str>); N],
+) -> Result<[Option<Found>; N]> {
+    /// Small commits are searched in runs, since a task costs as much as reading one.
+    const RUN: usize = 8;
+    let commits = segment.commits.clone().rev().map(|version| log.commit(version));
+    let files: Vec<Location> = commits.chain(segment.checkpoint.iter().cloned()).collect();
+    let mut searches = pin!(in_parallel(files.chunks(RUN).map(|run| {
+        let (storage, run) = (log.storage.clone(), run.to_vec());
+        async move {
+            let mut found = [const { None }; N];
+            for file in &run {
+                search(&storage, file, &wanted, &mut found).await?;
+            }
+            Ok(found)
+        }
+    })));
+    let mut newest = [const { None }; N];
+    while newest.iter().any(Option::is_none)
+        && let Some(older) = searches.try_next().await?
+    {
+        for (slot, older) in newest.iter_mut().zip(older) {
+            *slot = slot.take().or(older);
+        }
+    }
+    Ok(newest)
+}
+
+/// Fills the empty slots of `found` from one log file.
+async fn search(
+    storage: &Storage,
+    file: &Location,
+    wanted: &[(&str, Option<&str>)],
+    found: &mut [Option<Found>],
+) -> Result<()> {
+    if found.iter().all(Option::is_some) {
+        return Ok(());
+    }
+    let last = |actions: Vec<Value>, domain: Option<&str>| {
+        let action = actions.into_iter().rfind(|a| domain.is_none_or(|name| a["domain"] == name));
+        action.map(|action| (action, file.clone()))
+    };
+    let open: Vec<usize> = (0..found.len()).filter(|&slot| found[slot].is_none()).collect();
+    if file.name().ends_with(".json") {
+        let bytes = storage.read(file, FileKind::Log).await?;
+        let text = commit_text(&bytes, file)?;
+        for slot in open {
+            found[slot] = last(json_actions(text, file, wanted[slot].0)?, wanted[slot].1);
+        }
+    } else {
+        let parquet =
+            ParquetFile::open(storage, file, FileKind::Log, ViewStrings::TopLevel).await?;
+        for slot in open {
+            found[slot] = last(parquet_actions(&parquet, wanted[slot].0).await?, wanted[slot].1);
+        }
+    }
+    Ok(())
+}

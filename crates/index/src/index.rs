@@ -1,0 +1,73 @@
+use std::fmt::Debug;
+use std::ops::ControlFlow;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use arrow::datatypes::{Schema, SchemaRef};
+use async_trait::async_trait;
+use limno_storage::{Location, Result};
+
+use crate::{ColumnPath, FileBatch, Predicate, TableSchema};
+
+/// What a consumer wants to know about each file. Nothing else is decoded.
+#[derive(Clone, Debug, Default)]
+pub struct IndexRequest {
+    /// Positions in the table's columns.
+    pub partition_columns: Vec<usize>,
+    pub row_counts: bool,
+    /// Statistics bring the row counts with them.
+    pub stats: Vec<ColumnPath>,
+    /// Lets the index leave out files that cannot match. It need not.
+    pub predicate: Option<Arc<Predicate>>,
+}
+
+impl IndexRequest {
+    pub fn needs_statistics(&self) -> bool {
+        self.row_counts || !self.stats.is_empty()
+    }
+
+    pub fn partition_schema(&self, table: &TableSchema) -> SchemaRef {
+        Arc::new(Schema::new(table.fields(&self.partition_columns)))
+    }
+}
+
+/// Sorts batches into an order that is the same on every run.
+pub type Position = (u64, u64);
+
+/// Takes batches of files as they are decoded, on several threads and in no order.
+pub type Visitor = Arc<dyn Fn(Position, FileBatch) -> Result<ControlFlow<()>> + Send + Sync>;
+
+/// The live files of a table at one version.
+#[async_trait]
+pub trait FileIndex: Debug + Send + Sync {
+    fn root(&self) -> &Location;
+
+    fn schema(&self) -> &Arc<TableSchema>;
+
+    /// False if asking for statistics opens the data files.
+    fn has_logged_statistics(&self) -> bool;
+
+    /// Shows each live file to `visitor` once, until it breaks.
+    async fn visit(&self, request: &IndexRequest, visitor: Visitor) -> Result<()>;
+}
+
+/// Maps every batch of files, and gives the results in the index's order. The walk ends early
+/// once `is_enough` says so of a result.
+pub async fn collect<T: Send + 'static>(
+    index: &dyn FileIndex,
+    request: &IndexRequest,
+    map: impl Fn(FileBatch) -> Result<T> + Send + Sync + 'static,
+    is_enough: impl Fn(&T) -> bool + Send + Sync + 'static,
+) -> Result<Vec<T>> {
+    let results = Arc::new(Mutex::new(Vec::new()));
+    let sink = results.clone();
+    let visitor = move |position, batch| {
+        let result = map(batch)?;
+        let stop = is_enough(&result);
+        sink.lock().unwrap_or_else(PoisonError::into_inner).push((position, result));
+        Ok(if stop { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+    };
+    index.visit(request, Arc::new(visitor)).await?;
+    let mut results = std::mem::take(&mut *results.lock().unwrap_or_else(PoisonError::into_inner));
+    results.sort_unstable_by_key(|(position, _)| *position);
+    Ok(results.into_iter().map(|(_, result)| result).collect())
+}

@@ -1,0 +1,62 @@
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, StringViewArray, StringViewBuilder, UInt32Array};
+use arrow::compute::kernels::cast_utils::parse_decimal;
+use arrow::compute::{cast, take};
+use arrow::datatypes::{DataType, Decimal128Type};
+use foldhash::{HashMap, HashMapExt};
+use limno_storage::{Error, ErrorKind, Result};
+
+use crate::Column;
+
+const HIVE_NULL: &str = "__HIVE_DEFAULT_PARTITION__";
+
+/// Types the text of a partition column. Each distinct text is parsed once.
+pub fn parse_partition_values<'a>(
+    column: &Column,
+    texts: impl Iterator<Item = Option<&'a str>>,
+) -> Result<ArrayRef> {
+    let mut distinct = StringViewBuilder::new();
+    let mut ids = HashMap::new();
+    let mut previous = None;
+    let rows: UInt32Array = texts
+        .map(|text| {
+            let text = text.filter(|text| !text.is_empty() && *text != HIVE_NULL)?;
+            let id = match previous {
+                Some((same, id)) if same == text => id,
+                _ => {
+                    let next = ids.len() as u32;
+                    *ids.entry(text).or_insert_with(|| {
+                        distinct.append_value(text);
+                        next
+                    })
+                }
+            };
+            previous = Some((text, id));
+            Some(id)
+        })
+        .collect();
+    let distinct = distinct.finish();
+    let typed = parse(&distinct, &column.data_type())?;
+    if let Some(bad) = (0..typed.len()).find(|&row| typed.is_null(row)) {
+        let (value, name) = (distinct.value(bad), &column.name);
+        let message = format!(
+            "the value '{value}' does not fit the type of the partition column `{name}`. \
+             Rewrite that partition"
+        );
+        return Err(Error::new(ErrorKind::Corrupt, message));
+    }
+    Ok(take(&typed, &rows, None)?)
+}
+
+fn parse(texts: &StringViewArray, data_type: &DataType) -> Result<ArrayRef> {
+    Ok(match *data_type {
+        // Java prints small decimals with an exponent, which the cast does not read.
+        DataType::Decimal128(precision, scale) => {
+            let value = |text| parse_decimal::<Decimal128Type>(text, precision, scale).ok();
+            let values: arrow::array::Decimal128Array = texts.iter().map(|t| value(t?)).collect();
+            Arc::new(values.with_data_type(data_type.clone()))
+        }
+        _ => cast(texts, data_type)?,
+    })
+}

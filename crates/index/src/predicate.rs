@@ -1,0 +1,165 @@
+//! Decides from metadata which truth values a filter can take in each file.
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, BooleanArray, Datum, Int64Array, RecordBatch, Scalar};
+use arrow::buffer::BooleanBuffer;
+use arrow::compute::kernels::cmp;
+use arrow::error::ArrowError;
+use limno_storage::Result;
+
+use crate::{ColumnStats, StatsColumn, is_true, is_valid};
+
+/// A condition on partition columns alone, which the engine evaluates exactly.
+pub trait PartitionCondition: Debug + Send + Sync {
+    fn outcomes(&self, partition_values: &RecordBatch) -> Outcomes;
+}
+
+/// The orderings of a value against a constant for which a comparison is true.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Comparison {
+    pub less: bool,
+    pub equal: bool,
+    pub greater: bool,
+}
+
+#[derive(Debug)]
+pub enum Predicate {
+    And(Vec<Predicate>),
+    Or(Vec<Predicate>),
+    Not(Box<Predicate>),
+    /// `IS TRUE`, which turns null into false.
+    IsTrue(Box<Predicate>),
+    IsNull(StatsColumn),
+    /// The constant is one value that is not null.
+    Compare(StatsColumn, Comparison, ArrayRef),
+    Partition(Arc<dyn PartitionCondition>),
+    /// Metadata says nothing about it.
+    Opaque,
+}
+
+/// For each file, the values that a predicate may take on its rows. It may take no other.
+#[derive(Clone, Debug)]
+pub struct Outcomes {
+    pub may_be_true: BooleanBuffer,
+    pub may_be_false: BooleanBuffer,
+    pub may_be_null: BooleanBuffer,
+}
+
+impl Outcomes {
+    pub fn unknown(len: usize) -> Self {
+        let all = BooleanBuffer::new_set(len);
+        Self { may_be_true: all.clone(), may_be_false: all.clone(), may_be_null: all }
+    }
+
+    pub fn exactly(values: &BooleanArray) -> Self {
+        let valid = is_valid(values);
+        Self {
+            may_be_true: values.values() & &valid,
+            may_be_false: &!values.values() & &valid,
+            may_be_null: !&valid,
+        }
+    }
+
+    /// Where every row matches.
+    pub fn always_true(&self) -> BooleanBuffer {
+        &self.may_be_true & &!&(&self.may_be_false | &self.may_be_null)
+    }
+
+    fn not(self) -> Self {
+        Self { may_be_true: self.may_be_false, may_be_false: self.may_be_true, ..self }
+    }
+
+    fn and(self, other: Self) -> Self {
+        let null_beside = |a: &Self, b: &Self| &a.may_be_null & &(&b.may_be_true | &b.may_be_null);
+        Self {
+            may_be_true: &self.may_be_true & &other.may_be_true,
+            may_be_false: &self.may_be_false | &other.may_be_false,
+            may_be_null: &null_beside(&self, &other) | &null_beside(&other, &self),
+        }
+    }
+}
+
+impl Predicate {
+    /// `stats` may be empty, to decide by partition values alone.
+    pub fn outcomes(
+        &self,
+        partition_values: &RecordBatch,
+        live_rows: &Int64Array,
+        stats: &[ColumnStats],
+    ) -> Result<Outcomes> {
+        let len = live_rows.len();
+        let of = |part: &Self| part.outcomes(partition_values, live_rows, stats);
+        let always = || Outcomes::exactly(&BooleanArray::new(BooleanBuffer::new_set(len), None));
+        Ok(match self {
+            Self::And(parts) => {
+                parts.iter().try_fold(always(), |all, part| of(part).map(|o| all.and(o)))?
+            }
+            Self::Or(parts) => {
+                parts.iter().try_fold(always(), |none, p| of(p).map(|o| none.and(o.not())))?.not()
+            }
+            Self::Not(inner) => of(inner)?.not(),
+            Self::IsTrue(inner) => {
+                let inner = of(inner)?;
+                let may_be_false = &inner.may_be_false | &inner.may_be_null;
+                Outcomes { may_be_false, may_be_null: BooleanBuffer::new_unset(len), ..inner }
+            }
+            Self::IsNull(column) => match column.of(stats)? {
+                Some(stats) => Outcomes {
+                    may_be_true: may_have_nulls(&stats),
+                    may_be_false: !&stats.all_null(live_rows)?,
+                    may_be_null: BooleanBuffer::new_unset(len),
+                },
+                None => Outcomes::unknown(len),
+            },
+            Self::Compare(column, comparison, constant) => match column.of(stats)? {
+                Some(stats) => compare(&stats, live_rows, *comparison, constant)?,
+                None => Outcomes::unknown(len),
+            },
+            Self::Partition(condition) => condition.outcomes(partition_values),
+            Self::Opaque => Outcomes::unknown(len),
+        })
+    }
+
+    /// Whether partition values alone can rule a file out.
+    pub fn constrains_partitions(&self) -> bool {
+        match self {
+            Self::And(parts) | Self::Or(parts) => parts.iter().any(Self::constrains_partitions),
+            Self::Not(inner) | Self::IsTrue(inner) => inner.constrains_partitions(),
+            Self::Partition(_) => true,
+            Self::IsNull(_) | Self::Compare(..) | Self::Opaque => false,
+        }
+    }
+}
+
+fn may_have_nulls(stats: &ColumnStats) -> BooleanBuffer {
+    stats.null_count.iter().map(|count| count != Some(0)).collect()
+}
+
+fn compare(
+    stats: &ColumnStats,
+    live_rows: &Int64Array,
+    comparison: Comparison,
+    constant: &ArrayRef,
+) -> Result<Outcomes> {
+    type Kernel = fn(&dyn Datum, &dyn Datum) -> Result<BooleanArray, ArrowError>;
+    let constant = Scalar::new(constant);
+    let unless = |kernel: Kernel, bound: &ArrayRef| kernel(bound, &constant).map(|r| !&is_true(&r));
+    let orderings = [
+        (comparison.less, unless(cmp::gt_eq, &stats.lower)?),
+        (comparison.equal, &unless(cmp::gt, &stats.lower)? & &unless(cmp::lt, &stats.upper)?),
+        (comparison.greater, unless(cmp::lt_eq, &stats.upper)?),
+    ];
+    let may_have_values = !&stats.all_null(live_rows)?;
+    let may_give = |result: bool| {
+        let possible = orderings.iter().filter(|(gives, _)| *gives == result);
+        let none = BooleanBuffer::new_unset(live_rows.len());
+        &possible.fold(none, |any, (_, may_occur)| &any | may_occur) & &may_have_values
+    };
+    Ok(Outcomes {
+        may_be_true: may_give(true),
+        may_be_false: may_give(false),
+        may_be_null: may_have_nulls(stats),
+    })
+}

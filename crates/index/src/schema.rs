@@ -1,0 +1,147 @@
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use arrow::datatypes::{DataType, Field, FieldRef, Fields};
+
+/// A column, or a field inside structs: its position at each level.
+pub type ColumnPath = Vec<usize>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TableSchema {
+    pub columns: Vec<Column>,
+    /// Positions in `columns`, in the order of the partition keys.
+    pub partition_columns: Vec<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Column {
+    pub name: String,
+    /// The name in data files, statistics and partition values.
+    pub physical_name: String,
+    /// When set, data files are matched by this Parquet field id and not by name.
+    pub field_id: Option<i64>,
+    pub column_type: ColumnType,
+    /// Older files may hold the column as a narrower type.
+    pub widened: bool,
+    pub comment: Option<String>,
+    /// `char(n)` or `varchar(n)`, for a string that was declared so.
+    pub declared_type: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ColumnType {
+    Primitive(DataType),
+    Struct(Vec<Column>),
+    Array(Box<ColumnType>),
+    Map(Box<ColumnType>, Box<ColumnType>),
+    Variant,
+}
+
+impl TableSchema {
+    /// The column at each level of a path.
+    pub fn along(&self, path: &[usize]) -> Vec<&Column> {
+        let mut level = self.columns.as_slice();
+        let mut found = Vec::new();
+        for column in path.iter().map_while(|&position| {
+            let column = level.get(position)?;
+            level = column.children();
+            Some(column)
+        }) {
+            found.push(column);
+        }
+        found
+    }
+
+    /// The type at the end of a path.
+    pub fn data_type(&self, path: &[usize]) -> DataType {
+        match self.along(path).as_slice() {
+            [column] => column.data_type(),
+            [.., field] => field.column_type.data_type(),
+            [] => DataType::Null,
+        }
+    }
+
+    pub fn is_partition(&self, column: usize) -> bool {
+        self.partition_columns.contains(&column)
+    }
+
+    /// The engine's fields for some columns.
+    pub fn fields(&self, columns: &[usize]) -> Fields {
+        columns.iter().map(|&column| self.columns[column].field()).collect()
+    }
+}
+
+impl Column {
+    pub fn new(name: &str, column_type: ColumnType) -> Self {
+        Self {
+            name: name.to_owned(),
+            physical_name: name.to_owned(),
+            field_id: None,
+            column_type,
+            widened: false,
+            comment: None,
+            declared_type: None,
+        }
+    }
+
+    /// The type of this column at the top level of a table, where strings are views.
+    pub fn data_type(&self) -> DataType {
+        match self.column_type.data_type() {
+            DataType::Utf8 => DataType::Utf8View,
+            other => other,
+        }
+    }
+
+    /// Plans name columns in lower case, which is what makes names case-insensitive. Every field
+    /// is nullable, because a reader cannot rely on writers having enforced NOT NULL.
+    pub fn field(&self) -> Field {
+        Field::new(self.name.to_lowercase(), self.data_type(), true)
+    }
+
+    pub fn children(&self) -> &[Column] {
+        match &self.column_type {
+            ColumnType::Struct(children) => children,
+            _ => &[],
+        }
+    }
+}
+
+impl ColumnType {
+    pub fn data_type(&self) -> DataType {
+        match self {
+            Self::Primitive(data_type) => data_type.clone(),
+            Self::Struct(children) => DataType::Struct(struct_fields(children)),
+            Self::Array(item) => DataType::List(item_field(item)),
+            Self::Map(key, value) => DataType::Map(entries_field(entry_fields(key, value)), false),
+            Self::Variant => DataType::Struct(variant_fields()),
+        }
+    }
+}
+
+pub(crate) fn struct_fields(children: &[Column]) -> Fields {
+    children.iter().map(|c| Field::new(&c.name, c.column_type.data_type(), true)).collect()
+}
+
+pub(crate) fn item_field(item: &ColumnType) -> FieldRef {
+    Arc::new(Field::new_list_field(item.data_type(), true))
+}
+
+pub(crate) fn entry_fields(key: &ColumnType, value: &ColumnType) -> Fields {
+    let key = Field::new("key", key.data_type(), false);
+    vec![key, Field::new("value", value.data_type(), true)].into()
+}
+
+pub(crate) fn entries_field(fields: Fields) -> FieldRef {
+    Arc::new(Field::new("entries", DataType::Struct(fields), false))
+}
+
+/// The mark is on an inner field, as Spark puts it, so that it travels with the type.
+pub(crate) fn variant_fields() -> Fields {
+    let mark = HashMap::from([("variant".to_owned(), "true".to_owned())]);
+    let metadata = Field::new("metadata", DataType::Binary, true).with_metadata(mark);
+    vec![metadata, Field::new("value", DataType::Binary, true)].into()
+}
+
+pub fn is_variant(data_type: &DataType) -> bool {
+    matches!(data_type, DataType::Struct(fields) if *fields == variant_fields())
+}

@@ -1,0 +1,70 @@
+use std::sync::{Arc, Mutex, PoisonError};
+
+use arrow::datatypes::{Schema, SchemaRef};
+use limno_delta::Snapshot;
+use limno_index::{DataFile, DataReader, FileIndex, TableSchema};
+use limno_storage::Storage;
+
+use super::Access;
+use crate::error::{Error, Result};
+
+/// A table at the one version that a statement sees.
+#[derive(Debug)]
+pub(crate) struct Table {
+    /// As SQL would name it.
+    pub(crate) name: String,
+    pub(crate) index: Arc<dyn FileIndex>,
+    pub(crate) snapshot: Option<Arc<Snapshot>>,
+    /// Counts the reads of this table alone.
+    pub(crate) storage: Storage,
+    pub(crate) prunes: bool,
+    pub(super) accesses: Mutex<Vec<Access>>,
+}
+
+impl Table {
+    pub(crate) fn schema(&self) -> &TableSchema {
+        self.index.schema()
+    }
+
+    pub(crate) fn arrow_schema(&self, columns: &[usize]) -> SchemaRef {
+        Arc::new(Schema::new(self.schema().fields(columns)))
+    }
+
+    pub(crate) fn all_columns(&self) -> Vec<usize> {
+        (0..self.schema().columns.len()).collect()
+    }
+
+    /// The position of a column, by its name in a plan.
+    pub(crate) fn column(&self, name: &str) -> Option<usize> {
+        self.schema().columns.iter().position(|column| column.name.to_lowercase() == name)
+    }
+
+    /// DataFusion takes scans with equal names for the same data, so the version is part of it.
+    pub(crate) fn scan_name(&self) -> String {
+        match &self.snapshot {
+            Some(snapshot) => format!("{} at version {}", self.name, snapshot.version()),
+            None => self.name.clone(),
+        }
+    }
+
+    pub(crate) fn delta(&self, needed_by: &str) -> Result<&Arc<Snapshot>> {
+        self.snapshot.as_ref().ok_or_else(|| {
+            Error::statement(format!(
+                "{needed_by} needs a Delta table, and {} is not one",
+                self.name
+            ))
+        })
+    }
+
+    pub(crate) async fn open_file(&self, file: &DataFile) -> limno_storage::Result<DataReader> {
+        DataReader::open(&self.storage, self.index.root(), self.index.schema().clone(), file).await
+    }
+
+    pub(crate) fn record(&self, access: Access) {
+        self.accesses.lock().unwrap_or_else(PoisonError::into_inner).push(access);
+    }
+
+    pub(crate) fn accesses(&self) -> Vec<Access> {
+        self.accesses.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}

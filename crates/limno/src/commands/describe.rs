@@ -1,0 +1,135 @@
+//! DESCRIBE and DESCRIBE DETAIL, with the columns that Spark gives.
+
+use std::sync::Arc;
+
+use arrow::array::{
+    ArrayRef, Int32Array, Int64Array, ListBuilder, MapBuilder, RecordBatch, StringArray,
+    StringBuilder,
+};
+use datafusion::sql::sqlparser::ast::Query;
+use limno_index::{Column, FileBatch, IndexRequest, collect};
+
+use super::text_rows;
+use crate::catalog::Table;
+use crate::context::Context;
+use crate::error::Result;
+use crate::relations::timestamps;
+use crate::sql::{TableName, select_all, type_name};
+
+const COLUMNS: [&str; 3] = ["col_name", "data_type", "comment"];
+
+pub(super) async fn table(context: &Context, name: &TableName) -> Result<RecordBatch> {
+    let is_view = name.parts().len() == 1;
+    let Some(table) = context.find_table(name).await?.filter(|_| !is_view) else {
+        return query(context, &select_all(crate::sql::table(name.clone()), None)).await;
+    };
+    let schema = table.schema();
+    let describe = |column: &Column| {
+        let data_type =
+            column.declared_type.clone().unwrap_or_else(|| type_name(&column.data_type()));
+        [Some(column.name.clone()), Some(data_type), column.comment.clone()]
+    };
+    let mut rows: Vec<_> = schema.columns.iter().map(describe).collect();
+    let partitioning: Vec<_> =
+        schema.partition_columns.iter().map(|&key| describe(&schema.columns[key])).collect();
+    let clustering = clustering_columns(&table).await?.into_iter().map(|name| {
+        schema
+            .columns
+            .iter()
+            .find(|column| column.name == name)
+            .map_or([Some(name), None, None], describe)
+    });
+    for (title, keys) in [
+        ("# Partition Information", partitioning),
+        ("# Clustering Information", clustering.collect()),
+    ] {
+        if !keys.is_empty() {
+            let headings = [[title, "", ""], ["# col_name", "data_type", "comment"]];
+            rows.extend(
+                headings.map(|row| row.map(|text| Some(text.to_owned()))).into_iter().chain(keys),
+            );
+        }
+    }
+    text_rows(COLUMNS, rows)
+}
+
+pub(super) async fn query(context: &Context, query: &Query) -> Result<RecordBatch> {
+    let relation = context.plan_query(query).await?;
+    let plan = context.analyze(relation.plan)?;
+    let columns = relation.names.into_iter().zip(plan.schema().fields());
+    text_rows(
+        COLUMNS,
+        columns
+            .map(|(name, field)| [Some(name), Some(type_name(field.data_type())), None])
+            .collect(),
+    )
+}
+
+pub(super) async fn detail(context: &Context, name: &TableName) -> Result<RecordBatch> {
+    let table = context.require_table(name, "DESCRIBE DETAIL").await?;
+    let (snapshot, schema) = (table.snapshot.as_deref(), table.schema());
+    let (metadata, protocol) = (snapshot.map(|s| s.metadata()), snapshot.map(|s| s.protocol()));
+    let (files, bytes) = size(&table).await?;
+    let committed = match snapshot {
+        Some(snapshot) => snapshot.committed_at_ms().await?,
+        None => None,
+    };
+    let mut properties = MapBuilder::new(None, StringBuilder::new(), StringBuilder::new());
+    for (key, value) in metadata.iter().flat_map(|metadata| metadata.properties()) {
+        properties.keys().append_value(key);
+        properties.values().append_value(value);
+    }
+    properties.append(true)?;
+
+    let text = |text: Option<&str>| Arc::new(StringArray::from(vec![text])) as ArrayRef;
+    let time = |millis: Option<i64>| timestamps(&vec![millis].into(), &context.settings.time_zone);
+    let long = |number: i64| Arc::new(Int64Array::from(vec![number])) as ArrayRef;
+    let int = |number: Option<i32>| Arc::new(Int32Array::from(vec![number])) as ArrayRef;
+    let columns = [
+        ("format", text(Some(if snapshot.is_some() { "delta" } else { "parquet" }))),
+        ("id", text(metadata.and_then(|m| m.id.as_deref()))),
+        ("name", text(metadata.and_then(|m| m.name.as_deref()))),
+        ("description", text(metadata.and_then(|m| m.description.as_deref()))),
+        ("location", text(Some(&table.index.root().to_uri()))),
+        ("createdAt", time(metadata.and_then(|m| m.created_time))),
+        ("lastModified", time(committed)),
+        (
+            "partitionColumns",
+            list(schema.partition_columns.iter().map(|&key| schema.columns[key].name.clone())),
+        ),
+        ("clusteringColumns", list(clustering_columns(&table).await?)),
+        ("numFiles", long(files as i64)),
+        ("sizeInBytes", long(bytes)),
+        ("properties", Arc::new(properties.finish())),
+        ("minReaderVersion", int(protocol.map(|p| p.min_reader_version))),
+        ("minWriterVersion", int(protocol.map(|p| p.min_writer_version))),
+        ("tableFeatures", list(protocol.iter().flat_map(|p| p.features()))),
+    ];
+    Ok(RecordBatch::try_from_iter_with_nullable(
+        columns.map(|(name, column)| (name, column, true)),
+    )?)
+}
+
+/// The number of files in a table, and their bytes.
+pub(super) async fn size(table: &Table) -> Result<(usize, i64)> {
+    let measure = |files: FileBatch| {
+        Ok((files.len(), files.sizes.values().iter().copied().fold(0, i64::saturating_add)))
+    };
+    let parts = collect(table.index.as_ref(), &IndexRequest::default(), measure, |_| false).await?;
+    Ok(parts
+        .into_iter()
+        .fold((0, 0), |(files, bytes), part| (files + part.0, part.1.saturating_add(bytes))))
+}
+
+async fn clustering_columns(table: &Table) -> Result<Vec<String>> {
+    match &table.snapshot {
+        Some(snapshot) => Ok(snapshot.clustering_columns().await?),
+        None => Ok(Vec::new()),
+    }
+}
+
+fn list(items: impl IntoIterator<Item = String>) -> ArrayRef {
+    let mut list = ListBuilder::new(StringBuilder::new());
+    list.append_value(items.into_iter().map(Some));
+    Arc::new(list.finish())
+}

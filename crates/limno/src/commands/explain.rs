@@ -1,0 +1,105 @@
+//! EXPLAIN: the plan, and in plain words what it does with each table's files.
+
+use arrow::array::RecordBatch;
+use datafusion::physical_plan::display::DisplayableExecutionPlan;
+use datafusion::physical_plan::execute_stream;
+use datafusion::physical_plan::metrics::MetricType;
+use futures::TryStreamExt;
+
+use super::{describe, plan, text_rows};
+use crate::catalog::{Access, Reason, Table};
+use crate::context::Context;
+use crate::error::Result;
+use crate::sql::Relational;
+
+pub(super) async fn explain(
+    context: &Context,
+    subject: &Relational,
+    analyze: bool,
+) -> Result<RecordBatch> {
+    let (plan, _) = plan(context, subject).await?;
+    let (mut shown, mut rows) = (DisplayableExecutionPlan::new(plan.as_ref()), 0);
+    if analyze {
+        let mut batches = execute_stream(plan.clone(), context.state.task_ctx())?;
+        while let Some(batch) = batches.try_next().await? {
+            rows += batch.num_rows();
+        }
+        shown = DisplayableExecutionPlan::with_metrics(plan.as_ref())
+            .set_metric_types(vec![MetricType::Summary]);
+    }
+    let mut lines =
+        vec!["== Plan ==".to_owned(), shown.indent(false).to_string().trim_end().to_owned()];
+    lines.extend(context.resolved_first().iter().map(|note| format!("Resolved first: {note}")));
+    for table in context.tables.opened() {
+        lines.extend(report(&table, analyze).await?);
+    }
+    if analyze {
+        lines.push(format!("\nThe result has {}.", counted(rows, "row")));
+    }
+    text_rows(["plan"], vec![[Some(lines.join("\n"))]])
+}
+
+async fn report(table: &Table, analyze: bool) -> Result<Vec<String>> {
+    // Taken first, so that counting the files for this report is not part of it.
+    let read = table.storage.counts();
+    let accesses = table.accesses();
+    let mut lines = vec![format!("\n== {} ==", table.scan_name())];
+    if accesses.is_empty() {
+        lines.push("No data file is needed.".to_owned());
+    } else {
+        let (files, _) = describe::size(table).await?;
+        for (access, number) in accesses.iter().zip(1..) {
+            let label = if accesses.len() > 1 { format!("Use {number}, ") } else { String::new() };
+            lines.extend(describe_access(table, access, files, &label));
+        }
+    }
+    if analyze {
+        let (data, log) = (
+            counted(read.data_files as usize, "data file"),
+            counted(read.log_files as usize, "log file"),
+        );
+        lines.push(format!(
+            "Really read: {data} ({}) and {log}",
+            counted(read.data_bytes as usize, "byte")
+        ));
+    }
+    Ok(lines)
+}
+
+fn describe_access(table: &Table, access: &Access, files: usize, label: &str) -> Vec<String> {
+    let to_read: usize = access.to_read.values().sum();
+    let [skipped, answered, read] =
+        [files.saturating_sub(access.from_metadata + to_read), access.from_metadata, to_read]
+            .map(grouped);
+    let source = if table.index.has_logged_statistics() { "metadata" } else { "their footers" };
+    let summary = format!(
+        "{label}{}: {skipped} skipped, {answered} answered from {source}, {read} to be read",
+        counted(files, "file")
+    );
+    let reasons = access.to_read.iter().map(|(reason, &files)| {
+        let (limit, why) = match reason {
+            Reason::RowsNeeded => ("", "the query needs the rows themselves"),
+            Reason::NoRowCount => ("", "the log has no statistics to count rows by"),
+            Reason::FilterUndecided => ("", "the filter may match some rows and not others"),
+            Reason::NoNullCount => ("", "the statistics have no exact count of a column's nulls"),
+            Reason::MayHoldExtreme => (
+                "at most ",
+                "the statistics give only bounds; files are opened best first, until none left can change the answer",
+            ),
+        };
+        format!("  {limit}{} because {why}", counted(files, "file"))
+    });
+    [summary].into_iter().chain(reasons).collect()
+}
+
+/// "1 file" or "25,327 files".
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
+}
+
+fn grouped(number: usize) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
+    }
+}

@@ -1,0 +1,83 @@
+//! Runs the statements that have a result.
+
+mod describe;
+mod explain;
+mod show_partitions;
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch, StringArray};
+use datafusion::physical_plan::execution_plan::EmissionType;
+use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, execute_stream};
+use futures::{StreamExt, TryStreamExt};
+
+pub(crate) use self::explain::counted;
+use crate::context::Context;
+use crate::error::Result;
+use crate::output::Rows;
+use crate::scan::ScanExec;
+use crate::sql::{Read, Relation, Relational};
+
+pub(crate) async fn read(context: &Context, read: &Read) -> Result<Rows> {
+    Ok(Rows::of(match read {
+        Read::Relational(statement) => return run(context, statement).await,
+        Read::Explain { analyze, subject } => explain::explain(context, subject, *analyze).await?,
+        Read::Describe(table) => describe::table(context, table).await?,
+        Read::DescribeQuery(query) => describe::query(context, query).await?,
+        Read::DescribeDetail(table) => describe::detail(context, table).await?,
+        Read::ShowSettings(key) => {
+            let settings = match key {
+                Some(key) => vec![context.settings.get(key)?],
+                None => context.settings.all(),
+            };
+            text_rows(
+                ["key", "value"],
+                settings
+                    .into_iter()
+                    .map(|(key, value)| [Some(key.to_owned()), Some(value)])
+                    .collect(),
+            )?
+        }
+    }))
+}
+
+async fn plan(
+    context: &Context,
+    statement: &Relational,
+) -> Result<(Arc<dyn ExecutionPlan>, Vec<String>)> {
+    let Relation { plan, names } = match statement {
+        Relational::Query(query) => context.plan_query(query).await?,
+        Relational::ShowPartitions(show) => show_partitions::plan(context, show).await?,
+    };
+    Ok((context.physical_plan(context.analyze(plan)?).await?, names))
+}
+
+async fn run(context: &Context, statement: &Relational) -> Result<Rows> {
+    let (plan, names) = plan(context, statement).await?;
+    check_streamed_files(&plan).await?;
+    let batches = execute_stream(plan.clone(), context.state.task_ctx())?;
+    Ok(Rows::named(&names, &plan.schema(), batches.err_into().boxed()))
+}
+
+/// Rows that stream out cannot be taken back, so a missing file must be found before the first.
+async fn check_streamed_files(plan: &Arc<dyn ExecutionPlan>) -> Result<()> {
+    let mut pending = vec![plan];
+    while let Some(node) = pending.pop() {
+        if let Some(scan) = node.downcast_ref::<ScanExec>() {
+            scan.check_files().await?;
+        } else if node.pipeline_behavior() != EmissionType::Final || node.children().len() > 1 {
+            pending.extend(node.children().into_iter().filter(|_| node.fetch().is_none()));
+        }
+    }
+    Ok(())
+}
+
+fn text_rows<const N: usize>(
+    names: [&str; N],
+    rows: Vec<[Option<String>; N]>,
+) -> Result<RecordBatch> {
+    let column = |n: usize| {
+        Arc::new(rows.iter().map(|row| row[n].as_deref()).collect::<StringArray>()) as ArrayRef
+    };
+    Ok(RecordBatch::try_from_iter_with_nullable((0..N).map(|n| (names[n], column(n), true)))?)
+}

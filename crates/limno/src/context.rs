@@ -1,0 +1,70 @@
+use std::sync::{Arc, Mutex, PoisonError};
+
+use arrow::array::RecordBatch;
+use arrow::compute::concat_batches;
+use datafusion::execution::SessionState;
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::physical_plan::{ExecutionPlan, collect};
+use limno_storage::Storage;
+
+use crate::catalog::{Tables, Views};
+use crate::error::Result;
+use crate::rules;
+use crate::settings::Settings;
+
+/// Everything that one statement is planned and run with.
+pub(crate) struct Context {
+    pub(crate) state: SessionState,
+    pub(crate) settings: Settings,
+    pub(crate) views: Views,
+    pub(crate) tables: Tables,
+    /// What ran during planning, for EXPLAIN.
+    resolved_first: Mutex<Vec<String>>,
+}
+
+impl Context {
+    pub(crate) fn new(
+        state: &SessionState,
+        settings: &Settings,
+        views: &Views,
+        storage: Storage,
+    ) -> Self {
+        let mut state = state.clone();
+        state.mark_start_execution();
+        Self {
+            state,
+            settings: settings.clone(),
+            views: views.clone(),
+            tables: Tables::new(storage, settings.clone()),
+            resolved_first: Mutex::default(),
+        }
+    }
+
+    /// Applies Spark's typing to a plan fresh from SQL.
+    pub(crate) fn analyze(&self, plan: LogicalPlan) -> Result<LogicalPlan> {
+        Ok(self.state.analyzer().execute_and_check(plan, self.state.config_options(), |_, _| {})?)
+    }
+
+    pub(crate) async fn physical_plan(
+        &self,
+        analyzed: LogicalPlan,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        let plan = rules::optimize(self, analyzed).await?;
+        Ok(self.state.query_planner().create_physical_plan(&plan, &self.state).await?)
+    }
+
+    /// Runs a plan whose result is small.
+    pub(crate) async fn collect(&self, analyzed: LogicalPlan) -> Result<RecordBatch> {
+        let plan = self.physical_plan(analyzed).await?;
+        let batches = collect(plan.clone(), self.state.task_ctx()).await?;
+        Ok(concat_batches(&plan.schema(), &batches)?)
+    }
+
+    pub(crate) fn note_resolved(&self, note: String) {
+        self.resolved_first.lock().unwrap_or_else(PoisonError::into_inner).push(note);
+    }
+
+    pub(crate) fn resolved_first(&self) -> Vec<String> {
+        self.resolved_first.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}

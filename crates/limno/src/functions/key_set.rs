@@ -1,0 +1,81 @@
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, BooleanArray};
+use arrow::datatypes::DataType;
+use arrow::row::{RowConverter, Rows, SortField};
+use datafusion::common::Result;
+use datafusion::common::utils::normalize_float_zero;
+use datafusion::logical_expr::{
+    ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
+};
+use foldhash::HashSet;
+
+/// True for the rows whose `keys` are a row of `members`, and false for all others.
+pub(crate) fn in_resolved_keys(
+    keys: Vec<Expr>,
+    members: &[ArrayRef],
+    null_equals_null: bool,
+) -> Result<Expr> {
+    let types: Vec<DataType> = members.iter().map(|column| column.data_type().clone()).collect();
+    let encoder = RowConverter::new(types.iter().cloned().map(SortField::new).collect())?;
+    let rows = encode(&encoder, members)?;
+    let can_match =
+        |row: &usize| null_equals_null || members.iter().all(|column| column.is_valid(*row));
+    let members =
+        (0..rows.num_rows()).filter(can_match).map(|row| rows.row(row).data().into()).collect();
+    let signature = Signature::exact(types, Volatility::Immutable);
+    Ok(ScalarUDF::from(KeySet { encoder, members, signature }).call(keys))
+}
+
+fn encode(encoder: &RowConverter, columns: &[ArrayRef]) -> Result<Rows> {
+    Ok(encoder.convert_columns(&columns.iter().map(normalize_float_zero).collect::<Vec<_>>())?)
+}
+
+#[derive(Debug)]
+struct KeySet {
+    encoder: RowConverter,
+    members: HashSet<Box<[u8]>>,
+    signature: Signature,
+}
+
+impl PartialEq for KeySet {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for KeySet {}
+
+impl Hash for KeySet {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.members.len().hash(state);
+    }
+}
+
+impl ScalarUDFImpl for KeySet {
+    fn name(&self) -> &str {
+        "in_resolved_keys"
+    }
+
+    fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    fn return_type(&self, _: &[DataType]) -> Result<DataType> {
+        Ok(DataType::Boolean)
+    }
+
+    fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
+        let columns = call
+            .args
+            .iter()
+            .map(|key| key.to_array(call.number_rows))
+            .collect::<Result<Vec<_>>>()?;
+        let found: Vec<bool> = encode(&self.encoder, &columns)?
+            .iter()
+            .map(|row| self.members.contains(row.data()))
+            .collect();
+        Ok(ColumnarValue::Array(Arc::new(BooleanArray::from(found))))
+    }
+}

@@ -1,0 +1,79 @@
+//! Writes values as Spark's `CAST(… AS STRING)` does.
+
+use std::fmt::LowerExp;
+
+use arrow::array::timezone::Tz;
+use arrow::array::{Array, ArrayRef, AsArray, StringViewArray};
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, Float32Type, Float64Type, TimeUnit, TimestampMicrosecondType};
+use arrow::error::ArrowError;
+use chrono::DateTime;
+
+pub(crate) fn to_text(values: &ArrayRef) -> Result<StringViewArray, ArrowError> {
+    let nested = |text: &dyn Fn(usize) -> String| {
+        (0..values.len()).map(|row| values.is_valid(row).then(|| text(row))).collect()
+    };
+    let item = |texts: &StringViewArray, row: usize| {
+        if texts.is_valid(row) { texts.value(row) } else { "null" }.to_owned()
+    };
+    let entries = |offsets: &[i32], row: usize| offsets[row] as usize..offsets[row + 1] as usize;
+    Ok(match values.data_type() {
+        DataType::Float32 => {
+            values.as_primitive::<Float32Type>().iter().map(|v| v.map(java_float)).collect()
+        }
+        DataType::Float64 => {
+            values.as_primitive::<Float64Type>().iter().map(|v| v.map(java_float)).collect()
+        }
+        DataType::Timestamp(_, zone) => {
+            let micros = cast(values, &DataType::Timestamp(TimeUnit::Microsecond, zone.clone()))?;
+            let zone: Tz = zone.as_deref().unwrap_or("+00:00").parse()?;
+            micros
+                .as_primitive::<TimestampMicrosecondType>()
+                .iter()
+                .map(|v| timestamp(v?, zone))
+                .collect()
+        }
+        DataType::List(_) => {
+            let (list, items) =
+                (values.as_list::<i32>(), to_text(values.as_list::<i32>().values())?);
+            nested(&|row| {
+                format!("[{}]", join(entries(list.value_offsets(), row).map(|n| item(&items, n))))
+            })
+        }
+        DataType::Map(..) => {
+            let map = values.as_map();
+            let (keys, items) = (to_text(map.keys())?, to_text(map.values())?);
+            let pair = |n| format!("{} -> {}", item(&keys, n), item(&items, n));
+            nested(&|row| format!("{{{}}}", join(entries(map.value_offsets(), row).map(pair))))
+        }
+        DataType::Struct(_) if !limno_index::is_variant(values.data_type()) => {
+            let fields =
+                values.as_struct().columns().iter().map(to_text).collect::<Result<Vec<_>, _>>()?;
+            nested(&|row| format!("{{{}}}", join(fields.iter().map(|field| item(field, row)))))
+        }
+        _ => cast(values, &DataType::Utf8View)?.as_string_view().clone(),
+    })
+}
+
+fn join(items: impl Iterator<Item = String>) -> String {
+    items.collect::<Vec<_>>().join(", ")
+}
+
+/// Java writes a number from 0.001 up to ten million in full, and any other with an exponent.
+fn java_float<T: Copy + Into<f64> + LowerExp + std::fmt::Debug>(value: T) -> String {
+    let size = value.into().abs();
+    if size.is_infinite() {
+        return format!("{}Infinity", if value.into() < 0.0 { "-" } else { "" });
+    }
+    if size.is_nan() || size == 0.0 || (1e-3..1e7).contains(&size) {
+        return format!("{value:?}");
+    }
+    let text = format!("{value:e}");
+    text.replace('e', if text.contains('.') { "E" } else { ".0E" })
+}
+
+fn timestamp(micros: i64, zone: Tz) -> Option<String> {
+    let local = DateTime::from_timestamp_micros(micros)?.with_timezone(&zone);
+    let text = local.format("%Y-%m-%d %H:%M:%S%.6f").to_string();
+    Some(text.trim_end_matches('0').trim_end_matches('.').to_owned())
+}

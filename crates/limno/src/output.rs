@@ -1,0 +1,95 @@
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use arrow::array::{RecordBatch, RecordBatchOptions};
+use arrow::datatypes::{Schema, SchemaRef};
+use futures::stream::BoxStream;
+use futures::{FutureExt, StreamExt, TryStreamExt};
+use limno_storage::Storage;
+
+use crate::error::{Error, Result};
+
+/// What a statement read, counted in distinct files. A footer read counts as a data file read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stats {
+    pub data_files_read: u64,
+    pub data_bytes_read: u64,
+    pub log_files_read: u64,
+    pub directories_listed: u64,
+    pub metastore_calls: u64,
+    pub elapsed: Duration,
+}
+
+/// The result of a statement. Its rows are computed as they are fetched.
+pub struct Output {
+    pub(crate) rows: Option<Rows>,
+    pub(crate) storage: Storage,
+    pub(crate) started: Instant,
+}
+
+pub(crate) struct Rows {
+    schema: SchemaRef,
+    batches: BoxStream<'static, Result<RecordBatch>>,
+}
+
+impl Output {
+    /// `None` for a statement that has no result, such as SET. Names may repeat.
+    pub fn schema(&self) -> Option<&SchemaRef> {
+        self.rows.as_ref().map(|rows| &rows.schema)
+    }
+
+    pub async fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
+        match &mut self.rows {
+            Some(rows) => without_panic(rows.batches.try_next()).await,
+            None => Ok(None),
+        }
+    }
+
+    /// What has been read so far, which is everything once the last batch is fetched.
+    pub fn stats(&self) -> Stats {
+        let counts = self.storage.counts();
+        Stats {
+            data_files_read: counts.data_files,
+            data_bytes_read: counts.data_bytes,
+            log_files_read: counts.log_files,
+            directories_listed: counts.directories,
+            metastore_calls: 0,
+            elapsed: self.started.elapsed(),
+        }
+    }
+}
+
+impl Rows {
+    pub(crate) fn of(batch: RecordBatch) -> Self {
+        Self { schema: batch.schema(), batches: futures::stream::iter([Ok(batch)]).boxed() }
+    }
+
+    /// Gives the columns of `batches` the names that the user sees.
+    pub(crate) fn named(
+        names: &[String],
+        planned: &Schema,
+        batches: BoxStream<'static, Result<RecordBatch>>,
+    ) -> Self {
+        let fields = planned.fields().iter().zip(names);
+        let fields =
+            fields.map(|(field, name)| field.as_ref().clone().with_name(name).with_nullable(true));
+        let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
+        let renamed = schema.clone();
+        let batches = batches.map(move |batch| {
+            let (_, columns, rows) = batch?.into_parts();
+            let options = RecordBatchOptions::new().with_row_count(Some(rows));
+            Ok(RecordBatch::try_new_with_options(renamed.clone(), columns, &options)?)
+        });
+        Self { schema, batches: batches.boxed() }
+    }
+}
+
+/// Turns a panic in a library into the failure of one statement.
+pub(crate) async fn without_panic<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    AssertUnwindSafe(work)
+        .catch_unwind()
+        .await
+        .unwrap_or_else(|panic| Err(Error::internal(limno_storage::panic_text(&*panic))))
+}

@@ -1,0 +1,68 @@
+//! The rewrites that make limno read little, in the order in which they run.
+//!
+//! DataFusion's optimizer goes first, so that filters have reached the scans. Our rules consult
+//! the file index, so they are async and run outside it.
+
+mod aggregates;
+mod branches;
+mod semantics;
+mod subqueries;
+
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion::logical_expr::LogicalPlan;
+use futures::FutureExt;
+use futures::future::BoxFuture;
+
+pub(crate) use self::semantics::SparkSemantics;
+use crate::context::Context;
+use crate::error::Result;
+use crate::settings::Shortcut;
+
+pub(crate) fn optimize(
+    context: &Context,
+    analyzed: LogicalPlan,
+) -> BoxFuture<'_, Result<LogicalPlan>> {
+    let standard = |plan| context.state.optimizer().optimize(plan, &context.state, |_, _| {});
+    async move {
+        let mut plan = standard(analyzed)?;
+        if let Some(resolved) = rewrite(context, Shortcut::Subqueries, &plan).await? {
+            plan = standard(resolved)?;
+        }
+        Ok(rewrite(context, Shortcut::Aggregates, &plan).await?.unwrap_or(plan))
+    }
+    .boxed()
+}
+
+/// Applies a rule from the top of a plan down, subqueries included. `None` if nothing changed.
+fn rewrite<'a>(
+    context: &'a Context,
+    rule: Shortcut,
+    plan: &'a LogicalPlan,
+) -> BoxFuture<'a, Result<Option<LogicalPlan>>> {
+    async move {
+        let replaced = match rule {
+            _ if !context.settings.allows(rule) => return Ok(None),
+            Shortcut::Subqueries => subqueries::resolve(context, plan).await?,
+            Shortcut::Aggregates => aggregates::answer(context, plan).await?,
+            Shortcut::Pruning => None,
+        };
+        let node = replaced.as_ref().unwrap_or(plan);
+        let mut below: Vec<LogicalPlan> = node.inputs().into_iter().cloned().collect();
+        node.apply_subqueries(|subquery| {
+            below.push(subquery.clone());
+            Ok(TreeNodeRecursion::Continue)
+        })?;
+        let mut rewritten = Vec::new();
+        for child in &below {
+            rewritten.push(rewrite(context, rule, child).await?);
+        }
+        if rewritten.iter().all(Option::is_none) {
+            return Ok(replaced);
+        }
+        let mut rewritten = rewritten.into_iter();
+        let mut next =
+            |old| Ok(rewritten.next().flatten().map_or(Transformed::no(old), Transformed::yes));
+        Ok(Some(node.clone().map_children(&mut next)?.data.map_subqueries(&mut next)?.data))
+    }
+    .boxed()
+}

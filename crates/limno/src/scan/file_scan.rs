@@ -1,0 +1,113 @@
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::compute::filter_record_batch;
+use arrow::datatypes::SchemaRef;
+use datafusion::catalog::Session;
+use datafusion::common::DFSchema;
+use datafusion::common::cast::as_boolean_array;
+use datafusion::logical_expr::utils::conjunction;
+use datafusion::physical_expr_common::physical_expr::fmt_sql;
+use datafusion::physical_plan::PhysicalExpr;
+use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryStreamExt};
+use limno_index::{DataFile, DataReader, Outcomes, RowGroup};
+
+use super::{Selection, evaluate};
+use crate::error::{Error, Result};
+
+/// Reads a selection from one file at a time, skipping the row groups that cannot match.
+#[derive(Debug)]
+pub(crate) struct FileScan {
+    pub(crate) selection: Selection,
+    pub(crate) schema: SchemaRef,
+    filter: Option<RowFilter>,
+}
+
+#[derive(Debug)]
+struct RowFilter {
+    condition: Arc<dyn PhysicalExpr>,
+    /// The selected columns, then those that only the condition needs.
+    columns: Vec<usize>,
+    schema: SchemaRef,
+}
+
+type Batches = BoxStream<'static, Result<RecordBatch>>;
+
+impl FileScan {
+    pub(crate) fn new(state: &dyn Session, selection: Selection) -> Result<Arc<Self>> {
+        let filter = conjunction(selection.filters.clone()).map(|condition| {
+            let columns = [selection.columns.as_slice(), &selection.filter_columns].concat();
+            let schema = selection.table.arrow_schema(&columns);
+            let condition =
+                state.create_physical_expr(condition, &DFSchema::try_from(schema.clone())?)?;
+            Ok::<_, Error>(RowFilter { condition, columns, schema })
+        });
+        let (filter, schema) =
+            (filter.transpose()?, selection.table.arrow_schema(&selection.columns));
+        Ok(Arc::new(Self { selection, schema, filter }))
+    }
+
+    /// The matching rows of the row groups that start within `bytes`. Some batches may be empty.
+    pub(crate) fn read(self: Arc<Self>, file: DataFile, bytes: Range<u64>) -> Batches {
+        let groups = async move {
+            let reader = Arc::new(self.selection.table.open_file(&file).await?);
+            let outcomes = self.row_group_outcomes(&reader)?;
+            let all_match = outcomes.always_true();
+            let mut groups = reader.row_groups().to_vec();
+            groups.retain(|g| {
+                bytes.contains(&g.offset) && g.live_rows > 0 && outcomes.may_be_true.value(g.index)
+            });
+            let read = move |group: RowGroup| {
+                self.clone().read_group(reader.clone(), all_match.value(group.index), group)
+            };
+            Ok::<_, Error>(stream::iter(groups).then(read).try_flatten())
+        };
+        stream::once(groups).try_flatten().boxed()
+    }
+
+    fn row_group_outcomes(&self, reader: &DataReader) -> Result<Outcomes> {
+        let (request, groups) = (&self.selection.request, reader.row_groups().len());
+        let Some(predicate) = &request.predicate else { return Ok(Outcomes::unknown(groups)) };
+        let stats: Vec<_> = request.stats.iter().map(|path| reader.row_group_stats(path)).collect();
+        Ok(predicate.outcomes(
+            &reader.partition_values(groups)?,
+            &reader.row_group_live_rows(),
+            &stats,
+        )?)
+    }
+
+    async fn read_group(
+        self: Arc<Self>,
+        reader: Arc<DataReader>,
+        all_match: bool,
+        group: RowGroup,
+    ) -> Result<Batches> {
+        let Some(filter) = self.filter.as_ref().filter(|_| !all_match) else {
+            let batches = reader.read(&group, &self.selection.columns, &self.schema).await?;
+            return Ok(stream::iter(batches).err_into().boxed());
+        };
+        let batches = reader.read(&group, &filter.columns, &filter.schema).await?;
+        let (condition, selected) =
+            (filter.condition.clone(), Vec::from_iter(0..self.selection.columns.len()));
+        let matching = batches.map(move |batch| {
+            let batch = batch?;
+            let keep = evaluate(&condition, &batch)?;
+            Ok(filter_record_batch(&batch.project(&selected)?, as_boolean_array(&keep)?)?)
+        });
+        Ok(stream::iter(matching).boxed())
+    }
+}
+
+impl fmt::Display for FileScan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let columns: Vec<&str> =
+            self.schema.fields().iter().map(|field| field.name().as_str()).collect();
+        write!(f, "{}, columns=[{}]", self.selection.table.name, columns.join(", "))?;
+        self.filter
+            .iter()
+            .try_for_each(|filter| write!(f, ", filter={}", fmt_sql(filter.condition.as_ref())))
+    }
+}

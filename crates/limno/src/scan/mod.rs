@@ -1,0 +1,13 @@
+//! Reads a table's rows from the files that the index cannot rule out.
+
+mod exec;
+mod file_scan;
+mod predicate;
+mod provider;
+mod selection;
+
+pub(crate) use exec::{ScanExec, leaf_properties};
+pub(crate) use file_scan::FileScan;
+pub(crate) use predicate::{partition_only, stats_column};
+pub(crate) use provider::{TableRows, can_evaluate, scanned_table};
+pub(crate) use selection::{Selection, evaluate};

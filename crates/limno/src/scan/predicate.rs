@@ -1,0 +1,264 @@
+//! Translates a filter into what the file index can decide.
+
+use std::sync::Arc;
+
+use arrow::array::{AsArray, RecordBatch};
+use arrow::buffer::BooleanBuffer;
+use arrow::datatypes::DataType;
+use datafusion::catalog::Session;
+use datafusion::common::{DFSchema, ScalarValue};
+use datafusion::logical_expr::expr::InList;
+use datafusion::logical_expr::utils::{split_binary, split_conjunction};
+use datafusion::logical_expr::{Between, BinaryExpr, Expr, Like, Operator};
+use datafusion::physical_plan::PhysicalExpr;
+use limno_index::{
+    ColumnPath, Comparison, Outcomes, PartitionCondition, Predicate, StatsColumn, prefix_successor,
+};
+
+use super::evaluate;
+use crate::catalog::Table;
+use crate::error::Result;
+
+/// A longer IN list is pruned by its range, not value by value.
+const LONGEST_LIST: usize = 100;
+
+/// Whether an expression has one value in each file. Constants do.
+pub(crate) fn partition_only(table: &Table, expr: &Expr) -> bool {
+    let is_key = |name: &str| table.column(name).is_some_and(|c| table.schema().is_partition(c));
+    expr.column_refs().iter().all(|column| is_key(column.name()))
+}
+
+/// The data column or struct field that `expr` is, with any casts around it that keep its order.
+pub(crate) fn stats_column(table: &Table, expr: &Expr) -> Option<(ColumnPath, Vec<DataType>)> {
+    match expr {
+        Expr::Alias(alias) => stats_column(table, &alias.expr),
+        Expr::Column(column) => {
+            let position =
+                table.column(column.name()).filter(|&c| !table.schema().is_partition(c))?;
+            Some((vec![position], Vec::new()))
+        }
+        Expr::ScalarFunction(call) if call.name() == "get_field" => {
+            let (parent, names) = call.args.split_first()?;
+            let (mut path, casts) = stats_column(table, parent)?;
+            for name in names {
+                let name = name.as_literal()?.try_as_str()??;
+                let children = table.schema().along(&path).pop()?.children();
+                path.push(children.iter().position(|child| child.name == name)?);
+            }
+            Some((path, casts))
+        }
+        Expr::Cast(cast) => {
+            let (path, mut casts) = stats_column(table, &cast.expr)?;
+            let from = casts.last().cloned().unwrap_or_else(|| table.schema().data_type(&path));
+            casts.push(Some(cast.field.data_type().clone()).filter(|to| keeps_order(&from, to))?);
+            Some((path, casts))
+        }
+        _ => None,
+    }
+}
+
+/// Whether a cast cannot fail and never puts two values the other way round.
+fn keeps_order(from: &DataType, to: &DataType) -> bool {
+    use DataType::*;
+    // Elsewhere, clocks have been set back across midnight.
+    let is_steady = |zone: &Option<Arc<str>>| {
+        zone.as_deref().is_none_or(|z| z == "UTC" || z.starts_with(['+', '-']))
+    };
+    let whole_digits = |data_type: &DataType| match *data_type {
+        Int8 => Some((3, 0)),
+        Int16 => Some((5, 0)),
+        Int32 => Some((10, 0)),
+        Int64 => Some((19, 0)),
+        Decimal128(precision, scale) => Some((i16::from(precision) - i16::from(scale), scale)),
+        _ => None,
+    };
+    match (from, to) {
+        (Utf8 | Utf8View, Utf8 | Utf8View) | (Float32, Float64) => true,
+        (Date32, Timestamp(_, zone)) | (Timestamp(_, zone), Date32) => is_steady(zone),
+        (Timestamp(unit, a), Timestamp(same, b)) => unit == same && is_steady(a) && is_steady(b),
+        (_, Float64) => whole_digits(from).is_some(),
+        (Decimal128(..), to) if to.is_integer() => false,
+        _ => {
+            whole_digits(from).zip(whole_digits(to)).is_some_and(|(a, b)| a.0 <= b.0 && a.1 <= b.1)
+        }
+    }
+}
+
+pub(super) struct Translator<'a> {
+    pub(super) state: &'a dyn Session,
+    pub(super) table: &'a Table,
+    pub(super) partition_schema: &'a DFSchema,
+    /// The columns whose statistics the predicate needs.
+    pub(super) stats: Vec<ColumnPath>,
+}
+
+impl Translator<'_> {
+    pub(super) fn all<'e>(
+        &mut self,
+        parts: impl IntoIterator<Item = &'e Expr>,
+    ) -> Result<Vec<Predicate>> {
+        parts.into_iter().map(|part| self.translate(part)).collect()
+    }
+
+    fn translate(&mut self, expr: &Expr) -> Result<Predicate> {
+        if partition_only(self.table, expr) {
+            let condition = self.state.create_physical_expr(expr.clone(), self.partition_schema)?;
+            return Ok(Predicate::Partition(Arc::new(Evaluated(condition))));
+        }
+        let is_true = |inner| Predicate::IsTrue(Box::new(inner));
+        Ok(match expr {
+            Expr::Alias(alias) => self.translate(&alias.expr)?,
+            Expr::BinaryExpr(BinaryExpr { op: Operator::And, .. }) => {
+                Predicate::And(self.all(split_conjunction(expr))?)
+            }
+            Expr::BinaryExpr(BinaryExpr { op: Operator::Or, .. }) => {
+                Predicate::Or(self.all(split_binary(expr, Operator::Or))?)
+            }
+            Expr::Not(inner) => not(self.translate(inner)?),
+            Expr::IsTrue(inner) => is_true(self.translate(inner)?),
+            Expr::IsNotTrue(inner) => not(is_true(self.translate(inner)?)),
+            Expr::IsFalse(inner) => is_true(not(self.translate(inner)?)),
+            Expr::IsNotFalse(inner) => not(is_true(not(self.translate(inner)?))),
+            other => self.comparison(other).unwrap_or(Predicate::Opaque),
+        })
+    }
+
+    fn comparison(&mut self, expr: &Expr) -> Option<Predicate> {
+        let negate = |negated: bool, predicate| if negated { not(predicate) } else { predicate };
+        match expr {
+            Expr::IsNull(inner) => Some(Predicate::IsNull(self.column(inner)?.0)),
+            Expr::IsNotNull(inner) => Some(not(Predicate::IsNull(self.column(inner)?.0))),
+            Expr::BinaryExpr(BinaryExpr { left, op, right }) => match left.as_literal() {
+                Some(constant) => self.compare(right, op.swap()?, constant),
+                None => self.compare(left, *op, right.as_literal()?),
+            },
+            Expr::Between(Between { expr, negated, low, high }) => Some(negate(
+                *negated,
+                self.range(expr, low.as_literal()?, Operator::LtEq, high.as_literal()?)?,
+            )),
+            Expr::InList(InList { expr, list, negated }) => {
+                Some(negate(*negated, self.in_list(expr, list)?))
+            }
+            Expr::Like(Like {
+                negated,
+                expr,
+                pattern,
+                escape_char: None,
+                case_insensitive: false,
+            }) => {
+                let prefix = pattern.as_literal()?.try_as_str()??.strip_suffix('%')?;
+                Some(negate(
+                    *negated,
+                    self.starts_with(
+                        expr,
+                        Some(prefix).filter(|p| !p.contains(['%', '_', '\\']))?,
+                    )?,
+                ))
+            }
+            boolean => self.compare(boolean, Operator::Eq, &true.into()),
+        }
+    }
+
+    fn column(&mut self, expr: &Expr) -> Option<(StatsColumn, DataType)> {
+        let (path, casts) = stats_column(self.table, expr)?;
+        let data_type =
+            casts.last().cloned().unwrap_or_else(|| self.table.schema().data_type(&path));
+        Some((StatsColumn::request(&mut self.stats, path, casts), data_type))
+    }
+
+    fn compare(&mut self, expr: &Expr, op: Operator, constant: &ScalarValue) -> Option<Predicate> {
+        let (less, equal, greater) = match op {
+            Operator::Eq => (false, true, false),
+            Operator::NotEq => (true, false, true),
+            Operator::Lt => (true, false, false),
+            Operator::LtEq => (true, true, false),
+            Operator::Gt => (false, false, true),
+            Operator::GtEq => (false, true, true),
+            Operator::IsNotDistinctFrom => {
+                return Some(Predicate::IsTrue(Box::new(self.compare(
+                    expr,
+                    Operator::Eq,
+                    constant,
+                )?)));
+            }
+            Operator::IsDistinctFrom => {
+                return self.compare(expr, Operator::IsNotDistinctFrom, constant).map(not);
+            }
+            _ => return None,
+        };
+        let (column, data_type) = self.column(expr)?;
+        let constant = match constant.try_as_str() {
+            Some(_) if crate::sql::is_string(&data_type) => constant.cast_to(&data_type).ok()?,
+            _ => constant.clone(),
+        };
+        if constant.is_null() || constant.data_type() != data_type || data_type.is_nested() {
+            return None;
+        }
+        Some(Predicate::Compare(
+            column,
+            Comparison { less, equal, greater },
+            constant.to_array().ok()?,
+        ))
+    }
+
+    fn range(
+        &mut self,
+        expr: &Expr,
+        low: &ScalarValue,
+        up_to: Operator,
+        high: &ScalarValue,
+    ) -> Option<Predicate> {
+        Some(Predicate::And(vec![
+            self.compare(expr, Operator::GtEq, low)?,
+            self.compare(expr, up_to, high)?,
+        ]))
+    }
+
+    fn in_list(&mut self, expr: &Expr, list: &[Expr]) -> Option<Predicate> {
+        let values = list.iter().map(|item| item.as_literal().filter(|value| !value.is_null()));
+        let values: Vec<&ScalarValue> = values.collect::<Option<_>>()?;
+        if values.len() <= LONGEST_LIST {
+            let equal = values.iter().map(|value| self.compare(expr, Operator::Eq, value));
+            return equal.collect::<Option<_>>().map(Predicate::Or);
+        }
+        let low = values.iter().copied().reduce(|a, b| if b < a { b } else { a })?;
+        let high = values.iter().copied().reduce(|a, b| if b > a { b } else { a })?;
+        Some(Predicate::And(vec![self.range(expr, low, Operator::LtEq, high)?, Predicate::Opaque]))
+    }
+
+    fn starts_with(&mut self, expr: &Expr, prefix: &str) -> Option<Predicate> {
+        let mut after = prefix.to_owned();
+        prefix_successor(&mut after).then_some(())?;
+        self.range(expr, &prefix.into(), Operator::Lt, &after.into())
+    }
+}
+
+fn not(predicate: Predicate) -> Predicate {
+    Predicate::Not(Box::new(predicate))
+}
+
+#[derive(Debug)]
+struct Evaluated(Arc<dyn PhysicalExpr>);
+
+impl PartitionCondition for Evaluated {
+    /// A value on which the condition fails may belong to a file with no live row. So that file is
+    /// left undecided, and the failure comes only if a row of it is read.
+    fn outcomes(&self, values: &RecordBatch) -> Outcomes {
+        let rows = values.num_rows();
+        match &evaluate(&self.0, values) {
+            Ok(result) if let Some(truth) = result.as_boolean_opt() => Outcomes::exactly(truth),
+            Err(_) if rows > 1 => {
+                let halves = [values.slice(0, rows / 2), values.slice(rows / 2, rows - rows / 2)];
+                let halves = halves.map(|half| self.outcomes(&half));
+                let join =
+                    |bits: fn(&Outcomes) -> &BooleanBuffer| halves.iter().flat_map(bits).collect();
+                Outcomes {
+                    may_be_true: join(|half| &half.may_be_true),
+                    may_be_false: join(|half| &half.may_be_false),
+                    may_be_null: join(|half| &half.may_be_null),
+                }
+            }
+            _ => Outcomes::unknown(rows),
+        }
+    }
+}

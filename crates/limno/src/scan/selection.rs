@@ -1,0 +1,78 @@
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch};
+use arrow::datatypes::SchemaRef;
+use datafusion::catalog::Session;
+use datafusion::common::DFSchema;
+use datafusion::logical_expr::Expr;
+use datafusion::physical_plan::PhysicalExpr;
+use limno_index::{FileBatch, IndexRequest, Outcomes, Predicate};
+
+use super::predicate::Translator;
+use crate::catalog::Table;
+use crate::error::Result;
+
+/// Some columns of the rows of a table that pass some filters, and what to ask its index for them.
+#[derive(Clone, Debug)]
+pub(crate) struct Selection {
+    pub(crate) table: Arc<Table>,
+    pub(crate) columns: Vec<usize>,
+    /// With unqualified column names.
+    pub(crate) filters: Vec<Expr>,
+    /// The columns that the filters need, beyond `columns`.
+    pub(crate) filter_columns: Vec<usize>,
+    pub(crate) request: IndexRequest,
+}
+
+impl Selection {
+    pub(crate) fn new(
+        state: &dyn Session,
+        table: Arc<Table>,
+        columns: Vec<usize>,
+        filters: &[Expr],
+    ) -> Result<Self> {
+        let mut filter_columns = Self::columns_of(&table, filters);
+        filter_columns.retain(|column| !columns.contains(column));
+        let is_used = |key: &&usize| columns.contains(key) || filter_columns.contains(key);
+        let partition_columns: Vec<usize> =
+            table.schema().partition_columns.iter().filter(is_used).copied().collect();
+        let partition_schema = &DFSchema::try_from(table.arrow_schema(&partition_columns))?;
+        let mut translator =
+            Translator { state, table: &table, partition_schema, stats: Vec::new() };
+        let predicate = Some(Arc::new(Predicate::And(translator.all(filters)?)));
+        let request = IndexRequest {
+            partition_columns,
+            row_counts: true,
+            stats: translator.stats,
+            predicate,
+        };
+        Ok(Self { table, columns, filters: filters.to_vec(), filter_columns, request })
+    }
+
+    /// The table's columns that some expressions use, in order.
+    pub(crate) fn columns_of(table: &Table, exprs: &[Expr]) -> Vec<usize> {
+        let used = exprs
+            .iter()
+            .flat_map(Expr::column_refs)
+            .filter_map(|column| table.column(column.name()));
+        used.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+    }
+
+    pub(crate) fn partition_schema(&self) -> SchemaRef {
+        self.request.partition_schema(self.table.schema())
+    }
+
+    /// What the filters can be on the rows of each file.
+    pub(crate) fn outcomes(&self, files: &FileBatch) -> limno_storage::Result<Outcomes> {
+        match &self.request.predicate {
+            Some(predicate) => {
+                predicate.outcomes(&files.partition_values, &files.live_rows, &files.stats)
+            }
+            None => Ok(Outcomes::unknown(files.len())),
+        }
+    }
+}
+
+pub(crate) fn evaluate(expr: &Arc<dyn PhysicalExpr>, batch: &RecordBatch) -> Result<ArrayRef> {
+    Ok(expr.evaluate(batch)?.into_array(batch.num_rows())?)
+}

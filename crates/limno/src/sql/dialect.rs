@@ -1,0 +1,94 @@
+use std::any::TypeId;
+
+use datafusion::sql::sqlparser::ast::{BinaryOperator, Expr};
+use datafusion::sql::sqlparser::dialect::{DatabricksDialect, Dialect, Precedence};
+use datafusion::sql::sqlparser::keywords::Keyword;
+use datafusion::sql::sqlparser::parser::{Parser, ParserError};
+use datafusion::sql::sqlparser::tokenizer::Token;
+
+use super::build::binary;
+
+/// Inside `files(t VERSION AS OF 3)` the table is an expression, so these are infix operators.
+pub(super) const VERSION_AS_OF: &str = "VERSION AS OF";
+pub(super) const TIMESTAMP_AS_OF: &str = "TIMESTAMP AS OF";
+
+#[derive(Debug)]
+pub(super) struct SparkDialect;
+
+macro_rules! supports {
+    ($($feature:ident)*) => { $(fn $feature(&self) -> bool { true })* };
+}
+
+impl Dialect for SparkDialect {
+    /// The parser reads `array(…)` and `exists(…)` as functions only for this dialect.
+    fn dialect(&self) -> TypeId {
+        TypeId::of::<DatabricksDialect>()
+    }
+
+    fn is_delimited_identifier_start(&self, c: char) -> bool {
+        c == '`'
+    }
+
+    fn is_identifier_start(&self, c: char) -> bool {
+        c.is_alphabetic() || c == '_'
+    }
+
+    fn is_identifier_part(&self, c: char) -> bool {
+        c.is_alphanumeric() || c == '_'
+    }
+
+    supports! {
+        supports_bang_not_operator
+        supports_cte_without_as
+        supports_filter_during_aggregation
+        supports_group_by_expr
+        supports_group_by_with_modifier
+        supports_lambda_functions
+        supports_long_type_as_bigint
+        supports_map_literal_with_angle_brackets
+        supports_nested_comments
+        supports_order_by_all
+        supports_select_item_multi_column_alias
+        supports_select_wildcard_except
+        supports_string_literal_backslash_escape
+        supports_string_literal_concatenation
+        supports_struct_literal
+        supports_table_versioning
+        supports_values_as_table_factor
+        supports_window_clause_named_window_reference
+    }
+
+    fn get_next_precedence(&self, parser: &Parser) -> Option<Result<u8, ParserError>> {
+        as_of_ahead(parser).map(|_| Ok(self.prec_value(Precedence::Or)))
+    }
+
+    fn parse_infix(
+        &self,
+        parser: &mut Parser,
+        left: &Expr,
+        precedence: u8,
+    ) -> Option<Result<Expr, ParserError>> {
+        let operator = if let Some(clause) = as_of_ahead(parser) {
+            clause.split(' ').for_each(|_| parser.advance_token());
+            BinaryOperator::Custom(clause.to_owned())
+        } else if parser.parse_keyword(Keyword::DIV) {
+            BinaryOperator::MyIntegerDivide
+        } else {
+            return None;
+        };
+        Some(parser.parse_subexpr(precedence).map(|right| binary(left.clone(), operator, right)))
+    }
+}
+
+fn as_of_ahead(parser: &Parser) -> Option<&'static str> {
+    let keyword = |ahead| match &parser.peek_nth_token_ref(ahead).token {
+        Token::Word(word) => word.keyword,
+        _ => Keyword::NoKeyword,
+    };
+    let clause = match keyword(0) {
+        Keyword::VERSION => VERSION_AS_OF,
+        Keyword::TIMESTAMP => TIMESTAMP_AS_OF,
+        _ => return None,
+    };
+    (keyword(1) == Keyword::AS && keyword(2) == Keyword::OF).then_some(clause)
+}

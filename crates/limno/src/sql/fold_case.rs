@@ -1,0 +1,132 @@
+//! Puts every name in a query into lower case. DataFusion would fold only unquoted ASCII.
+
+use std::convert::Infallible;
+use std::ops::ControlFlow;
+
+use datafusion::sql::sqlparser::ast::{
+    Expr, Ident, JoinConstraint, JoinOperator, NamedWindowExpr, ObjectName, ObjectNamePart,
+    OneOrManyWithParens, Query, Select, SelectItem, SelectItemQualifiedWildcardKind, TableAlias,
+    TableFactor, TableWithJoins, VisitMut, VisitorMut, WildcardAdditionalOptions, WindowType,
+};
+
+pub(super) fn fold_case(query: &mut Query) {
+    let ControlFlow::Continue(()) = query.visit(&mut Folder);
+}
+
+struct Folder;
+
+impl VisitorMut for Folder {
+    type Break = Infallible;
+
+    fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<Infallible> {
+        let tables = query.with.iter_mut().flat_map(|with| &mut with.cte_tables);
+        tables.for_each(|table| fold_alias(&mut table.alias));
+        ControlFlow::Continue(())
+    }
+
+    fn pre_visit_select(&mut self, select: &mut Select) -> ControlFlow<Infallible> {
+        for item in &mut select.projection {
+            match item {
+                SelectItem::ExprWithAlias { alias, .. } => fold(alias),
+                SelectItem::ExprWithAliases { aliases, .. } => aliases.iter_mut().for_each(fold),
+                SelectItem::Wildcard(options) => fold_except(options),
+                SelectItem::QualifiedWildcard(table, options) => {
+                    if let SelectItemQualifiedWildcardKind::ObjectName(name) = table {
+                        fold_parts(name);
+                    }
+                    fold_except(options);
+                }
+                SelectItem::UnnamedExpr(_) => {}
+            }
+        }
+        select.from.iter_mut().for_each(fold_using);
+        for window in &mut select.named_window {
+            fold(&mut window.0);
+            match &mut window.1 {
+                NamedWindowExpr::NamedWindow(name) => fold(name),
+                NamedWindowExpr::WindowSpec(spec) => spec.window_name.iter_mut().for_each(fold),
+            }
+        }
+        for view in &mut select.lateral_views {
+            fold_parts(&mut view.lateral_view_name);
+            view.lateral_col_alias.iter_mut().for_each(fold);
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn pre_visit_table_factor(&mut self, factor: &mut TableFactor) -> ControlFlow<Infallible> {
+        match factor {
+            TableFactor::Table { name, .. } => fold_parts(name),
+            TableFactor::NestedJoin { table_with_joins, .. } => fold_using(table_with_joins),
+            _ => {}
+        }
+        if let TableFactor::Table { alias, .. }
+        | TableFactor::Derived { alias, .. }
+        | TableFactor::NestedJoin { alias, .. }
+        | TableFactor::Function { alias, .. } = factor
+        {
+            alias.iter_mut().for_each(fold_alias);
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Infallible> {
+        match expr {
+            Expr::Identifier(name) => fold(name),
+            Expr::CompoundIdentifier(parts) => parts.iter_mut().for_each(fold),
+            Expr::Function(function) => {
+                fold_parts(&mut function.name);
+                if let Some(WindowType::NamedWindow(name)) = &mut function.over {
+                    fold(name);
+                }
+            }
+            Expr::Lambda(lambda) => match &mut lambda.params {
+                OneOrManyWithParens::One(param) => fold(&mut param.name),
+                OneOrManyWithParens::Many(params) => {
+                    params.iter_mut().for_each(|p| fold(&mut p.name))
+                }
+            },
+            _ => {}
+        }
+        ControlFlow::Continue(())
+    }
+}
+
+fn fold(name: &mut Ident) {
+    name.value = name.value.to_lowercase();
+    // Quoted, a name that starts with `@` is not taken for a variable.
+    name.quote_style = name.value.starts_with('@').then_some('`');
+}
+
+fn fold_parts(name: &mut ObjectName) {
+    for part in &mut name.0 {
+        if let ObjectNamePart::Identifier(part) = part {
+            fold(part);
+        }
+    }
+}
+
+fn fold_alias(alias: &mut TableAlias) {
+    fold(&mut alias.name);
+    alias.columns.iter_mut().for_each(|column| fold(&mut column.name));
+}
+
+fn fold_except(options: &mut WildcardAdditionalOptions) {
+    if let Some(except) = &mut options.opt_except {
+        fold(&mut except.first_element);
+        except.additional_elements.iter_mut().for_each(fold);
+    }
+}
+
+fn fold_using(from: &mut TableWithJoins) {
+    use JoinOperator::*;
+    for join in &mut from.joins {
+        if let Join(on) | Inner(on) | Left(on) | LeftOuter(on) | Right(on) | RightOuter(on)
+        | FullOuter(on) | Semi(on) | LeftSemi(on) | Anti(on) | LeftAnti(on) =
+            &mut join.join_operator
+            && let JoinConstraint::Using(columns) = on
+        {
+            columns.iter_mut().for_each(fold_parts);
+        }
+    }
+}

@@ -1,0 +1,77 @@
+use std::any::Any;
+use std::fmt::Display;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use arrow::error::ArrowError;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, grouped by what the user can do about it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The statement is wrong, or fails on the values that it meets: change it.
+    Statement,
+    /// A table, version or file is not there: check the name, or restore it.
+    NotFound,
+    /// A table's files are damaged: repair them.
+    Corrupt,
+    /// The request is valid, but limno does not implement it.
+    Unsupported,
+    /// The system refused: check permissions, memory and disk space.
+    System,
+    /// A fault in limno: report it.
+    Internal,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    pub kind: ErrorKind,
+    pub message: String,
+}
+
+impl Error {
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into() }
+    }
+
+    pub fn statement(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Statement, message)
+    }
+
+    pub fn not_found(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::NotFound, message)
+    }
+
+    pub fn unsupported(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Unsupported, message)
+    }
+
+    pub fn corrupt(file: impl Display, cause: impl Display) -> Self {
+        let message = format!("{file} is truncated or damaged: {cause}. Restore it from a backup");
+        Self::new(ErrorKind::Corrupt, message)
+    }
+
+    pub fn internal(cause: impl Display) -> Self {
+        let message = format!("internal error: {cause}. This is a bug in limno; please report it");
+        Self::new(ErrorKind::Internal, message)
+    }
+}
+
+/// For kernels on arrays that we built. Errors that a file can cause name the file instead.
+impl From<ArrowError> for Error {
+    fn from(error: ArrowError) -> Self {
+        Self::internal(error)
+    }
+}
+
+/// Runs a third-party decoder that may panic on damaged bytes, and gives the panic's text.
+pub fn catch_panic<T>(decode: impl FnOnce() -> T) -> Result<T, String> {
+    catch_unwind(AssertUnwindSafe(decode)).map_err(|panic| panic_text(&*panic).to_owned())
+}
+
+pub fn panic_text(panic: &(dyn Any + Send)) -> &str {
+    let text = panic.downcast_ref::<String>().map(String::as_str);
+    text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("an unexplained failure")
+}

@@ -1,0 +1,15 @@
+//! All of limno's file access, and the count of what each statement read.
+
+mod counters;
+mod error;
+mod location;
+mod parallel;
+mod parquet_file;
+mod store;
+
+pub use counters::ReadCounts;
+pub use error::{Error, ErrorKind, Result, catch_panic, panic_text};
+pub use location::Location;
+pub use parallel::{in_parallel, spawned, threads};
+pub use parquet_file::{ParquetBatches, ParquetFile, ViewStrings};
+pub use store::{Entry, FileKind, FileStatus, Storage};

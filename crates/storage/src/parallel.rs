@@ -1,0 +1,39 @@
+use std::sync::LazyLock;
+
+use futures::{Stream, StreamExt};
+use tokio::task::JoinHandle;
+
+use crate::{Error, Result};
+
+pub fn threads() -> usize {
+    static THREADS: LazyLock<usize> =
+        LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    *THREADS
+}
+
+/// Runs jobs on the runtime's threads, a few ahead of the reader, and yields their results in
+/// order. Dropping the stream cancels the jobs.
+pub fn in_parallel<T, F>(jobs: impl IntoIterator<Item = F>) -> impl Stream<Item = Result<T>>
+where
+    T: Send + 'static,
+    F: Future<Output = Result<T>> + Send + 'static,
+{
+    let jobs: Vec<F> = jobs.into_iter().collect();
+    futures::stream::iter(jobs).map(spawned).buffered(2 * threads())
+}
+
+/// Runs a job on one of the runtime's threads. Dropping the future cancels the job.
+pub async fn spawned<T: Send + 'static>(
+    job: impl Future<Output = Result<T>> + Send + 'static,
+) -> Result<T> {
+    let mut task = AbortOnDrop(tokio::spawn(job));
+    (&mut task.0).await.map_err(Error::internal)?
+}
+
+struct AbortOnDrop<T>(JoinHandle<T>);
+
+impl<T> Drop for AbortOnDrop<T> {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}

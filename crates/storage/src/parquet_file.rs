@@ -1,0 +1,195 @@
+use std::fmt::Display;
+use std::io::{self, BufReader, Read};
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::{DataType, FieldRef, Fields, Schema, SchemaRef, TimeUnit};
+use bytes::Bytes;
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader,
+    ParquetRecordBatchReaderBuilder, RowSelection,
+};
+use parquet::basic::Type as PhysicalType;
+use parquet::file::metadata::ParquetMetaData;
+use parquet::file::reader::{ChunkReader, Length};
+use parquet::schema::types::ColumnDescPtr;
+
+use crate::store::OpenFile;
+use crate::{Error, FileKind, Location, Result, Storage, catch_panic};
+
+const BATCH_ROWS: usize = 8192;
+
+/// Which strings are decoded as views into their page, which saves copying them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ViewStrings {
+    TopLevel,
+    All,
+}
+
+/// An open Parquet file, read a page at a time. Every error names the file.
+#[derive(Clone)]
+pub struct ParquetFile {
+    location: Location,
+    source: Source,
+    metadata: ArrowReaderMetadata,
+}
+
+impl ParquetFile {
+    pub async fn open(
+        storage: &Storage,
+        location: &Location,
+        kind: FileKind,
+        views: ViewStrings,
+    ) -> Result<Self> {
+        let source = Source(Arc::new(storage.open(location, kind)?));
+        let metadata = decode(location, || {
+            let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
+            let plain = ArrowReaderMetadata::load(&source, options.clone())?;
+            let mut leaves = plain.parquet_schema().columns().iter();
+            let fields = plain.schema().fields().iter();
+            let fields: Fields = fields.map(|f| decoded_as(f, &mut leaves, views, true)).collect();
+            let options = options.with_schema(Arc::new(Schema::new(fields)));
+            ArrowReaderMetadata::try_new(plain.metadata().clone(), options)
+        })?;
+        Ok(Self { location: location.clone(), source, metadata })
+    }
+
+    pub fn location(&self) -> &Location {
+        &self.location
+    }
+
+    pub fn footer(&self) -> &ParquetMetaData {
+        self.metadata.metadata()
+    }
+
+    pub fn schema(&self) -> &SchemaRef {
+        self.metadata.schema()
+    }
+
+    pub fn leaves(&self) -> &[ColumnDescPtr] {
+        self.metadata.parquet_schema().columns()
+    }
+
+    /// Reads some leaf columns of one row group. `rows` counts from the group's first row.
+    pub async fn read(
+        &self,
+        row_group: usize,
+        leaves: &[usize],
+        rows: Option<RowSelection>,
+    ) -> Result<ParquetBatches> {
+        let reader = decode(&self.location, || {
+            let mask = ProjectionMask::leaves(self.metadata.parquet_schema(), leaves.to_vec());
+            let (source, metadata) = (self.source.clone(), self.metadata.clone());
+            let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(source, metadata)
+                .with_batch_size(BATCH_ROWS)
+                .with_row_groups(vec![row_group])
+                .with_projection(mask);
+            match rows {
+                Some(rows) => builder.with_row_selection(rows).build(),
+                None => builder.build(),
+            }
+        })?;
+        Ok(ParquetBatches { location: self.location.clone(), reader })
+    }
+}
+
+pub struct ParquetBatches {
+    location: Location,
+    reader: ParquetRecordBatchReader,
+}
+
+impl Iterator for ParquetBatches {
+    type Item = Result<RecordBatch>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        decode(&self.location, || self.reader.next().transpose()).transpose()
+    }
+}
+
+fn decode<T, E: Display>(location: &Location, step: impl FnOnce() -> Result<T, E>) -> Result<T> {
+    match catch_panic(step) {
+        Ok(result) => result.map_err(|cause| Error::corrupt(location, cause)),
+        Err(cause) => Err(Error::corrupt(location, cause)),
+    }
+}
+
+fn decoded_as(
+    field: &FieldRef,
+    leaves: &mut std::slice::Iter<'_, ColumnDescPtr>,
+    views: ViewStrings,
+    top_level: bool,
+) -> FieldRef {
+    let mut child = |field| decoded_as(field, leaves, views, false);
+    let data_type = match field.data_type() {
+        DataType::Struct(fields) => DataType::Struct(fields.iter().map(child).collect()),
+        DataType::List(item) => DataType::List(child(item)),
+        DataType::Map(entries, sorted) => DataType::Map(child(entries), *sorted),
+        leaf => match leaves.next().map(|column| column.physical_type()) {
+            // As nanoseconds, the default, the years past 2262 would wrap around.
+            Some(PhysicalType::INT96) => {
+                DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into()))
+            }
+            _ if *leaf == DataType::Utf8 && (top_level || views == ViewStrings::All) => {
+                DataType::Utf8View
+            }
+            _ => leaf.clone(),
+        },
+    };
+    Arc::new(field.as_ref().clone().with_data_type(data_type))
+}
+
+#[derive(Clone)]
+struct Source(Arc<OpenFile>);
+
+impl Length for Source {
+    fn len(&self) -> u64 {
+        self.0.size
+    }
+}
+
+impl ChunkReader for Source {
+    type T = HeaderReader;
+
+    fn get_read(&self, start: u64) -> parquet::errors::Result<HeaderReader> {
+        let cursor = Cursor { file: self.0.clone(), position: start };
+        Ok(HeaderReader { buffer: BufReader::with_capacity(512, cursor), used: 0 })
+    }
+
+    fn get_bytes(&self, start: u64, length: usize) -> parquet::errors::Result<Bytes> {
+        Ok(self.0.read_range(start..start.saturating_add(length as u64))?)
+    }
+}
+
+struct Cursor {
+    file: Arc<OpenFile>,
+    position: u64,
+}
+
+impl Read for Cursor {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.file.read_uncounted(buffer, self.position)?;
+        self.position += length as u64;
+        Ok(length)
+    }
+}
+
+/// Reads a page header, whose length is not known in advance.
+struct HeaderReader {
+    buffer: BufReader<Cursor>,
+    used: usize,
+}
+
+impl Read for HeaderReader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.buffer.read(buffer)?;
+        self.used += length;
+        Ok(length)
+    }
+}
+
+impl Drop for HeaderReader {
+    fn drop(&mut self) {
+        self.buffer.get_ref().file.count(self.used);
+    }
+}
