@@ -1,3 +1,4 @@
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow::array::RecordBatch;
@@ -9,8 +10,10 @@ use limno_storage::Storage;
 
 use crate::catalog::{Tables, Views};
 use crate::error::Result;
+use crate::operators::Planned;
 use crate::rules;
 use crate::settings::Settings;
+use crate::sql::Relation;
 
 /// Everything that one statement is planned and run with.
 pub(crate) struct Context {
@@ -20,6 +23,7 @@ pub(crate) struct Context {
     pub(crate) tables: Tables,
     /// What ran during planning, for EXPLAIN.
     resolved_first: Mutex<Vec<String>>,
+    leaves: AtomicUsize,
 }
 
 impl Context {
@@ -37,6 +41,7 @@ impl Context {
             views: views.clone(),
             tables: Tables::new(storage, settings.clone()),
             resolved_first: Mutex::default(),
+            leaves: AtomicUsize::new(0),
         }
     }
 
@@ -58,6 +63,12 @@ impl Context {
         let plan = self.physical_plan(analyzed).await?;
         let batches = collect(plan.clone(), self.state.task_ctx()).await?;
         Ok(concat_batches(&plan.schema(), &batches)?)
+    }
+
+    /// Puts a finished operator into a logical plan, under a name that no other scan has.
+    pub(crate) fn leaf(&self, operator: Arc<dyn ExecutionPlan>) -> Result<LogicalPlan> {
+        let name = format!("{}{}", operator.name(), self.leaves.fetch_add(1, Relaxed));
+        Ok(Relation::scan(name, Planned(operator), Vec::new())?.plan)
     }
 
     pub(crate) fn note_resolved(&self, note: String) {

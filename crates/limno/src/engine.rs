@@ -20,6 +20,8 @@ pub(crate) fn new_state(settings: &Settings, runtime: Arc<RuntimeEnv>) -> Result
     options.execution.time_zone = Some(settings.time_zone.clone());
     // Our rules replace subtrees with ones whose columns may be declared nullable.
     options.execution.skip_physical_aggregate_schema_check = true;
+    // It would part a field from its filter, and our scan prunes by the whole filter.
+    options.optimizer.enable_leaf_expression_pushdown = false;
     options.sql_parser.parse_float_as_decimal = true;
     options.sql_parser.collect_spans = true;
     options.sql_parser.default_null_ordering = "nulls_min".to_owned();

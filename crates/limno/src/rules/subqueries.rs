@@ -32,9 +32,8 @@ use super::branches::branches;
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::functions::in_resolved_keys;
-use crate::operators::{KnownRowsExec, Planned};
+use crate::operators::KnownRowsExec;
 use crate::scan::{can_evaluate, evaluate, partition_only, scanned_table};
-use crate::sql::Relation;
 
 /// A relation with more rows is left to the join.
 const MOST_KEYS: usize = 250_000;
@@ -175,9 +174,7 @@ fn known_rows(
         .enumerate()
         .map(|(n, column)| (format!("c{n}"), column.clone(), true));
     let rows = arrow::array::RecordBatch::try_from_iter_with_nullable(columns)?;
-    let name = format!("resolved subquery {}", context.resolved_first().len());
-    let scan =
-        Relation::scan(name.clone(), Planned(KnownRowsExec::of(name, rows)), Vec::new())?.plan;
+    let scan = context.leaf(KnownRowsExec::of("a resolved subquery".to_owned(), rows))?;
     let columns = scan.schema().columns().into_iter().zip(original.schema().columns());
     let columns =
         columns.map(|(own, named)| Expr::Column(own).alias_qualified(named.relation, named.name));

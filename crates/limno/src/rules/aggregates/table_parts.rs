@@ -15,10 +15,9 @@ use super::question::Question;
 use crate::catalog::{Access, Reason};
 use crate::context::Context;
 use crate::error::Result;
-use crate::operators::{Contenders, ExtremesExec, KnownRowsExec, Planned};
+use crate::operators::{Contenders, ExtremesExec, KnownRowsExec};
 use crate::rules::branches::Branch;
 use crate::scan::{FileScan, ScanExec, Selection, partition_only, scanned_table, stats_column};
-use crate::sql::Relation;
 
 /// `None` if the branch is not one whose index can help.
 pub(super) async fn table_parts(
@@ -44,11 +43,11 @@ pub(super) async fn table_parts(
     let must_read = FileBatch::concat(&selection.partition_schema(), &must_read)?;
     let answered = classifier.answered.finish()?;
     let known = KnownRowsExec::of(format!("from the metadata of {}", table.name), answered.clone());
-    let mut parts = vec![question.as_partial(leaf(known)?, names(&answered))?];
+    let mut parts = vec![question.as_partial(context.leaf(known)?, names(&answered))?];
 
     let scan = FileScan::new(&context.state, selection.clone())?;
     if !must_read.is_empty() {
-        let rows = leaf(Arc::new(ScanExec::new(scan.clone(), must_read, false)))?;
+        let rows = context.leaf(Arc::new(ScanExec::new(scan.clone(), must_read, false)))?;
         parts.push(question.partial(rows, inputs.clone())?);
     }
     if let Some(contenders) = join(selection, &contenders)? {
@@ -63,7 +62,7 @@ pub(super) async fn table_parts(
             };
             let columns =
                 question.schema.fields().iter().map(|field| no_count(field.name())).collect();
-            parts.push(question.as_partial(leaf(Arc::new(search))?, columns)?);
+            parts.push(question.as_partial(context.leaf(Arc::new(search))?, columns)?);
         }
     }
     table.record(access);
@@ -153,10 +152,6 @@ fn join(selection: &Selection, batches: &[Contenders]) -> Result<Option<Contende
             .map(|n| batches.iter().flat_map(|batch| &batch.open[n]).collect())
             .collect(),
     }))
-}
-
-fn leaf(operator: Arc<dyn ExecutionPlan>) -> Result<LogicalPlan> {
-    Ok(Relation::scan(operator.name().to_owned(), Planned(operator), Vec::new())?.plan)
 }
 
 fn names(batch: &RecordBatch) -> Vec<Expr> {

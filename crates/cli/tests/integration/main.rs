@@ -1,0 +1,16 @@
+//! The one integration test binary, since each one links DataFusion again.
+
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a panic is a failed test")]
+
+mod aggregates;
+mod bad_input;
+mod command_line;
+mod log;
+mod output_formats;
+mod partitions;
+mod random_aggregates;
+mod random_logs;
+mod scan;
+mod sql_files;
+mod support;
+mod time_travel;

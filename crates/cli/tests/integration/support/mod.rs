@@ -1,0 +1,10 @@
+mod binary;
+mod db;
+
+pub use binary::{Run, command, limno, limno_with_stdin};
+pub use db::{Answer, Db};
+
+/// How many seeds a property test tries. `SEEDS=500` makes a long run of each.
+pub fn seeds(usual: u64) -> u64 {
+    std::env::var("SEEDS").map_or(usual, |count| count.parse().unwrap())
+}

@@ -1,0 +1,4 @@
+# Sourced by the other scripts. They share one build folder outside the checkout, because a cold
+# build takes minutes and a fresh clone should not repeat it.
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+export CARGO_TARGET_DIR="${CARGO_TARGET_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/limno/target}"
