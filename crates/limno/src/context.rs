@@ -6,6 +6,7 @@ use arrow::compute::concat_batches;
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::{ExecutionPlan, collect};
+use datafusion::physical_planner::{DefaultPhysicalPlanner, PhysicalPlanner};
 use limno_storage::Storage;
 
 use crate::catalog::{Tables, Views};
@@ -55,7 +56,9 @@ impl Context {
         analyzed: LogicalPlan,
     ) -> Result<Arc<dyn ExecutionPlan>> {
         let plan = rules::optimize(self, analyzed).await?;
-        Ok(self.state.query_planner().create_physical_plan(&plan, &self.state).await?)
+        let planner =
+            DefaultPhysicalPlanner::with_extension_planners(vec![Arc::new(rules::TopNPlanner)]);
+        Ok(planner.create_physical_plan(&plan, &self.state).await?)
     }
 
     /// Runs a plan whose result is small.

@@ -17,12 +17,14 @@ pub(crate) enum Shortcut {
     Aggregates,
     Pruning,
     Subqueries,
+    TopN,
 }
 
-const RULES: [(&str, Shortcut); 3] = [
+const RULES: [(&str, Shortcut); 4] = [
     ("limno.shortcuts.aggregates", Shortcut::Aggregates),
     ("limno.shortcuts.pruning", Shortcut::Pruning),
     ("limno.shortcuts.subqueries", Shortcut::Subqueries),
+    ("limno.shortcuts.top_n", Shortcut::TopN),
 ];
 
 #[derive(Clone, Debug)]

@@ -5,6 +5,7 @@ mod error;
 mod location;
 mod parallel;
 mod parquet_file;
+mod spill;
 mod store;
 
 pub use counters::ReadCounts;
@@ -12,4 +13,5 @@ pub use error::{Error, ErrorKind, Result, catch_panic, panic_text};
 pub use location::Location;
 pub use parallel::{in_parallel, spawned, threads};
 pub use parquet_file::{ParquetBatches, ParquetFile, ViewStrings};
+pub use spill::{SpillFile, Spilled};
 pub use store::{Entry, FileKind, FileStatus, Storage};

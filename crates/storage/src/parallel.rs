@@ -23,9 +23,9 @@ where
 }
 
 /// Runs a job on one of the runtime's threads. Dropping the future cancels the job.
-pub async fn spawned<T: Send + 'static>(
-    job: impl Future<Output = Result<T>> + Send + 'static,
-) -> Result<T> {
+pub async fn spawned<T: Send + 'static, E: From<Error> + Send + 'static>(
+    job: impl Future<Output = Result<T, E>> + Send + 'static,
+) -> Result<T, E> {
     let mut task = AbortOnDrop(tokio::spawn(job));
     (&mut task.0).await.map_err(Error::internal)?
 }

@@ -8,7 +8,7 @@ use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use serde_json::{Value, json};
 
-use crate::support::Db;
+use crate::support::{Db, pick, seeds};
 
 /// A column's name and type, and values that sit on the edges of what statistics can say.
 type Domain = (&'static str, &'static str, &'static [&'static str]);
@@ -35,7 +35,7 @@ const GROUPS: [&str; 7] =
 #[test]
 fn shortcuts_never_change_an_aggregate() {
     let (mut from_metadata, mut queries) = (0, 0);
-    for seed in 0..crate::support::seeds(12) {
+    for seed in 0..seeds(12) {
         let (mut random, mut db) = (StdRng::seed_from_u64(seed), Db::new());
         let newest = table(&mut random, &mut db, "t").version();
         table(&mut random, &mut db, "u");
@@ -48,10 +48,6 @@ fn shortcuts_never_change_an_aggregate() {
         }
     }
     assert!(2 * from_metadata > queries, "shortcuts helped in {from_metadata} of {queries}");
-}
-
-fn pick<T: Copy>(random: &mut StdRng, choices: &[T]) -> T {
-    *choices.choose(random).unwrap()
 }
 
 fn table(random: &mut StdRng, db: &mut Db, name: &str) -> Table {

@@ -3,7 +3,9 @@
 //! A query may carry comments that are checked too:
 //!
 //! - `-- reads: 2` is the number of data files that it opens with shortcuts on;
-//! - `-- names: a | b` are its columns' names.
+//! - `-- names: a | b` are its columns' names;
+//! - `-- operator: TopNPerKey` lists which of TopNPerKey, Join, Window and SortExec its plan has
+//!   with shortcuts on.
 //!
 //! `${dir}` is the folder of the tables. `SQL_FILES=part` runs the files whose names have that part.
 
@@ -47,14 +49,27 @@ impl Connection {
     fn new(shortcuts: bool) -> Self {
         let mut db = Db::new();
         create_orders(&mut db);
+        create_history(&mut db);
         db.answer(&format!("SET limno.shortcuts = {shortcuts}"));
         Self { db, shortcuts }
     }
 
-    fn check_comments(&self, sql: &str, answer: &Answer) -> Result<(), String> {
+    fn check_comments(&mut self, sql: &str, answer: &Answer) -> Result<(), String> {
+        let mut operators = Vec::new();
+        if sql.contains("-- operator: ") {
+            let plan = self.db.explain(sql);
+            operators.extend(
+                ["TopNPerKey", "Join", "Window", "SortExec"]
+                    .into_iter()
+                    .filter(|name| plan.contains(name)),
+            );
+        }
+        let operators = ("-- operator: ", operators.join(" "));
         let reads = ("-- reads: ", answer.stats.data_files_read.to_string());
         let names = ("-- names: ", answer.names.join(" | "));
-        for (label, actual) in [names].into_iter().chain(self.shortcuts.then_some(reads)) {
+        for (label, actual) in
+            [names, reads, operators].into_iter().take(if self.shortcuts { 3 } else { 1 })
+        {
             let expected = sql.split_once(label).and_then(|(_, rest)| rest.lines().next());
             if expected.is_some_and(|expected| expected != actual) {
                 return Err(format!("found {label}{actual}"));
@@ -70,7 +85,8 @@ impl DB for Connection {
 
     fn run(&mut self, sql: &str) -> Result<DBOutput<DefaultColumnType>, Self::Error> {
         let folder = self.db.path("").components().as_path().display().to_string();
-        let answer = self.db.run(&sql.replace("${dir}", &folder)).map_err(Self::Error::other)?;
+        let sql = &sql.replace("${dir}", &folder);
+        let answer = self.db.run(sql).map_err(Self::Error::other)?;
         self.check_comments(sql, &answer).map_err(Self::Error::other)?;
         let cell = |text: &str| match text {
             "" => "(empty)".to_owned(),
@@ -102,4 +118,16 @@ fn create_orders(db: &mut Db) {
     let whole = orders.append(json!([[10, 100, "G", "2024-02-03", "BR"]]));
     orders.delete(&half, &[1], VectorStorage::Relative);
     orders.delete(&whole, &[0], VectorStorage::Inline);
+}
+
+/// A base table and its increments. Key 1 has a tie, key 3 has no time, and one key is NULL.
+fn create_history(db: &mut Db) {
+    let columns = "id long, name string, city string, ts date";
+    let mut base = db.table("base", columns, &[]);
+    base.append(json!([[1, "a", "Lima", "2024-01-01"], [2, "b", "Lima", "2024-01-01"]]));
+    base.append(json!([[3, "c", "Cusco", null], [null, "d", "Cusco", "2024-01-01"]]));
+    let mut changes = db.table("changes", columns, &[]);
+    changes.append(json!([[1, "e", "Quito", "2024-02-01"], [2, "f", "Quito", "2024-02-01"]]));
+    changes.append(json!([[1, "g", "Lima", "2024-03-01"], [1, "h", "Quito", "2024-03-01"]]));
+    db.answer("CREATE TEMP VIEW versions AS SELECT * FROM base UNION ALL SELECT * FROM changes");
 }

@@ -7,7 +7,10 @@ mod footer;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, UInt32Array, new_null_array};
+use arrow::array::{
+    ArrayRef, BooleanArray, RecordBatch, RecordBatchOptions, UInt32Array, new_null_array,
+};
+use arrow::buffer::BooleanBuffer;
 use arrow::compute::take;
 use arrow::datatypes::SchemaRef;
 use limno_storage::{Error, FileKind, Location, ParquetFile, Result, Storage, ViewStrings};
@@ -71,12 +74,13 @@ impl DataReader {
         self.row_groups.iter().map(|group| group.live_rows).sum()
     }
 
-    /// Reads the live rows of a row group. `schema` has the fields of `columns`.
+    /// Reads the live rows of a row group, or the `wanted` among them. `schema` has the fields of `columns`.
     pub async fn read(
         self: &Arc<Self>,
         group: &RowGroup,
         columns: &[usize],
         schema: &SchemaRef,
+        wanted: Option<BooleanBuffer>,
     ) -> Result<Box<dyn Iterator<Item = Result<RecordBatch>> + Send>> {
         let stored_fields = self.parquet.schema().fields();
         let sources: Vec<Option<usize>> = columns
@@ -105,12 +109,18 @@ impl DataReader {
             Ok(RecordBatch::try_new_with_options(schema.clone(), arrays, &options)?)
         };
         if leaves.is_empty() {
-            let live = group.live_rows;
+            let live = wanted.map_or(group.live_rows, |rows| rows.count_set_bits() as u64);
             let starts = (0..live).step_by(COLUMNLESS_BATCH_ROWS as usize);
             let sizes = starts.map(move |start| (live - start).min(COLUMNLESS_BATCH_ROWS));
             return Ok(Box::new(sizes.map(move |rows| assemble(None, rows as usize))));
         }
-        let batches = self.parquet.read(group.index, &leaves, self.live_selection(group)).await?;
+        let wanted =
+            wanted.map(|rows| RowSelection::from_filters(&[BooleanArray::new(rows, None)]));
+        let rows = match (self.live_selection(group), wanted) {
+            (Some(live), Some(wanted)) => Some(live.and_then(&wanted)),
+            (live, wanted) => live.or(wanted),
+        };
+        let batches = self.parquet.read(group.index, &leaves, rows).await?;
         Ok(Box::new(batches.map(move |batch| {
             let batch = batch?;
             assemble(Some(&batch), batch.num_rows())

@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod cast;
+mod float;
 mod float_extreme;
 mod key_set;
 mod parse_text;
@@ -9,6 +10,7 @@ mod render_text;
 
 pub(crate) use arithmetic::{divide, subscript};
 pub(crate) use cast::spark_cast;
+pub(crate) use float::canonical_floats;
 pub(crate) use float_extreme::float_extreme;
 pub(crate) use key_set::in_resolved_keys;
 pub(crate) use parse_text::zone_name;

@@ -72,13 +72,15 @@ impl ExtremesExec {
                 && let Some(file) = waiting.find(|&file| search.can_win(file))
             {
                 let exec = self.clone();
-                reading.push_back(spawned(async move { Ok((file, exec.extremes_of(file).await)) }));
+                reading.push_back(spawned(async move {
+                    exec.extremes_of(file).await.map(|values| (file, values))
+                }));
             }
             let Some((file, values)) = reading.try_next().await? else {
                 return Ok(found.finish()?);
             };
             done += 1;
-            if let Some(values) = values? {
+            if let Some(values) = values {
                 search.found(file, &values)?;
                 found.push(
                     self.contenders

@@ -3,10 +3,12 @@
 mod contenders;
 mod extremes;
 mod known_rows;
+mod top_n;
 
 pub(crate) use contenders::{Contenders, Search};
 pub(crate) use extremes::ExtremesExec;
 pub(crate) use known_rows::{KnownRowsExec, Planned};
+pub(crate) use top_n::{Reading, TableInput, TopNExec, TopNJob};
 
 /// The methods of `ExecutionPlan` that are the same for every operator without inputs.
 macro_rules! leaf_operator {

@@ -1,14 +1,19 @@
 //! Looks through views, subqueries and UNION ALL to the relations that rows come from.
 
+use std::sync::Arc;
+
 use datafusion::common::DFSchema;
 use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::logical_expr::expr_rewriter::unnormalize_cols;
 use datafusion::logical_expr::utils::split_conjunction;
 use datafusion::logical_expr::{Expr, LogicalPlan};
 
+use crate::catalog::Table;
 use crate::error::Result;
-use crate::scan::can_evaluate;
+use crate::scan::{can_evaluate, scanned_table};
 
 /// One source of a plan's rows. The expressions and filters are over the leaf's columns.
+#[derive(Clone)]
 pub(super) struct Branch {
     pub(super) leaf: LogicalPlan,
     pub(super) exprs: Vec<Expr>,
@@ -20,9 +25,6 @@ pub(super) fn branches(plan: &LogicalPlan, exprs: Vec<Expr>) -> Result<Vec<Branc
     let mut pending = vec![Branch { leaf: plan.clone(), exprs, filters: Vec::new() }];
     let mut found = Vec::new();
     while let Some(branch) = pending.pop() {
-        let columns = |input: &LogicalPlan| -> Vec<Expr> {
-            input.schema().columns().into_iter().map(Expr::Column).collect()
-        };
         match &branch.leaf {
             LogicalPlan::Projection(node) if node.expr.iter().all(can_evaluate) => {
                 pending.push(branch.below(&node.input, &node.expr)?);
@@ -53,24 +55,42 @@ pub(super) fn branches(plan: &LogicalPlan, exprs: Vec<Expr>) -> Result<Vec<Branc
 }
 
 impl Branch {
+    /// The table that the leaf scans, if it is one of ours, and all of the filters on it.
+    pub(super) fn table(&self) -> Option<(Arc<Table>, Vec<Expr>)> {
+        let LogicalPlan::TableScan(scan) = &self.leaf else { return None };
+        let table = scanned_table(&self.leaf).filter(|_| scan.fetch.is_none())?;
+        Some((table, unnormalize_cols(scan.filters.iter().chain(&self.filters).cloned())))
+    }
+
     /// Moves down to `input`, over which the leaf's columns are `definitions`.
     fn below(&self, input: &LogicalPlan, definitions: &[Expr]) -> Result<Self> {
-        let all = |exprs: &[Expr]| {
-            exprs
-                .iter()
-                .map(|e| substitute(e, self.leaf.schema(), definitions))
-                .collect::<Result<_>>()
-        };
-        Ok(Self { leaf: input.clone(), exprs: all(&self.exprs)?, filters: all(&self.filters)? })
+        let restate = |exprs| substitute(exprs, self.leaf.schema(), definitions);
+        Ok(Self {
+            leaf: input.clone(),
+            exprs: restate(&self.exprs)?,
+            filters: restate(&self.filters)?,
+        })
     }
 }
 
-fn substitute(expr: &Expr, schema: &DFSchema, definitions: &[Expr]) -> Result<Expr> {
-    let replaced = expr.clone().transform_up(|part| match &part {
+pub(super) fn columns(plan: &LogicalPlan) -> Vec<Expr> {
+    plan.schema().columns().into_iter().map(Expr::Column).collect()
+}
+
+/// Replaces each column of `schema` with its definition.
+pub(super) fn substitute(
+    exprs: &[Expr],
+    schema: &DFSchema,
+    definitions: &[Expr],
+) -> Result<Vec<Expr>> {
+    let replace = |part: Expr| match &part {
         Expr::Column(column) => {
             Ok(Transformed::yes(definitions[schema.index_of_column(column)?].clone()))
         }
         _ => Ok(Transformed::no(part)),
-    })?;
-    Ok(replaced.data.unalias_nested().data)
+    };
+    exprs
+        .iter()
+        .map(|expr| Ok(expr.clone().transform_up(replace)?.data.unalias_nested().data))
+        .collect()
 }

@@ -7,28 +7,43 @@ mod aggregates;
 mod branches;
 mod semantics;
 mod subqueries;
+mod top_n;
 
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::LogicalPlan;
+use datafusion::optimizer::Optimizer;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 
 pub(crate) use self::semantics::SparkSemantics;
+pub(crate) use self::top_n::TopNPlanner;
 use crate::context::Context;
 use crate::error::Result;
 use crate::settings::Shortcut;
+
+/// DataFusion's rule that moves repeated expressions into a projection. It would hide filters
+/// and keys from our rules, so it waits for them.
+const SHARING: &str = "common_sub_expression_eliminate";
+const NARROWING: &str = "optimize_projections";
 
 pub(crate) fn optimize(
     context: &Context,
     analyzed: LogicalPlan,
 ) -> BoxFuture<'_, Result<LogicalPlan>> {
-    let standard = |plan| context.state.optimizer().optimize(plan, &context.state, |_, _| {});
+    let standard = |plan, is_chosen: fn(&str) -> bool| {
+        let rules = context.state.optimizers().iter().filter(|rule| is_chosen(rule.name()));
+        Optimizer::with_rules(rules.cloned().collect()).optimize(plan, &context.state, |_, _| {})
+    };
     async move {
-        let mut plan = standard(analyzed)?;
+        let mut plan = standard(analyzed, |rule| rule != SHARING)?;
         if let Some(resolved) = rewrite(context, Shortcut::Subqueries, &plan).await? {
-            plan = standard(resolved)?;
+            plan = standard(resolved, |rule| rule != SHARING)?;
         }
-        Ok(rewrite(context, Shortcut::Aggregates, &plan).await?.unwrap_or(plan))
+        for rule in [Shortcut::TopN, Shortcut::Aggregates] {
+            plan = rewrite(context, rule, &plan).await?.unwrap_or(plan);
+        }
+        let plan = standard(plan, |rule| rule == SHARING || rule == NARROWING)?;
+        Ok(plan.transform_up_with_subqueries(top_n::drop_unused_outputs)?.data)
     }
     .boxed()
 }
@@ -44,6 +59,7 @@ fn rewrite<'a>(
             _ if !context.settings.allows(rule) => return Ok(None),
             Shortcut::Subqueries => subqueries::resolve(context, plan).await?,
             Shortcut::Aggregates => aggregates::answer(context, plan).await?,
+            Shortcut::TopN => top_n::rewrite(plan)?,
             Shortcut::Pruning => None,
         };
         let node = replaced.as_ref().unwrap_or(plan);

@@ -29,11 +29,13 @@ use datafusion::logical_expr::{
 };
 
 use super::branches::branches;
+use super::top_n::rewrite_self_join;
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::functions::in_resolved_keys;
 use crate::operators::KnownRowsExec;
 use crate::scan::{can_evaluate, evaluate, partition_only, scanned_table};
+use crate::settings::Shortcut;
 
 /// A relation with more rows is left to the join.
 const MOST_KEYS: usize = 250_000;
@@ -41,6 +43,12 @@ const MOST_KEYS: usize = 250_000;
 pub(super) async fn resolve(context: &Context, plan: &LogicalPlan) -> Result<Option<LogicalPlan>> {
     match plan {
         LogicalPlan::Filter(filter) => resolve_scalars(context, filter).await,
+        // The next rule does better, by reading the table once.
+        LogicalPlan::Join(join)
+            if context.settings.allows(Shortcut::TopN) && rewrite_self_join(join)?.is_some() =>
+        {
+            Ok(None)
+        }
         LogicalPlan::Join(join) if !join.null_aware => match join.join_type {
             JoinType::LeftSemi => resolve_join(context, join, false).await,
             JoinType::RightSemi => resolve_join(context, join, true).await,

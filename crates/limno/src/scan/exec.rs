@@ -9,7 +9,9 @@ use datafusion::common::{Result, Statistics};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::EquivalenceProperties;
 use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType};
-use datafusion::physical_plan::metrics::{BaselineMetrics, ExecutionPlanMetricsSet, MetricsSet};
+use datafusion::physical_plan::metrics::{
+    ExecutionPlanMetricsSet, MetricBuilder, MetricType, MetricsSet,
+};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PhysicalExpr, PlanProperties,
@@ -113,10 +115,11 @@ impl ExecutionPlan for ScanExec {
 
     fn execute(&self, partition: usize, _: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
         let (scan, files) = (self.scan.clone(), self.files.clone());
-        let metrics = BaselineMetrics::new(&self.metrics, partition);
+        let rows =
+            MetricBuilder::new(&self.metrics).with_type(MetricType::Summary).output_rows(partition);
         let batches = futures::stream::iter(self.pieces(partition as u64))
             .flat_map(move |(file, bytes)| scan.clone().read(files.file(file), bytes))
-            .inspect_ok(move |batch| metrics.record_output(batch.num_rows()));
+            .inspect_ok(move |batch| rows.add(batch.num_rows()));
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches.err_into())))
     }
 

@@ -15,7 +15,7 @@ use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use limno_index::{DataFile, DataReader, Outcomes, RowGroup};
 
-use super::{Selection, evaluate};
+use super::{Mask, Selection, evaluate};
 use crate::error::{Error, Result};
 
 /// Reads a selection from one file at a time, skipping the row groups that cannot match.
@@ -33,6 +33,9 @@ struct RowFilter {
     columns: Vec<usize>,
     schema: SchemaRef,
 }
+
+/// Below one wanted row in this many, skipping rows costs less than decoding and dropping them.
+const SPARSE: usize = 32;
 
 type Batches = BoxStream<'static, Result<RecordBatch>>;
 
@@ -52,6 +55,17 @@ impl FileScan {
 
     /// The matching rows of the row groups that start within `bytes`. Some batches may be empty.
     pub(crate) fn read(self: Arc<Self>, file: DataFile, bytes: Range<u64>) -> Batches {
+        self.read_masked(file, bytes, None)
+    }
+
+    /// Those of the rows of [`Self::read`] that a mask wants.
+    pub(crate) fn read_masked(
+        self: Arc<Self>,
+        file: DataFile,
+        bytes: Range<u64>,
+        mask: Option<Mask>,
+    ) -> Batches {
+        let mask = mask.map(Arc::new);
         let groups = async move {
             let reader = Arc::new(self.selection.table.open_file(&file).await?);
             let outcomes = self.row_group_outcomes(&reader)?;
@@ -61,7 +75,12 @@ impl FileScan {
                 bytes.contains(&g.offset) && g.live_rows > 0 && outcomes.may_be_true.value(g.index)
             });
             let read = move |group: RowGroup| {
-                self.clone().read_group(reader.clone(), all_match.value(group.index), group)
+                self.clone().read_group(
+                    reader.clone(),
+                    all_match.value(group.index),
+                    group,
+                    mask.clone(),
+                )
             };
             Ok::<_, Error>(stream::iter(groups).then(read).try_flatten())
         };
@@ -84,12 +103,33 @@ impl FileScan {
         reader: Arc<DataReader>,
         all_match: bool,
         group: RowGroup,
+        mask: Option<Arc<Mask>>,
     ) -> Result<Batches> {
-        let Some(filter) = self.filter.as_ref().filter(|_| !all_match) else {
-            let batches = reader.read(&group, &self.selection.columns, &self.schema).await?;
-            return Ok(stream::iter(batches).err_into().boxed());
+        let read = |rows| reader.read(&group, &self.selection.columns, &self.schema, rows);
+        let (batches, mask) = match (self.filter.as_ref().filter(|_| !all_match), mask) {
+            (_, Some(mask)) if mask.is_spent() => return Ok(stream::empty().boxed()),
+            (Some(filter), mask) => (self.read_filtered(&reader, &group, filter).await?, mask),
+            (None, None) => (streamed(read(None).await?), None),
+            (None, Some(mask)) => match mask.next(group.live_rows as usize) {
+                rows if rows.count_set_bits() < rows.len() / SPARSE => {
+                    (streamed(read(Some(rows)).await?), None)
+                }
+                rows => (streamed(read(None).await?), Some(Arc::new(Mask::new(rows)))),
+            },
         };
-        let batches = reader.read(&group, &filter.columns, &filter.schema).await?;
+        Ok(match mask {
+            Some(mask) => batches.map(move |batch| mask.apply(&batch?)).boxed(),
+            None => batches,
+        })
+    }
+
+    async fn read_filtered(
+        &self,
+        reader: &Arc<DataReader>,
+        group: &RowGroup,
+        filter: &RowFilter,
+    ) -> Result<Batches> {
+        let batches = reader.read(group, &filter.columns, &filter.schema, None).await?;
         let (condition, selected) =
             (filter.condition.clone(), Vec::from_iter(0..self.selection.columns.len()));
         let matching = batches.map(move |batch| {
@@ -99,13 +139,21 @@ impl FileScan {
         });
         Ok(stream::iter(matching).boxed())
     }
+
+    pub(crate) fn column_names(&self) -> String {
+        Vec::from_iter(self.schema.fields().iter().map(|field| field.name().as_str())).join(", ")
+    }
+}
+
+fn streamed(
+    batches: impl Iterator<Item = limno_storage::Result<RecordBatch>> + Send + 'static,
+) -> Batches {
+    stream::iter(batches).err_into().boxed()
 }
 
 impl fmt::Display for FileScan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let columns: Vec<&str> =
-            self.schema.fields().iter().map(|field| field.name().as_str()).collect();
-        write!(f, "{}, columns=[{}]", self.selection.table.name, columns.join(", "))?;
+        write!(f, "{}, columns=[{}]", self.selection.table.name, self.column_names())?;
         self.filter
             .iter()
             .try_for_each(|filter| write!(f, ", filter={}", fmt_sql(filter.condition.as_ref())))

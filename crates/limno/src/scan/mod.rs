@@ -2,12 +2,14 @@
 
 mod exec;
 mod file_scan;
+mod mask;
 mod predicate;
 mod provider;
 mod selection;
 
 pub(crate) use exec::{ScanExec, leaf_properties};
 pub(crate) use file_scan::FileScan;
+pub(crate) use mask::Mask;
 pub(crate) use predicate::{partition_only, stats_column};
-pub(crate) use provider::{TableRows, can_evaluate, scanned_table};
+pub(crate) use provider::{TableRows, can_evaluate, files_to_read, scanned_table};
 pub(crate) use selection::{Selection, evaluate};

@@ -76,12 +76,21 @@ impl TableProvider for TableRows {
     ) -> datafusion::common::Result<Arc<dyn ExecutionPlan>> {
         let columns = projection.cloned().unwrap_or_else(|| self.0.all_columns());
         let selection = Selection::new(state, self.0.clone(), columns, filters)?;
-        let files = matching_files(&selection, limit).await?;
-        let mut access = Access::default();
-        access.add_read(Reason::RowsNeeded, files.len());
-        self.0.record(access);
+        let files = files_to_read(&selection, limit).await?;
         Ok(Arc::new(ScanExec::new(FileScan::new(state, selection)?, files, limit.is_some())))
     }
+}
+
+/// The matching files, which EXPLAIN then reports as read.
+pub(crate) async fn files_to_read(
+    selection: &Selection,
+    limit: Option<usize>,
+) -> Result<FileBatch> {
+    let files = matching_files(selection, limit).await?;
+    let mut access = Access::default();
+    access.add_read(Reason::RowsNeeded, files.len());
+    selection.table.record(access);
+    Ok(files)
 }
 
 /// The files that may hold a matching row; with a limit, only enough of them to fill it.

@@ -49,6 +49,13 @@ impl Selection {
         Ok(Self { table, columns, filters: filters.to_vec(), filter_columns, request })
     }
 
+    /// The same rows of the same files, with only some of the columns.
+    pub(crate) fn narrowed(&self, columns: Vec<usize>) -> Self {
+        let mut filter_columns = Self::columns_of(&self.table, &self.filters);
+        filter_columns.retain(|column| !columns.contains(column));
+        Self { columns, filter_columns, ..self.clone() }
+    }
+
     /// The table's columns that some expressions use, in order.
     pub(crate) fn columns_of(table: &Table, exprs: &[Expr]) -> Vec<usize> {
         let used = exprs

@@ -3,8 +3,14 @@ mod db;
 
 pub use binary::{Run, command, limno, limno_with_stdin};
 pub use db::{Answer, Db};
+use rand::rngs::StdRng;
+use rand::seq::IndexedRandom;
 
 /// How many seeds a property test tries. `SEEDS=500` makes a long run of each.
 pub fn seeds(usual: u64) -> u64 {
     std::env::var("SEEDS").map_or(usual, |count| count.parse().unwrap())
+}
+
+pub fn pick<T: Copy>(random: &mut StdRng, choices: &[T]) -> T {
+    *choices.choose(random).unwrap()
 }

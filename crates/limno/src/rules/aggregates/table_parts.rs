@@ -17,7 +17,7 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::operators::{Contenders, ExtremesExec, KnownRowsExec};
 use crate::rules::branches::Branch;
-use crate::scan::{FileScan, ScanExec, Selection, partition_only, scanned_table, stats_column};
+use crate::scan::{FileScan, ScanExec, Selection, partition_only, stats_column};
 
 /// `None` if the branch is not one whose index can help.
 pub(super) async fn table_parts(
@@ -75,15 +75,14 @@ fn classifier(
     branch: &Branch,
     inputs: &[Expr],
 ) -> Result<Option<Arc<Classifier>>> {
-    let (Some(table), LogicalPlan::TableScan(scan)) = (scanned_table(&branch.leaf), &branch.leaf)
-    else {
+    let Some((table, filters)) = branch.table() else {
         return Ok(None);
     };
     let (keys, arguments) = inputs.split_at(question.keys.len());
-    if scan.fetch.is_some() || !keys.iter().all(|key| partition_only(&table, key)) {
+    if !keys.iter().all(|key| partition_only(&table, key)) {
         return Ok(None);
     }
-    let filters = unnormalize_cols(scan.filters.iter().chain(&branch.filters).cloned());
+
     let mut selection = Selection::new(
         &context.state,
         table.clone(),

@@ -1,0 +1,184 @@
+//! Keeps the first rows of each key, with no sort.
+//!
+//! It reads the key and order columns to choose rows by position, and then reads the other columns
+//! of those rows alone. Rows that do not come straight from a table are held in between.
+
+mod choose;
+mod fetch;
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use arrow::array::{ArrayRef, RecordBatch};
+use arrow::compute::SortOptions;
+use arrow::datatypes::SchemaRef;
+use datafusion::common::tree_node::TreeNodeRecursion;
+use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::physical_plan::execution_plan::EmissionType;
+use datafusion::physical_plan::metrics::{
+    ExecutionPlanMetricsSet, MetricBuilder, MetricType, MetricsSet,
+};
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion::physical_plan::{
+    DisplayAs, DisplayFormatType, ExecutionPlan, PhysicalExpr, PlanProperties,
+};
+use futures::future::{BoxFuture, Shared};
+use futures::{FutureExt, TryFutureExt, TryStreamExt};
+use limno_index::FileBatch;
+use limno_storage::threads;
+use limno_topn::Cut;
+
+use self::choose::{Outcome, choose};
+use crate::error::Result;
+use crate::scan::{FileScan, evaluate, leaf_properties};
+
+/// A larger file is shared among threads.
+const PIECE_BYTES: u64 = 32 << 20;
+/// Tables with fewer bytes than this get one thread, and so give their rows in one order.
+const SMALLEST_SHARED: i64 = 1 << 20;
+
+/// What to rank. Its result has the `outputs`, then the reported rankings.
+#[derive(Debug)]
+pub(crate) struct TopNJob {
+    pub(crate) cut: Cut,
+    pub(crate) key_count: usize,
+    pub(crate) directions: Vec<SortOptions>,
+    pub(crate) tables: Vec<TableInput>,
+    /// Positions in each of the other inputs, whose columns begin with the keys and the orders.
+    pub(crate) outputs: Vec<usize>,
+    pub(crate) schema: SchemaRef,
+    pub(crate) description: String,
+}
+
+#[derive(Debug)]
+pub(crate) struct TableInput {
+    pub(crate) files: FileBatch,
+    pub(crate) keys_and_orders: Reading,
+    pub(crate) outputs: Reading,
+}
+
+#[derive(Debug)]
+pub(crate) struct Reading {
+    pub(crate) scan: Arc<FileScan>,
+    pub(crate) exprs: Vec<Arc<dyn PhysicalExpr>>,
+}
+
+/// Some row groups of a file, whose matching rows are one segment.
+struct Piece {
+    table: usize,
+    file: usize,
+    bytes: Range<u64>,
+}
+
+pub(crate) struct TopNExec {
+    job: Arc<TopNJob>,
+    inputs: Vec<Arc<dyn ExecutionPlan>>,
+    /// Every output partition waits for the one choice.
+    choice: OnceLock<Shared<BoxFuture<'static, Result<Arc<Outcome>>>>>,
+    properties: Arc<PlanProperties>,
+    metrics: ExecutionPlanMetricsSet,
+}
+
+impl TopNJob {
+    fn pieces(&self) -> Vec<Piece> {
+        let mut pieces = Vec::new();
+        for (table, input) in self.tables.iter().enumerate() {
+            for (file, &size) in input.files.sizes.values().iter().enumerate() {
+                let last = size.clamp(0, 1 << 40) as u64 / PIECE_BYTES;
+                pieces.extend((0..=last).map(|n| {
+                    // Open-ended, in case the file is larger than the log says.
+                    let end = if n == last { u64::MAX } else { (n + 1) * PIECE_BYTES };
+                    Piece { table, file, bytes: n * PIECE_BYTES..end }
+                }));
+            }
+        }
+        pieces
+    }
+}
+
+impl Reading {
+    fn evaluate(&self, batch: &RecordBatch) -> Result<Vec<ArrayRef>> {
+        self.exprs.iter().map(|expr| evaluate(expr, batch)).collect()
+    }
+}
+
+impl TopNExec {
+    pub(crate) fn new(job: Arc<TopNJob>, inputs: Vec<Arc<dyn ExecutionPlan>>) -> Self {
+        let sizes = job.tables.iter().flat_map(|table| table.files.sizes.values());
+        let is_small =
+            inputs.is_empty() && sizes.copied().fold(0, i64::saturating_add) < SMALLEST_SHARED;
+        let properties = leaf_properties(job.schema.clone(), if is_small { 1 } else { threads() });
+        let properties = Arc::unwrap_or_clone(properties).with_emission_type(EmissionType::Final);
+        let (choice, metrics) = Default::default();
+        Self { job, inputs, choice, properties: Arc::new(properties), metrics }
+    }
+}
+
+impl fmt::Debug for TopNExec {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.job.fmt(f)
+    }
+}
+
+impl DisplayAs for TopNExec {
+    fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "TopNPerKey: {}", self.job.description)?;
+        self.job.tables.iter().try_for_each(|table| {
+            let (first, then) = (&table.keys_and_orders.scan, table.outputs.scan.column_names());
+            write!(f, "; from {first}, files={}, then the winners' [{then}]", table.files.len())
+        })
+    }
+}
+
+impl ExecutionPlan for TopNExec {
+    fn name(&self) -> &str {
+        "TopNPerKey"
+    }
+
+    fn properties(&self) -> &Arc<PlanProperties> {
+        &self.properties
+    }
+
+    fn children(&self) -> Vec<&Arc<dyn ExecutionPlan>> {
+        self.inputs.iter().collect()
+    }
+
+    fn with_new_children(
+        self: Arc<Self>,
+        inputs: Vec<Arc<dyn ExecutionPlan>>,
+    ) -> datafusion::common::Result<Arc<dyn ExecutionPlan>> {
+        Ok(Arc::new(Self::new(self.job.clone(), inputs)))
+    }
+
+    fn reset_state(self: Arc<Self>) -> datafusion::common::Result<Arc<dyn ExecutionPlan>> {
+        Ok(Arc::new(Self::new(self.job.clone(), self.inputs.clone())))
+    }
+
+    fn apply_expressions(
+        &self,
+        _: &mut dyn FnMut(&Arc<dyn PhysicalExpr>) -> datafusion::common::Result<TreeNodeRecursion>,
+    ) -> datafusion::common::Result<TreeNodeRecursion> {
+        Ok(TreeNodeRecursion::Continue)
+    }
+
+    fn execute(
+        &self,
+        partition: usize,
+        context: Arc<TaskContext>,
+    ) -> datafusion::common::Result<SendableRecordBatchStream> {
+        let metric = || MetricBuilder::new(&self.metrics).with_type(MetricType::Summary);
+        let choice = self.choice.get_or_init(|| {
+            let spilled = metric().spilled_bytes(partition);
+            choose(self.job.clone(), self.inputs.clone(), context, spilled).boxed().shared()
+        });
+        let rows = metric().output_rows(partition);
+        let batches = (choice.clone().map_ok(Outcome::fetch).try_flatten_stream())
+            .inspect_ok(move |batch| rows.add(batch.num_rows()));
+        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches.err_into())))
+    }
+
+    fn metrics(&self) -> Option<MetricsSet> {
+        Some(self.metrics.clone_inner())
+    }
+}

@@ -1,0 +1,26 @@
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+/// The memory that one consumer may hold.
+pub trait Budget: Send + Sync {
+    /// Asks to hold `bytes` in all, and says whether that is allowed.
+    fn allows(&self, bytes: usize) -> bool;
+}
+
+pub(crate) struct Memory {
+    budget: Box<dyn Budget>,
+    used: AtomicUsize,
+}
+
+impl Memory {
+    pub(crate) fn new(budget: Box<dyn Budget>) -> Self {
+        Self { budget, used: AtomicUsize::new(0) }
+    }
+
+    pub(crate) fn changed(&self, from: usize, to: usize) {
+        self.used.fetch_add(to.wrapping_sub(from), Relaxed);
+    }
+
+    pub(crate) fn is_exceeded(&self) -> bool {
+        !self.budget.allows(self.used.load(Relaxed))
+    }
+}

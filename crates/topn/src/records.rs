@@ -1,0 +1,159 @@
+//! The form in which rows compete.
+
+use std::cmp::Ordering;
+
+use arrow::datatypes::ToByteSlice;
+use limno_storage::{Result, SpillFile, Spilled};
+
+const NULL_KEY: u64 = 1 << 63;
+/// Outranks the order word, and so puts nulls before or after every value.
+const SORTS_LATE: u64 = 1 << 62;
+const POSITION: u64 = SORTS_LATE - 1;
+pub(crate) const MOST_SEGMENTS: usize = 1 << 30;
+
+/// A hash of the key, the order as an unsigned number, and flags with the row's position.
+pub(crate) type Head = [u64; 3];
+
+pub(crate) fn head(key: u64, null_key: bool, order: u64, late: bool, position: u64) -> Head {
+    [key, order, (u64::from(null_key) * NULL_KEY) | (u64::from(late) * SORTS_LATE) | position]
+}
+
+/// A key or order that fits in a word needs only its head. Any other has its bytes in a tail.
+#[derive(Clone, Default)]
+pub(crate) struct Records {
+    pub(crate) heads: Vec<Head>,
+    /// Where each record's key and then its order end in `tails`. Empty if there are no tails.
+    ends: Vec<[u64; 2]>,
+    tails: Vec<u8>,
+}
+
+pub(crate) struct SpilledRecords([Spilled; 3]);
+
+impl Records {
+    pub(crate) fn len(&self) -> usize {
+        self.heads.len()
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.heads.capacity() * size_of::<Head>()
+            + self.ends.capacity() * size_of::<[u64; 2]>()
+            + self.tails.capacity()
+    }
+
+    pub(crate) fn has_tails(&self) -> bool {
+        !self.ends.is_empty()
+    }
+
+    pub(crate) fn push_tail(&mut self, key: &[u8], order: &[u8]) {
+        self.tails.extend_from_slice(key);
+        let key_end = self.tails.len() as u64;
+        self.tails.extend_from_slice(order);
+        self.ends.push([key_end, self.tails.len() as u64]);
+    }
+
+    pub(crate) fn concat(runs: Vec<Self>) -> Self {
+        let total = |size: fn(&Self) -> usize| runs.iter().map(size).sum();
+        let mut all = Self {
+            heads: Vec::with_capacity(total(Self::len)),
+            ends: Vec::with_capacity(total(|run| run.ends.len())),
+            tails: Vec::with_capacity(total(|run| run.tails.len())),
+        };
+        for run in runs {
+            let shift = all.tails.len() as u64;
+            all.heads.extend_from_slice(&run.heads);
+            all.ends.extend(run.ends.iter().map(|ends| ends.map(|end| end + shift)));
+            all.tails.extend_from_slice(&run.tails);
+        }
+        all
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.heads.clear();
+        self.ends.clear();
+        self.tails.clear();
+    }
+
+    pub(crate) fn take(&self, chosen: &[u32]) -> Self {
+        let heads = chosen.iter().map(|&record| self.heads[record as usize]).collect();
+        let mut taken = Self { heads, ..Self::default() };
+        if self.has_tails() {
+            taken.ends.reserve_exact(chosen.len());
+            taken.tails.reserve_exact(self.tails.len().div_ceil(self.len()) * chosen.len());
+            for &record in chosen {
+                taken.push_tail(self.key_tail(record as usize), self.order_tail(record as usize));
+            }
+        }
+        taken
+    }
+
+    /// A segment and a row in it.
+    pub(crate) fn position(&self, record: usize) -> (usize, u32) {
+        let position = self.heads[record][2] & POSITION;
+        ((position >> 32) as usize, position as u32)
+    }
+
+    #[inline]
+    pub(crate) fn same_key<const TAILS: bool>(&self, a: usize, b: usize) -> bool {
+        let ([key_a, _, flags_a], [key_b, _, flags_b]) = (self.heads[a], self.heads[b]);
+        (key_a ^ key_b) | ((flags_a ^ flags_b) & NULL_KEY) == 0
+            && (!TAILS || self.key_tail(a) == self.key_tail(b))
+    }
+
+    #[inline]
+    pub(crate) fn compare<const TAILS: bool>(&self, a: u32, b: u32) -> Ordering {
+        let order = |record: u32| {
+            let [_, order, flags] = self.heads[record as usize];
+            (u128::from(flags & SORTS_LATE) << 64) | u128::from(order)
+        };
+        match order(a).cmp(&order(b)) {
+            Ordering::Equal if TAILS => {
+                self.order_tail(a as usize).cmp(self.order_tail(b as usize))
+            }
+            decided => decided,
+        }
+    }
+
+    /// Ties go to the earlier position, so that `row_number` chooses alike on every run.
+    #[inline]
+    pub(crate) fn compare_strictly<const TAILS: bool>(&self, a: u32, b: u32) -> Ordering {
+        let whole = |record: u32| {
+            let [_, order, flags] = self.heads[record as usize];
+            (u128::from(flags & SORTS_LATE) << 64)
+                | (u128::from(order) << 62)
+                | u128::from(flags & POSITION)
+        };
+        if TAILS { self.compare::<TAILS>(a, b) } else { Ordering::Equal }
+            .then(whole(a).cmp(&whole(b)))
+    }
+
+    fn key_tail(&self, record: usize) -> &[u8] {
+        let start = record.checked_sub(1).map_or(0, |previous| self.ends[previous][1]);
+        &self.tails[start as usize..self.ends[record][0] as usize]
+    }
+
+    fn order_tail(&self, record: usize) -> &[u8] {
+        let [start, end] = self.ends[record];
+        &self.tails[start as usize..end as usize]
+    }
+
+    pub(crate) fn spill(&self, file: &SpillFile) -> Result<SpilledRecords> {
+        Ok(SpilledRecords([
+            file.write(self.heads.as_flattened().to_byte_slice())?,
+            file.write(self.ends.as_flattened().to_byte_slice())?,
+            file.write(&self.tails)?,
+        ]))
+    }
+}
+
+impl SpilledRecords {
+    pub(crate) fn load(&self, file: &SpillFile) -> Result<Records> {
+        let [heads, ends, tails] = &self.0;
+        let (heads, ends) = (words(&file.read(heads)?), words(&file.read(ends)?));
+        Ok(Records { heads, ends, tails: file.read(tails)? })
+    }
+}
+
+fn words<const N: usize>(bytes: &[u8]) -> Vec<[u64; N]> {
+    let (words, _) = bytes.as_chunks::<8>();
+    words.as_chunks::<N>().0.iter().map(|group| group.map(u64::from_ne_bytes)).collect()
+}
