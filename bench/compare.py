@@ -5,7 +5,7 @@ compare.py DIR [--limno PATH] [--only WORKLOAD,...] [--engines ENGINE,...] [--ru
 
 Each run is a new process. A peer is timed from opening the table to its last row, after
 its imports and start-up; limno is timed as a whole process. Exits 1 if answers differ,
-or if no peer confirmed limno's.
+or if no peer confirmed limno's. The engines `no_top_n` and `in_256mb` are limno with other flags.
 """
 
 import argparse
@@ -28,10 +28,18 @@ DIGEST = (
 )
 PLACE = "country = 'BR' AND state = 'S07' AND city = 'C036' AND day = DATE '2024-06-01'"
 NEWEST = "(PARTITION BY id ORDER BY updated_at DESC)"
+MEASURES = [f"m{n}" for n in range(93)]
+# limno with other flags. Its ratio to each shows what a rule gains, or what a limit costs.
+VARIANTS = {
+    "limno": [],
+    "no_top_n": ["--set", "limno.shortcuts.top_n=false"],
+    "in_256mb": ["--memory-limit", "256MB"],
+}
 
 
-def ranked(function: str, keep: str, where: str = "") -> str:
-    return f"{DIGEST}(SELECT *, {function}() OVER {NEWEST} AS r FROM {{t}} {where}) x WHERE r {keep}"
+def ranked(function: str, keep: str, where: str = "", key: str = "id") -> str:
+    window = NEWEST.replace("BY id", f"BY {key}")
+    return f"{DIGEST}(SELECT *, {function}() OVER {window} AS r FROM {{t}} {where}) x WHERE r {keep}"
 
 
 WORKLOADS: dict[str, tuple[str, str]] = {
@@ -54,6 +62,12 @@ WORKLOADS: dict[str, tuple[str, str]] = {
                                 "WHERE updated_at < CAST('2024-01-16 00:00:00+00:00' AS {ts})")),
     "join_max": ("history", DIGEST + "(SELECT a.* FROM {t} a JOIN (SELECT id, max(updated_at) AS m"
                  " FROM {t} GROUP BY id) s ON a.id = s.id AND a.updated_at = s.m) x"),
+    "uuid_key": ("history_keys", ranked("rank", "= 1", key="uuid")),
+    "two_keys": ("history_keys", ranked("rank", "= 1", key="region, number")),
+    "wide": ("history_wide", ranked("rank", "= 1").replace(
+        " FROM ", "".join(f", sum({m}) AS {m}" for m in MEASURES) + " FROM ", 1)),
+    "few_keys": ("history", ranked("rank", "= 1", key="id % 10")),
+    "distinct_keys": ("history", ranked("rank", "= 1", key="email")),
     "merge": ("customers", "MERGE INTO {t} AS t USING (SELECT id, name, email, city, born, balance,"
               f" updated_at FROM (SELECT *, row_number() OVER {NEWEST} AS r FROM {{s}}) x WHERE r = 1)"
               " AS s ON t.id = s.id WHEN MATCHED AND s.updated_at > t.updated_at THEN UPDATE SET *"
@@ -123,11 +137,12 @@ def polars(name: str, path: Path) -> Callable[[], Rows]:
     c, at = pl.col, pl.col("updated_at")
 
     def digest(frame: pl.LazyFrame) -> pl.LazyFrame:
+        more = [c(MEASURES).sum()] if name == "wide" else []
         lengths = [c(n).str.len_chars().cast(pl.Int64).sum() for n in ("name", "email")]
-        return frame.select(pl.len(), c("balance").sum(), *lengths, c("city", "born").max())
+        return frame.select(pl.len(), c("balance").sum(), *lengths, c("city", "born").max(), *more)
 
-    def newest(frame: pl.LazyFrame) -> pl.LazyFrame:
-        return digest(frame.filter(at == at.max().over("id")))
+    def newest(frame: pl.LazyFrame, *key: str | pl.Expr) -> pl.LazyFrame:
+        return digest(frame.filter(at == at.max().over(key or "id")))
 
     def latest(frame: pl.LazyFrame, key: str, value: str) -> pl.LazyFrame:
         top = frame.select(c(key).max()).collect().item()
@@ -146,6 +161,11 @@ def polars(name: str, path: Path) -> Callable[[], Rows]:
         "partitions": lambda t: t.select(*place, "hour").unique().select(pl.len()),
         "rank_1": newest,
         "row_number_1": newest,
+        "uuid_key": lambda t: newest(t, "uuid"),
+        "two_keys": lambda t: newest(t, "region", "number"),
+        "wide": newest,
+        "few_keys": lambda t: newest(t, c("id") % 10),
+        "distinct_keys": lambda t: newest(t, "email"),
         "last_5": lambda t: digest(t.filter(at.rank("ordinal", descending=True).over("id") <= 5)),
         "as_of": lambda t: newest(t.filter(at < dt.datetime(2024, 1, 16, tzinfo=dt.UTC))),
         "join_max": lambda t: digest(t.join(t.group_by("id").agg(at.max()), on=["id", "updated_at"])),
@@ -241,8 +261,8 @@ def measure(engine: str, name: str, args: argparse.Namespace) -> tuple[float, fl
         path = args.folder.resolve() / WORKLOADS[name][0]
         if name.startswith("merge"):
             path = scratch_copy(name, path, Path(folder))
-        if engine == "limno":
-            command = [args.limno, "--format", "jsonl", "-c", spark_sql(name, path)]
+        if engine in VARIANTS:
+            command = [args.limno, *VARIANTS[engine], "--format", "jsonl", "-c", spark_sql(name, path)]
             out, seconds, memory = spawn(command, folder, args.limit)
             rows = [list(json.loads(line).values()) for line in out.splitlines()]
         else:
@@ -274,7 +294,7 @@ def main() -> int:
                 runs = [measure(engine, name, args) for _ in range(args.runs)]
             except RuntimeError as why:
                 print(f"{name:14} {engine:9} {why}", flush=True)
-                failed |= engine == "limno"
+                failed |= engine in VARIANTS
                 continue
             times[engine] = statistics.median(r[0] for r in runs)
             answers |= {f"{engine} {i}": r[2] for i, r in enumerate(runs)}

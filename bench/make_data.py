@@ -12,6 +12,7 @@ import json
 import os
 import shutil
 import uuid
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +22,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from deltalake import write_deltalake
 
+Columns = Callable[[np.ndarray], dict[str, pa.Array]]
 DAY0 = dt.date(2024, 1, 1)
 EPOCH_DAY0 = (DAY0 - dt.date(1970, 1, 1)).days
 MS0 = EPOCH_DAY0 * 86_400_000
@@ -222,6 +224,31 @@ def history(root: Path, rng: np.random.Generator) -> None:
                         mode="append")  # fmt: skip
 
 
+def write_history(root: Path, keys: int, rng: np.random.Generator, more: Columns) -> None:
+    """A full load, then 30 days that each change a tenth of the keys, with more columns."""
+    loads = [(ids, 0) for ids in np.array_split(np.arange(keys), 5)]
+    for ids, day in loads + [(rng.integers(0, keys, keys // 10), day) for day in range(1, 31)]:
+        rows = customer_rows(ids, day, rng)
+        for name, column in more(ids).items():
+            rows = rows.append_column(name, column)
+        write_deltalake(root, rows, mode="append")
+
+
+def history_keys(root: Path, rng: np.random.Generator) -> None:
+    """10 million rows, whose key is also a UUID, and a region with a number."""
+    uuids = pa.array([str(uuid.UUID(bytes=rng.bytes(16))) for _ in range(2_500_000)])
+    write_history(root, len(uuids), rng, lambda ids: {
+        "uuid": uuids.take(ids), "region": pick(list(COUNTRIES), ids % 8), "number": pa.array(ids // 8),
+    })  # fmt: skip
+
+
+def history_wide(root: Path, rng: np.random.Generator) -> None:
+    """2 million rows of 100 columns."""
+    write_history(root, 500_000, rng, lambda ids: {
+        f"m{n}": pa.array(rng.integers(0, 10**6, len(ids))) for n in range(93)
+    })  # fmt: skip
+
+
 def customers(root: Path, rng: np.random.Generator) -> None:
     """10 million current rows, and a 100,000-row increment with new, repeated and late keys."""
     for ids in np.array_split(np.arange(10_000_000), 10):
@@ -231,7 +258,7 @@ def customers(root: Path, rng: np.random.Generator) -> None:
     pq.write_table(pa.concat_tables([fresh, late]), root.parent / "increment.parquet")
 
 
-TABLES = {f.__name__: f for f in (events, events_1m, readings, history, customers)}
+TABLES = {f.__name__: f for f in (events, events_1m, readings, history, history_keys, history_wide, customers)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -22,6 +22,10 @@ SHOW LATEST PARTITION orders WHERE country = 'MX';
 -- The subquery is answered first, from the log, and then only the newest day is read.
 SELECT count(*), sum(amount) FROM orders WHERE day = (SELECT max(day) FROM orders);
 
+-- Each country's newest order. The plan has no sort: it reads two columns, then the winners' others.
+SELECT country, id, placed_at, amount FROM orders
+QUALIFY rank() OVER (PARTITION BY country ORDER BY placed_at DESC) = 1;
+
 -- What changed last, and how many rows there were before it.
 SELECT version, timestamp, operation FROM history(orders) LIMIT 3;
 SELECT count(*) FROM delta.`${orders}` VERSION AS OF 5;

@@ -2,3 +2,10 @@
 # build takes minutes and a fresh clone should not repeat it.
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 export CARGO_TARGET_DIR="${CARGO_TARGET_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/limno/target}"
+export PYTHONDONTWRITEBYTECODE=1
+python_tools="$CARGO_TARGET_DIR/python-tools"
+
+pip_install() {
+    [ -x "$python_tools/bin/pip" ] || python3 -m venv "$python_tools"
+    "$python_tools/bin/pip" install --quiet --disable-pip-version-check "$@"
+}

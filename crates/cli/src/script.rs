@@ -16,32 +16,11 @@ pub fn read(script: Script) -> Result<String, Failure> {
         false => std::fs::File::open(&path).and_then(|mut file| file.read_to_end(&mut bytes)),
     };
     read.map_err(|cause| Failure::Usage(format!("cannot read the script {name}: {cause}")))?;
-    let text = decode(&bytes).map_err(|line| {
+    limno_storage::decode_text(&bytes).map_err(|line| {
         Failure::Statement(format!(
             "line {line} of the script {name} is not UTF-8 text. Save the file as UTF-8"
         ))
-    })?;
-    // A carriage return would otherwise end up in strings, or fail to end a comment.
-    Ok(text
-        .trim_start_matches('\u{feff}')
-        .trim_end_matches('\u{1a}')
-        .replace("\r\n", "\n")
-        .replace('\r', "\n"))
-}
-
-/// UTF-8, or the UTF-16 that Windows tools save. The error is a line number.
-fn decode(bytes: &[u8]) -> Result<String, usize> {
-    let utf16 = |unit: fn([u8; 2]) -> u16| {
-        let (pairs, _) = bytes.as_chunks();
-        String::from_utf16(&pairs.iter().copied().map(unit).collect::<Vec<_>>()).map_err(|_| 1)
-    };
-    match bytes {
-        [0xff, 0xfe, ..] | [1..=255, 0, ..] => utf16(u16::from_le_bytes),
-        [0xfe, 0xff, ..] | [0, 1..=255, ..] => utf16(u16::from_be_bytes),
-        _ => std::str::from_utf8(bytes).map(str::to_owned).map_err(|invalid| {
-            1 + bytes[..invalid.valid_up_to()].iter().filter(|&&byte| byte == b'\n').count()
-        }),
-    }
+    })
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -16,7 +16,7 @@ use limno_storage::{
 
 use crate::{
     Column, ColumnStats, ColumnType, DataReader, FileBatch, FileIndex, IndexRequest, TableSchema,
-    Visitor,
+    Visitor, list_files,
 };
 
 #[derive(Clone, Debug)]
@@ -30,7 +30,7 @@ pub struct ParquetFiles {
 impl ParquetFiles {
     /// As in Spark, the first file gives the schema.
     pub async fn open(storage: Storage, root: Location, time_zone: &str) -> Result<Self> {
-        let files = list_files(&storage, &root).await?;
+        let files = list_files(&storage, &root, "parquet").await?;
         let Some((first, _)) = files.first() else {
             return Err(Error::not_found(format!(
                 "there is no Parquet file at {root}. Check the path"
@@ -107,45 +107,6 @@ impl FileIndex for ParquetFiles {
         while visits.try_next().await?.is_some_and(|flow| flow.is_continue()) {}
         Ok(())
     }
-}
-
-async fn list_files(storage: &Storage, root: &Location) -> Result<Vec<(Location, FileStatus)>> {
-    let is_hidden =
-        |name: &str| name.starts_with('.') || (name.starts_with('_') && !name.contains('='));
-    let mut matches = vec![root.clone()];
-    if storage.status(root).await?.is_none() {
-        matches = storage.glob(root).await?;
-        matches.retain(|found| !is_hidden(found.name()));
-    }
-    let mut files = Vec::new();
-    for found in matches {
-        let Some(entries) = storage.list(&found, "").await? else {
-            files.push(found);
-            continue;
-        };
-        if entries.iter().any(|entry| entry.name == "_delta_log") {
-            return Err(Error::statement(format!(
-                "{found} is a Delta table, whose folder also holds deleted rows. \
-                 Read it as delta.`{found}`"
-            )));
-        }
-        for entry in entries.iter().filter(|entry| !is_hidden(&entry.name)) {
-            if entry.is_folder {
-                return Err(Error::unsupported(format!(
-                    "{found} has the subfolder {}, and partitioned Parquet folders are not \
-                     supported. Name the files with a glob, such as parquet.`{found}/*/*.parquet`",
-                    entry.name
-                )));
-            }
-            files.push(found.join(&entry.name));
-        }
-    }
-    let mut described = Vec::new();
-    for file in files {
-        let status = storage.require(&file, FileKind::Data).await?;
-        described.push((file, status));
-    }
-    Ok(described)
 }
 
 fn column(field: &Field, time_zone: &str) -> Result<Column, String> {

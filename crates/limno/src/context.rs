@@ -3,8 +3,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow::array::RecordBatch;
 use arrow::compute::concat_batches;
-use datafusion::execution::SessionState;
-use datafusion::logical_expr::LogicalPlan;
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::execution::{SessionState, SessionStateBuilder};
+use datafusion::logical_expr::{Expr, LogicalPlan};
 use datafusion::physical_plan::{ExecutionPlan, collect};
 use datafusion::physical_planner::{DefaultPhysicalPlanner, PhysicalPlanner};
 use limno_storage::Storage;
@@ -58,7 +59,18 @@ impl Context {
         let plan = rules::optimize(self, analyzed).await?;
         let planner =
             DefaultPhysicalPlanner::with_extension_planners(vec![Arc::new(rules::TopNPlanner)]);
-        Ok(planner.create_physical_plan(&plan, &self.state).await?)
+        if !has_lambda(&plan)? {
+            return Ok(planner.create_physical_plan(&plan, &self.state).await?);
+        }
+        // These rules renumber an expression's columns, and forget a lambda's parameters.
+        let kept = self.state.physical_optimizers().iter().filter(|rule| {
+            !["ProjectionPushdown", "FilterPushdown"]
+                .iter()
+                .any(|name| rule.name().starts_with(name))
+        });
+        let state = SessionStateBuilder::new_from_existing(self.state.clone())
+            .with_physical_optimizer_rules(kept.cloned().collect());
+        Ok(planner.create_physical_plan(&plan, &state.build()).await?)
     }
 
     /// Runs a plan whose result is small.
@@ -81,4 +93,19 @@ impl Context {
     pub(crate) fn resolved_first(&self) -> Vec<String> {
         self.resolved_first.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
+}
+
+fn has_lambda(plan: &LogicalPlan) -> Result<bool> {
+    let walk = plan.apply_with_subqueries(|node| {
+        node.apply_expressions(|expr| {
+            expr.apply(|part| {
+                Ok(if matches!(part, Expr::Lambda(_)) {
+                    TreeNodeRecursion::Stop
+                } else {
+                    TreeNodeRecursion::Continue
+                })
+            })
+        })
+    });
+    Ok(walk? == TreeNodeRecursion::Stop)
 }

@@ -3,18 +3,15 @@
 use std::sync::Arc;
 
 use datafusion::execution::runtime_env::RuntimeEnv;
-use datafusion::execution::{SessionState, SessionStateBuilder, SessionStateDefaults};
-use datafusion::logical_expr::planner::ExprPlanner;
+use datafusion::execution::{SessionState, SessionStateBuilder};
+
 use datafusion::optimizer::analyzer::Analyzer;
 use datafusion::prelude::SessionConfig;
-use datafusion_spark::planner::SparkFunctionPlanner;
 
-use crate::error::Result;
 use crate::rules::SparkSemantics;
 use crate::settings::Settings;
-use crate::sql::SparkExprPlanner;
 
-pub(crate) fn new_state(settings: &Settings, runtime: Arc<RuntimeEnv>) -> Result<SessionState> {
+pub(crate) fn new_state(settings: &Settings, runtime: Arc<RuntimeEnv>) -> SessionState {
     let mut config = SessionConfig::new().with_create_default_catalog_and_schema(false);
     let options = config.options_mut();
     options.execution.time_zone = Some(settings.time_zone.clone());
@@ -26,19 +23,13 @@ pub(crate) fn new_state(settings: &Settings, runtime: Arc<RuntimeEnv>) -> Result
     options.sql_parser.collect_spans = true;
     options.sql_parser.default_null_ordering = "nulls_min".to_owned();
 
-    let mut planners: Vec<Arc<dyn ExprPlanner>> =
-        vec![Arc::new(SparkExprPlanner), Arc::new(SparkFunctionPlanner)];
-    planners.extend(SessionStateDefaults::default_expr_planners());
     let mut analyzers = Analyzer::new().rules;
     analyzers.insert(0, Arc::new(SparkSemantics));
 
-    let mut state = SessionStateBuilder::new()
+    SessionStateBuilder::new()
         .with_config(config)
         .with_runtime_env(runtime)
         .with_default_features()
-        .with_expr_planners(planners)
         .with_analyzer_rules(analyzers)
-        .build();
-    datafusion_spark::register_all(&mut state)?;
-    Ok(state)
+        .build()
 }

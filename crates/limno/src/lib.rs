@@ -19,6 +19,7 @@ mod context;
 mod engine;
 mod error;
 mod functions;
+mod json;
 mod operators;
 mod output;
 mod relations;

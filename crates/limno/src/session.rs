@@ -40,7 +40,7 @@ impl Session {
             runtime = runtime.with_memory_pool(Arc::new(FairSpillPool::new(limit)));
         }
         let (runtime, settings) = (runtime.build_arc()?, Settings::default());
-        let state = new_state(&settings, runtime.clone())?;
+        let state = new_state(&settings, runtime.clone());
         Ok(Self { runtime, state, settings, views: Views::default() })
     }
 
@@ -48,7 +48,8 @@ impl Session {
     pub fn set(&mut self, key: &str, value: &str) -> Result<()> {
         let mut settings = self.settings.clone();
         settings.set(key, value)?;
-        self.apply(settings)
+        self.apply(settings);
+        Ok(())
     }
 
     pub async fn execute(&mut self, statement: &Statement) -> Result<Output> {
@@ -63,11 +64,12 @@ impl Session {
         let context = |views: &Views| Context::new(&self.state, &self.settings, views, storage);
         match command {
             Command::Set { key, value } => self.set(key, value)?,
-            Command::Reset(None) => self.apply(Settings::default())?,
+            Command::Reset(None) => self.apply(Settings::default()),
             Command::Reset(Some(key)) => self.set(key, &Settings::default().get(key)?.1)?,
             Command::CreateView { view, replace } => {
                 let views = self.views.with(view.clone(), *replace)?;
-                context(&views).plan_view(view).await?;
+                let context = context(&views);
+                context.analyze(context.plan_view(view).await?.plan)?;
                 self.views = views;
             }
             Command::DropView { name, if_exists } => self.views.remove(name, *if_exists)?,
@@ -78,11 +80,10 @@ impl Session {
         Ok(None)
     }
 
-    fn apply(&mut self, settings: Settings) -> Result<()> {
+    fn apply(&mut self, settings: Settings) {
         if settings.time_zone != self.settings.time_zone {
-            self.state = new_state(&settings, self.runtime.clone())?;
+            self.state = new_state(&settings, self.runtime.clone());
         }
         self.settings = settings;
-        Ok(())
     }
 }

@@ -1,8 +1,7 @@
 //! What SET can change.
 
-use arrow::array::timezone::Tz;
-
 use crate::error::{Error, Result};
+use crate::functions::{parse_zone, zone_name};
 
 const TIME_ZONE: &str = "spark.sql.session.timeZone";
 const SHORTCUTS: &str = "limno.shortcuts";
@@ -86,10 +85,6 @@ impl Settings {
 }
 
 fn parse_time_zone(text: &str) -> Result<String> {
-    crate::functions::zone_name(text).filter(|name| name.parse::<Tz>().is_ok()).ok_or_else(|| {
-        Error::statement(format!(
-            "'{text}' is not a time zone. Use a region such as America/Sao_Paulo, \
-             or an offset such as -03:00"
-        ))
-    })
+    parse_zone(text)?;
+    Ok(zone_name(text).unwrap_or_default())
 }

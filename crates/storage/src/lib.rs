@@ -7,6 +7,7 @@ mod parallel;
 mod parquet_file;
 mod spill;
 mod store;
+mod text;
 
 pub use counters::ReadCounts;
 pub use error::{Error, ErrorKind, Result, catch_panic, panic_text};
@@ -15,3 +16,4 @@ pub use parallel::{in_parallel, spawned, threads};
 pub use parquet_file::{ParquetBatches, ParquetFile, ViewStrings};
 pub use spill::{SpillFile, Spilled};
 pub use store::{Entry, FileKind, FileStatus, Storage};
+pub use text::decode_text;

@@ -5,6 +5,7 @@
 mod aggregates;
 mod bad_input;
 mod command_line;
+mod json_files;
 mod log;
 mod output_formats;
 mod partitions;

@@ -29,8 +29,7 @@ const DOMAINS: [Domain; 9] = [
     ("zone", "string", &["eu", "us"]),
 ];
 const DATA_COLUMNS: usize = 6;
-const GROUPS: [&str; 7] =
-    ["hour", "day", "zone", "EXTRACT(MONTH FROM day)", "hour > 9", "upper(zone)", "d"];
+const GROUPS: [&str; 7] = ["hour", "day", "zone", "month(day)", "hour > 9", "upper(zone)", "d"];
 
 #[test]
 fn shortcuts_never_change_an_aggregate() {

@@ -1,6 +1,7 @@
 //! What a name in a statement can stand for.
 
 mod access;
+mod json_files;
 mod table;
 mod tables;
 mod views;

@@ -7,6 +7,7 @@ use limno_index::{FileIndex, ParquetFiles};
 use limno_storage::{Location, Storage};
 
 use super::Table;
+use super::json_files::JsonFiles;
 use crate::error::{Error, Result};
 use crate::settings::{Settings, Shortcut};
 use crate::sql::quote_always;
@@ -28,11 +29,12 @@ pub(crate) struct Tables {
     storage: Storage,
     settings: Settings,
     opened: Mutex<Vec<(Key, Arc<Table>)>>,
+    json: Mutex<Vec<(Location, JsonFiles)>>,
 }
 
 impl Tables {
     pub(crate) fn new(storage: Storage, settings: Settings) -> Self {
-        Self { storage, settings, opened: Mutex::default() }
+        Self { storage, settings, opened: Mutex::default(), json: Mutex::default() }
     }
 
     pub(crate) fn opened(&self) -> Vec<Arc<Table>> {
@@ -55,6 +57,17 @@ impl Tables {
             )),
             _ => Err(Error::unsupported(format!("the {format} format"))),
         }
+    }
+
+    pub(crate) async fn json(&self, path: &str) -> Result<JsonFiles> {
+        let (pattern, lock) =
+            (Location::parse(path)?, || self.json.lock().unwrap_or_else(PoisonError::into_inner));
+        if let Some((_, files)) = lock().iter().find(|(other, _)| *other == pattern) {
+            return Ok(files.clone());
+        }
+        let files = JsonFiles::open(self.storage.clone(), pattern.clone()).await?;
+        lock().push((pattern, files.clone()));
+        Ok(files)
     }
 
     async fn delta(&self, path: &str, mut as_of: Option<AsOf>) -> Result<Arc<Table>> {

@@ -1,17 +1,31 @@
-//! Functions of our own: Spark's meaning where DataFusion's differs, and helpers for our rules.
+//! Spark's functions and operators.
+//!
+//! SQL can call only what is listed here, since DataFusion has functions of the same names with
+//! other meanings. While a query is planned, a call is a stand-in (`stand_in`). Once its arguments'
+//! types are known it expands, with Spark's implicit casts (`call`, `coerce`), into DataFusion's
+//! expressions where those agree with Spark, and else into kernels of our own (`kernel`, `row`).
 
-mod arithmetic;
+mod aggregate;
+mod call;
 mod cast;
+mod coerce;
 mod float;
 mod float_extreme;
+mod kernel;
 mod key_set;
-mod parse_text;
-mod render_text;
+mod row;
+mod scalar;
+mod stand_in;
 
-pub(crate) use arithmetic::{divide, subscript};
-pub(crate) use cast::spark_cast;
-pub(crate) use float::canonical_floats;
+pub(crate) use call::Typed;
+pub(crate) use cast::{from_text, parse_zone, to_text, zone_name};
+pub(crate) use coerce::{common_type, spark_literal};
+pub(crate) use float::{canonical_floats, with_canonical_floats};
 pub(crate) use float_extreme::float_extreme;
+pub(crate) use kernel::can_fail;
 pub(crate) use key_set::in_resolved_keys;
-pub(crate) use parse_text::zone_name;
-pub(crate) use render_text::to_text;
+pub(crate) use scalar::{GENERATORS, generator_columns};
+pub(crate) use stand_in::{
+    aggregate_function, expand_aggregate, expand_scalar, function_names, is_scalar_function,
+    scalar_function,
+};

@@ -169,7 +169,10 @@ pub(super) fn passing(wanted: &Wanted, keys: &RecordBatch) -> Result<BooleanBuff
     let Some(filter) = conjunction(wanted.filters.to_vec()) else {
         return Ok(BooleanBuffer::new_set(keys.num_rows()));
     };
-    let filter = wanted.state.create_physical_expr(filter, &DFSchema::try_from(keys.schema())?)?;
+    let filter = wanted.state.create_physical_expr(
+        crate::rules::guard(filter)?.data,
+        &DFSchema::try_from(keys.schema())?,
+    )?;
     Ok(is_true(as_boolean_array(&evaluate(&filter, keys)?)?))
 }
 

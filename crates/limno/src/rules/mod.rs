@@ -5,6 +5,7 @@
 
 mod aggregates;
 mod branches;
+mod guards;
 mod semantics;
 mod subqueries;
 mod top_n;
@@ -15,6 +16,7 @@ use datafusion::optimizer::Optimizer;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 
+pub(crate) use self::guards::guard;
 pub(crate) use self::semantics::SparkSemantics;
 pub(crate) use self::top_n::TopNPlanner;
 use crate::context::Context;
@@ -42,6 +44,7 @@ pub(crate) fn optimize(
         for rule in [Shortcut::TopN, Shortcut::Aggregates] {
             plan = rewrite(context, rule, &plan).await?.unwrap_or(plan);
         }
+        let plan = plan.transform_up_with_subqueries(guards::guard_node)?.data;
         let plan = standard(plan, |rule| rule == SHARING || rule == NARROWING)?;
         Ok(plan.transform_up_with_subqueries(top_n::drop_unused_outputs)?.data)
     }

@@ -44,8 +44,10 @@ impl FileScan {
         let filter = conjunction(selection.filters.clone()).map(|condition| {
             let columns = [selection.columns.as_slice(), &selection.filter_columns].concat();
             let schema = selection.table.arrow_schema(&columns);
-            let condition =
-                state.create_physical_expr(condition, &DFSchema::try_from(schema.clone())?)?;
+            let condition = state.create_physical_expr(
+                crate::rules::guard(condition)?.data,
+                &DFSchema::try_from(schema.clone())?,
+            )?;
             Ok::<_, Error>(RowFilter { condition, columns, schema })
         });
         let (filter, schema) =

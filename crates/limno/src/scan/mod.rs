@@ -10,6 +10,6 @@ mod selection;
 pub(crate) use exec::{ScanExec, leaf_properties};
 pub(crate) use file_scan::FileScan;
 pub(crate) use mask::Mask;
-pub(crate) use predicate::{partition_only, stats_column};
+pub(crate) use predicate::{keeps_order, partition_only, stats_column};
 pub(crate) use provider::{TableRows, can_evaluate, files_to_read, scanned_table};
 pub(crate) use selection::{Selection, evaluate};

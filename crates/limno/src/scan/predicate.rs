@@ -58,7 +58,7 @@ pub(crate) fn stats_column(table: &Table, expr: &Expr) -> Option<(ColumnPath, Ve
 }
 
 /// Whether a cast cannot fail and never puts two values the other way round.
-fn keeps_order(from: &DataType, to: &DataType) -> bool {
+pub(crate) fn keeps_order(from: &DataType, to: &DataType) -> bool {
     use DataType::*;
     // Elsewhere, clocks have been set back across midnight.
     let is_steady = |zone: &Option<Arc<str>>| {
@@ -102,7 +102,10 @@ impl Translator<'_> {
 
     fn translate(&mut self, expr: &Expr) -> Result<Predicate> {
         if partition_only(self.table, expr) {
-            let condition = self.state.create_physical_expr(expr.clone(), self.partition_schema)?;
+            let condition = self.state.create_physical_expr(
+                crate::rules::guard(expr.clone())?.data,
+                self.partition_schema,
+            )?;
             return Ok(Predicate::Partition(Arc::new(Evaluated(condition))));
         }
         let is_true = |inner| Predicate::IsTrue(Box::new(inner));

@@ -38,7 +38,10 @@ impl Dialect for SparkDialect {
     }
 
     supports! {
+        allow_extract_custom
+        allow_extract_single_quotes
         supports_bang_not_operator
+        supports_comma_separated_trim
         supports_cte_without_as
         supports_filter_during_aggregation
         supports_group_by_expr

@@ -9,6 +9,19 @@ use datafusion::sql::sqlparser::ast::{
 /// Deeper expressions are cut short: nobody types such a name, and building it is quadratic.
 const DEEPEST_NAMED: usize = 64;
 
+/// The arguments that a name shows though they were left out. The required ones are empty here.
+const DEFAULTS: [(&str, &[&str]); 9] = [
+    ("round", &["", "0"]),
+    ("bround", &["", "0"]),
+    ("split", &["", "", "-1"]),
+    ("lag", &["", "1", "NULL"]),
+    ("lead", &["", "1", "NULL"]),
+    ("regexp_extract", &["", "", "1"]),
+    ("regexp_replace", &["", "", "", "1"]),
+    ("sort_array", &["", "true"]),
+    ("from_unixtime", &["", "yyyy-MM-dd HH:mm:ss"]),
+];
+
 pub(super) fn column_name(expr: &Expr) -> String {
     match expr {
         Expr::Nested(inner) => column_name(inner),
@@ -112,6 +125,9 @@ impl Printer {
             }
             Expr::Trim { expr, trim_what: None, .. } => format!("trim({})", show(expr)),
             Expr::Function(function) => inner.function(function),
+            Expr::RLike { negated, expr, pattern, .. } => {
+                not(*negated, format!("RLIKE({}, {})", show(expr), show(pattern)))
+            }
             Expr::Subquery(_) => "scalarsubquery()".to_owned(),
             other => other.to_string(),
         }
@@ -123,7 +139,8 @@ impl Printer {
 
     fn function(self, function: &Function) -> String {
         let name = function.name.to_string().to_lowercase();
-        let mut text = format!("{name}(");
+        let is_shouted = ["if", "rank", "dense_rank", "percent_rank"].contains(&name.as_str());
+        let mut text = format!("{}(", if is_shouted { name.to_uppercase() } else { name.clone() });
         if let FunctionArguments::List(list) = &function.args {
             if list.duplicate_treatment == Some(DuplicateTreatment::Distinct) {
                 text.push_str("DISTINCT ");
@@ -135,9 +152,18 @@ impl Printer {
                 }
                 other => other.to_string(),
             });
-            text.push_str(&args.collect::<Vec<_>>().join(", "));
+            let mut args = Vec::from_iter(args);
+            let defaults = DEFAULTS
+                .iter()
+                .filter(|(own, _)| *own == name)
+                .flat_map(|(_, defaults)| defaults.iter());
+            args.extend(defaults.skip(args.len()).map(|default| (*default).to_owned()));
+            text.push_str(&args.join(", "));
         }
         text.push(')');
+        if name == "if" {
+            text = format!("({text})");
+        }
         text.extend(function.filter.iter().map(|f| format!(" FILTER (WHERE {})", self.expr(f))));
         match &function.over {
             Some(WindowType::WindowSpec(window)) => {
@@ -176,6 +202,8 @@ impl Printer {
                     frame.end_bound.as_ref().map_or("CURRENT ROW".to_owned(), ToString::to_string);
                 format!("{} BETWEEN {} AND {end}", frame.units, frame.start_bound)
             }
+            None if function == "lag" => "ROWS BETWEEN -1 FOLLOWING AND -1 FOLLOWING".to_owned(),
+            None if function == "lead" => "ROWS BETWEEN 1 FOLLOWING AND 1 FOLLOWING".to_owned(),
             None if ranks => "ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW".to_owned(),
             None if window.order_by.is_empty() => {
                 "ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING".to_owned()

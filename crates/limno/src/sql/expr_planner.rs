@@ -1,57 +1,59 @@
-//! Operators and field access whose Spark meaning depends on the types of their operands.
+//! Turns operators and field access into calls of our functions.
 
-use arrow::datatypes::{DataType, Field};
+use std::sync::Arc;
+
+use arrow::datatypes::Field;
 use datafusion::common::{Column, DFSchema, Result, TableReference};
-use datafusion::functions::core::expr_fn::get_field;
 use datafusion::logical_expr::planner::{
     ExprPlanner, PlannerResult, RawBinaryExpr, RawFieldAccessExpr,
 };
-use datafusion::logical_expr::{Expr, ExprSchemable, GetFieldAccess};
+use datafusion::logical_expr::{Expr, GetFieldAccess, lit};
 use datafusion::sql::sqlparser::ast::BinaryOperator;
 
-use super::type_name;
 use crate::error::Error;
-use crate::functions::{divide, subscript};
+use crate::functions::scalar_function;
 
 #[derive(Debug)]
-pub(crate) struct SparkExprPlanner;
+pub(super) struct SparkExprPlanner {
+    pub(super) zone: Arc<str>,
+}
+
+impl SparkExprPlanner {
+    fn call(&self, name: &str, left: Expr, right: Expr) -> Result<Expr> {
+        let function = scalar_function(name, &self.zone)
+            .ok_or_else(|| Error::unsupported(format!("the operator {name}")))?;
+        Ok(function.call(vec![left, right]))
+    }
+}
 
 impl ExprPlanner for SparkExprPlanner {
     fn plan_binary_op(
         &self,
         expr: RawBinaryExpr,
-        schema: &DFSchema,
+        _: &DFSchema,
     ) -> Result<PlannerResult<RawBinaryExpr>> {
-        let is_plain_number = |operand: &Expr| {
-            operand.get_type(schema).is_ok_and(|t| t.is_integer() || t.is_floating() || t.is_null())
+        let name = match &expr.op {
+            BinaryOperator::And | BinaryOperator::Or => return Ok(PlannerResult::Original(expr)),
+            BinaryOperator::StringConcat => "concat".to_owned(),
+            BinaryOperator::BitwiseOr => "bit or".to_owned(),
+            other => other.to_string().to_lowercase(),
         };
-        if expr.op == BinaryOperator::Divide
-            && is_plain_number(&expr.left)
-            && is_plain_number(&expr.right)
-        {
-            return Ok(PlannerResult::Planned(divide(expr.left, expr.right)));
-        }
-        Ok(PlannerResult::Original(expr))
+        self.call(&name, expr.left, expr.right).map(PlannerResult::Planned)
     }
 
     fn plan_field_access(
         &self,
         access: RawFieldAccessExpr,
-        schema: &DFSchema,
+        _: &DFSchema,
     ) -> Result<PlannerResult<RawFieldAccessExpr>> {
-        let data_type = access.expr.get_type(schema)?;
-        Ok(PlannerResult::Planned(match (access.field_access, &data_type) {
-            (GetFieldAccess::NamedStructField { name }, DataType::Struct(_)) => {
-                field_of(access.expr, &data_type, &name.to_string())?.0
+        let key = match access.field_access {
+            GetFieldAccess::NamedStructField { name } => lit(name),
+            GetFieldAccess::ListIndex { key } => *key,
+            GetFieldAccess::ListRange { .. } => {
+                return Err(Error::unsupported("a range in brackets (use slice)").into());
             }
-            (GetFieldAccess::ListIndex { key }, DataType::List(_)) => subscript(access.expr, *key),
-            (field_access, _) => {
-                return Ok(PlannerResult::Original(RawFieldAccessExpr {
-                    field_access,
-                    expr: access.expr,
-                }));
-            }
-        }))
+        };
+        self.call("[]", access.expr, key).map(PlannerResult::Planned)
     }
 
     fn plan_compound_identifier(
@@ -60,21 +62,10 @@ impl ExprPlanner for SparkExprPlanner {
         qualifier: Option<&TableReference>,
         nested_names: &[String],
     ) -> Result<PlannerResult<Vec<Expr>>> {
-        let column = (Expr::Column(Column::from((qualifier, field))), field.data_type().clone());
-        let (expr, _) = nested_names
+        let column = Expr::Column(Column::from((qualifier, field)));
+        nested_names
             .iter()
-            .try_fold(column, |(expr, data_type), name| field_of(expr, &data_type, name))?;
-        Ok(PlannerResult::Planned(expr))
+            .try_fold(column, |parent, name| self.call("[]", parent, lit(name)))
+            .map(PlannerResult::Planned)
     }
-}
-
-/// A struct's field, found whatever its case, and its type.
-fn field_of(parent: Expr, data_type: &DataType, name: &str) -> Result<(Expr, DataType)> {
-    let wanted = name.to_lowercase();
-    if let DataType::Struct(fields) = data_type
-        && let Some(field) = fields.iter().find(|field| field.name().to_lowercase() == wanted)
-    {
-        return Ok((get_field(parent, field.name().as_str()), field.data_type().clone()));
-    }
-    Err(Error::statement(format!("there is no field `{name}` in {}", type_name(data_type))).into())
 }

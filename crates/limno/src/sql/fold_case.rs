@@ -4,9 +4,9 @@ use std::convert::Infallible;
 use std::ops::ControlFlow;
 
 use datafusion::sql::sqlparser::ast::{
-    Expr, Ident, JoinConstraint, JoinOperator, NamedWindowExpr, ObjectName, ObjectNamePart,
-    OneOrManyWithParens, Query, Select, SelectItem, SelectItemQualifiedWildcardKind, TableAlias,
-    TableFactor, TableWithJoins, VisitMut, VisitorMut, WildcardAdditionalOptions, WindowType,
+    Expr, Ident, ObjectName, ObjectNamePart, OneOrManyWithParens, Query, Select, SelectItem,
+    SelectItemQualifiedWildcardKind, TableAlias, TableFactor, VisitMut, VisitorMut,
+    WildcardAdditionalOptions,
 };
 
 pub(super) fn fold_case(query: &mut Query) {
@@ -39,26 +39,13 @@ impl VisitorMut for Folder {
                 SelectItem::UnnamedExpr(_) => {}
             }
         }
-        select.from.iter_mut().for_each(fold_using);
-        for window in &mut select.named_window {
-            fold(&mut window.0);
-            match &mut window.1 {
-                NamedWindowExpr::NamedWindow(name) => fold(name),
-                NamedWindowExpr::WindowSpec(spec) => spec.window_name.iter_mut().for_each(fold),
-            }
-        }
-        for view in &mut select.lateral_views {
-            fold_parts(&mut view.lateral_view_name);
-            view.lateral_col_alias.iter_mut().for_each(fold);
-        }
+
         ControlFlow::Continue(())
     }
 
     fn pre_visit_table_factor(&mut self, factor: &mut TableFactor) -> ControlFlow<Infallible> {
-        match factor {
-            TableFactor::Table { name, .. } => fold_parts(name),
-            TableFactor::NestedJoin { table_with_joins, .. } => fold_using(table_with_joins),
-            _ => {}
+        if let TableFactor::Table { name, .. } = factor {
+            fold_parts(name);
         }
         if let TableFactor::Table { alias, .. }
         | TableFactor::Derived { alias, .. }
@@ -74,12 +61,6 @@ impl VisitorMut for Folder {
         match expr {
             Expr::Identifier(name) => fold(name),
             Expr::CompoundIdentifier(parts) => parts.iter_mut().for_each(fold),
-            Expr::Function(function) => {
-                fold_parts(&mut function.name);
-                if let Some(WindowType::NamedWindow(name)) = &mut function.over {
-                    fold(name);
-                }
-            }
             Expr::Lambda(lambda) => match &mut lambda.params {
                 OneOrManyWithParens::One(param) => fold(&mut param.name),
                 OneOrManyWithParens::Many(params) => {
@@ -115,18 +96,5 @@ fn fold_except(options: &mut WildcardAdditionalOptions) {
     if let Some(except) = &mut options.opt_except {
         fold(&mut except.first_element);
         except.additional_elements.iter_mut().for_each(fold);
-    }
-}
-
-fn fold_using(from: &mut TableWithJoins) {
-    use JoinOperator::*;
-    for join in &mut from.joins {
-        if let Join(on) | Inner(on) | Left(on) | LeftOuter(on) | Right(on) | RightOuter(on)
-        | FullOuter(on) | Semi(on) | LeftSemi(on) | Anti(on) | LeftAnti(on) =
-            &mut join.join_operator
-            && let JoinConstraint::Using(columns) = on
-        {
-            columns.iter_mut().for_each(fold_parts);
-        }
     }
 }

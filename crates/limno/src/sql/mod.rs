@@ -1,30 +1,35 @@
 //! From Spark SQL text to a DataFusion logical plan.
 //!
 //! `tokens`, `dialect` and `parser` make a syntax tree. `planner` then runs a query through
-//! `bind` (tables), `names` (result columns) and `rewrite` (Spark's syntax in DataFusion's terms)
-//! before DataFusion's SQL planner sees it.
+//! `shorthand` (clauses spelled out), `bind` (tables), `names` (result columns) and `rewrite`
+//! (Spark's syntax in DataFusion's terms) before DataFusion's SQL planner sees it.
 
 mod bind;
 mod build;
+mod calls;
 mod dialect;
 mod expr_name;
 mod expr_planner;
 mod fold_case;
+mod generators;
 mod names;
 mod parser;
 mod planner;
 mod provider;
 mod quote;
 mod rewrite;
+mod scope;
+mod shorthand;
 mod statement;
+mod subqueries;
 mod tokens;
 mod types;
 
 pub(crate) use bind::{LATEST_PARTITION, TableName};
 pub(crate) use build::{and, binary, select_all, table, table_function};
-pub(crate) use expr_planner::SparkExprPlanner;
+
 pub(crate) use planner::Relation;
 pub(crate) use quote::{quote_always, quote_name, quote_string};
 pub use statement::Statement;
 pub(crate) use statement::{Command, Read, Relational, ShowPartitions};
-pub(crate) use types::{is_string, type_name};
+pub(crate) use types::{is_string, list_of, map_of, map_parts, nested, parse_type, type_name};

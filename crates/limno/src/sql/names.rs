@@ -8,23 +8,22 @@ use std::ops::ControlFlow;
 
 use datafusion::common::DFSchema;
 use datafusion::sql::sqlparser::ast::{
-    Expr, Ident, Query, Select, SelectItem, SelectItemQualifiedWildcardKind, SetExpr, TableAlias,
-    TableFactor, TableWithJoins, VisitMut, VisitorMut,
+    Expr, Ident, OrderBy, OrderByExpr, OrderByKind, Query, Select, SelectItem, SetExpr,
+    SetOperator, TableAlias, TableFactor, TableWithJoins, VisitMut, VisitorMut,
 };
 
 use super::bind::placeholder_number;
-use super::build::{alias, derived, query, select_all};
+use super::build::{alias, derived, number, query, select_all};
 use super::expr_name::column_name;
+use super::scope::{self, Column, resolve_keys, starred, visit_level};
+use crate::error::{Error, Result};
 
 /// Tells apart columns of one name. It has no width, so plans read as the query does.
 const REPEAT_MARK: char = '\u{200b}';
 
-/// A column's spelling, and the lower-case name of the table that it comes from.
-type Spelled = (Option<String>, String);
-
 /// Names the columns of `query`, and gives the spellings of those that it may return.
 /// `sources` has the columns behind each placeholder.
-pub(super) fn name_columns(query: &mut Query, sources: &[Vec<String>]) -> Vec<String> {
+pub(super) fn name_columns(query: &mut Query, sources: &[Vec<String>]) -> Result<Vec<String>> {
     let ControlFlow::Continue(()) = query.visit(&mut Namer);
     Speller { sources, common_tables: Vec::new() }.query(query, true)
 }
@@ -79,7 +78,10 @@ fn name_values(body: &mut SetExpr) {
             let inline = derived(query(body.clone()), alias(Ident::new("values"), columns));
             *body = *select_all(inline, None).body;
         }
-        SetExpr::SetOperation { left, .. } => name_values(left),
+        SetExpr::SetOperation { left, right, .. } => {
+            name_values(left);
+            name_values(right);
+        }
         _ => {}
     }
 }
@@ -113,61 +115,89 @@ struct Speller<'a> {
 }
 
 impl Speller<'_> {
-    fn query(&mut self, query: &mut Query, outermost: bool) -> Vec<String> {
+    fn query(&mut self, query: &mut Query, outermost: bool) -> Result<Vec<String>> {
         let outer_tables = self.common_tables.len();
         for table in query.with.iter_mut().flat_map(|with| &mut with.cte_tables) {
-            let columns = renamed(self.query(&mut table.query, false), Some(&table.alias));
+            let columns = renamed(self.query(&mut table.query, false)?, Some(&table.alias));
             self.common_tables.push((table.alias.name.value.to_lowercase(), columns));
         }
-        let columns = self.body(&mut query.body, outermost);
+        let columns = self.body(&mut query.body, &mut query.order_by, outermost)?;
         self.common_tables.truncate(outer_tables);
-        columns
+        if let Some(OrderBy { kind, .. }) = &mut query.order_by
+            && let OrderByKind::All(options) = *kind
+        {
+            let key = |position| OrderByExpr { expr: number(position), options, with_fill: None };
+            *kind = OrderByKind::Expressions((1..=columns.len()).map(key).collect());
+        }
+        Ok(columns)
     }
 
-    fn body(&mut self, body: &mut SetExpr, outermost: bool) -> Vec<String> {
+    fn body(
+        &mut self,
+        body: &mut SetExpr,
+        order: &mut Option<OrderBy>,
+        outermost: bool,
+    ) -> Result<Vec<String>> {
         match body {
-            SetExpr::Select(select) => self.select(select, outermost),
+            SetExpr::Select(select) => self.select(select, order, outermost),
             SetExpr::Query(query) => self.query(query, outermost),
-            SetExpr::SetOperation { left, right, .. } => {
+            SetExpr::SetOperation { left, right, op, .. } => {
+                if *op == SetOperator::Minus {
+                    *op = SetOperator::Except;
+                }
                 // The right side's names are never seen, so they too may be made unique.
-                self.body(right, true);
-                self.body(left, outermost)
+                self.body(right, &mut None, true)?;
+                self.body(left, &mut None, outermost)
             }
-            _ => Vec::new(),
+            _ => Ok(Vec::new()),
         }
     }
 
-    fn select(&mut self, select: &mut Select, outermost: bool) -> Vec<String> {
-        let mut available: Vec<Spelled> =
-            select.from.iter_mut().flat_map(|f| self.joined(f)).collect();
-        for view in &select.lateral_views {
-            let table = Some(view.lateral_view_name.to_string().to_lowercase());
-            available
-                .extend(view.lateral_col_alias.iter().map(|c| (table.clone(), c.value.clone())));
+    fn select(
+        &mut self,
+        select: &mut Select,
+        order: &mut Option<OrderBy>,
+        outermost: bool,
+    ) -> Result<Vec<String>> {
+        let mut from = std::mem::take(&mut select.from);
+        let available =
+            from.iter_mut().map(|table| self.joined(table)).collect::<Result<Vec<_>>>()?.concat();
+        self.subqueries(select)?;
+        if available.iter().any(Column::is_key) {
+            name_keys(select, order, &available);
         }
+        select.from = from;
         if outermost {
             // `SELECT *, a` is valid, though DataFusion refuses it.
-            let starred =
-                select.projection.iter().flat_map(|item| expand(item, &available)).collect();
-            mark_repeats(select, starred);
+            let stars = select.projection.iter().flat_map(|item| starred(item, &available));
+            mark_repeats(select, stars.map(|column| column.name.clone()).collect());
         }
         let columns = select.projection.iter().flat_map(|item| match named_item(item) {
             Some((_, name)) => vec![name.value.clone()],
-            None => expand(item, &available),
+            None => starred(item, &available).iter().map(|column| column.name.clone()).collect(),
         });
-        columns.collect()
+        Ok(columns.collect())
     }
 
-    fn joined(&mut self, from: &mut TableWithJoins) -> Vec<Spelled> {
-        let joined = from.joins.iter_mut().map(|join| &mut join.relation);
-        [&mut from.relation]
-            .into_iter()
-            .chain(joined)
-            .flat_map(|factor| self.factor(factor))
-            .collect()
+    fn subqueries(&mut self, syntax: &mut impl VisitMut) -> Result<()> {
+        let mut outcome = Ok(());
+        visit_level(
+            syntax,
+            |_| {},
+            |query| outcome = outcome.clone().and(self.query(query, false).map(drop)),
+        );
+        outcome
     }
 
-    fn factor(&mut self, factor: &mut TableFactor) -> Vec<Spelled> {
+    fn joined(&mut self, from: &mut TableWithJoins) -> Result<Vec<Column>> {
+        let first = self.factor(&mut from.relation)?;
+        from.joins.iter_mut().try_fold(first, |left, join| {
+            self.subqueries(&mut join.join_operator)?;
+            scope::join(left, self.factor(&mut join.relation)?, &mut join.join_operator)
+        })
+    }
+
+    fn factor(&mut self, factor: &mut TableFactor) -> Result<Vec<Column>> {
         let (columns, own_name, alias) = match factor {
             TableFactor::Table { name, alias, .. } => {
                 let own_name =
@@ -176,27 +206,68 @@ impl Speller<'_> {
                     self.common_tables.iter().rfind(|(name, _)| Some(name) == own_name.as_ref());
                 let source = placeholder_number(name).and_then(|number| self.sources.get(number));
                 (
-                    source.or(common.map(|(_, columns)| columns)).cloned().unwrap_or_default(),
+                    source.or(common.map(|(_, columns)| columns)).cloned().unwrap_or_else(unknown),
                     own_name,
                     alias,
                 )
             }
             TableFactor::Derived { subquery, alias, .. } => {
-                (self.query(subquery, false), None, alias)
+                (self.query(subquery, false)?, None, alias)
             }
+            TableFactor::Function { alias, .. } => (unknown(), None, alias),
             TableFactor::NestedJoin { table_with_joins, alias: None } => {
                 return self.joined(table_with_joins);
             }
-            TableFactor::NestedJoin { table_with_joins, alias } => (
-                self.joined(table_with_joins).into_iter().map(|(_, name)| name).collect(),
-                None,
-                alias,
-            ),
-            _ => return Vec::new(),
+            TableFactor::NestedJoin { table_with_joins, alias } => {
+                let columns = self.joined(table_with_joins)?;
+                if columns.iter().any(Column::is_key) {
+                    return Err(Error::unsupported(
+                        "an alias on a join with USING (use a subquery)",
+                    ));
+                }
+                (columns.into_iter().map(|column| column.name).collect(), None, alias)
+            }
+            _ => return Ok(Vec::new()),
         };
         let table = alias.as_ref().map(|alias| alias.name.value.to_lowercase()).or(own_name);
-        renamed(columns, alias.as_ref()).into_iter().map(|name| (table.clone(), name)).collect()
+        Ok(renamed(columns, alias.as_ref())
+            .into_iter()
+            .map(|name| Column::new(table.clone(), name))
+            .collect())
     }
+}
+
+/// Stands for columns that only planning can tell, such as those of a generator without aliases.
+/// Whatever needs them spelled out fails on this name, and so none is left out in silence.
+fn unknown() -> Vec<String> {
+    vec!["a column that needs an alias".to_owned()]
+}
+
+/// Gives the keys of USING their values wherever a SELECT, without its FROM, refers to them.
+fn name_keys(select: &mut Select, order: &mut Option<OrderBy>, available: &[Column]) {
+    let named = |expr, name: &str| SelectItem::ExprWithAlias { expr, alias: Ident::new(name) };
+    let items = std::mem::take(&mut select.projection).into_iter().flat_map(|item| match &item {
+        SelectItem::Wildcard(_) | SelectItem::QualifiedWildcard(..) => starred(&item, available)
+            .iter()
+            .map(|column| named(column.value(), &column.name))
+            .collect(),
+        SelectItem::UnnamedExpr(expr @ Expr::Identifier(name)) => {
+            vec![named(expr.clone(), &name.value)]
+        }
+        _ => vec![item],
+    });
+    select.projection = items.collect();
+    mark_repeats(select, Vec::new());
+    resolve_keys(select, available);
+    // In ORDER BY, a column of the result goes before one of the tables.
+    let is_shown = |key: &&Column| {
+        select
+            .projection
+            .iter()
+            .filter_map(named_item)
+            .any(|(_, name)| name.value.to_lowercase() == key.name.to_lowercase())
+    };
+    resolve_keys(order, &Vec::from_iter(available.iter().filter(|key| !is_shown(key)).cloned()));
 }
 
 fn renamed(columns: Vec<String>, alias: Option<&TableAlias>) -> Vec<String> {
@@ -204,27 +275,4 @@ fn renamed(columns: Vec<String>, alias: Option<&TableAlias>) -> Vec<String> {
         Some(alias) => alias.columns.iter().map(|column| column.name.value.clone()).collect(),
         None => columns,
     }
-}
-
-/// The columns that an item stands for, if it is a `*`.
-fn expand(item: &SelectItem, available: &[Spelled]) -> Vec<String> {
-    let (table, options) = match item {
-        SelectItem::Wildcard(options) => (None, options),
-        SelectItem::QualifiedWildcard(
-            SelectItemQualifiedWildcardKind::ObjectName(name),
-            options,
-        ) => (
-            name.0.last().and_then(|part| part.as_ident()).map(|n| n.value.to_lowercase()),
-            options,
-        ),
-        _ => return Vec::new(),
-    };
-    let except = options.opt_except.iter();
-    let except =
-        except.flat_map(|list| [&list.first_element].into_iter().chain(&list.additional_elements));
-    let except: Vec<String> = except.map(|name| name.value.to_lowercase()).collect();
-    let wanted = |(own, name): &&Spelled| {
-        (table.is_none() || *own == table) && !except.contains(&name.to_lowercase())
-    };
-    available.iter().filter(wanted).map(|(_, name)| name.clone()).collect()
 }

@@ -21,6 +21,7 @@ use super::fold_case::fold_case;
 use super::names::{name_columns, shown_names};
 use super::provider::Provider;
 use super::rewrite::rewrite;
+use super::shorthand::spell_out;
 use crate::catalog::{AsOf, Table, View};
 use crate::context::Context;
 use crate::error::{Error, Result};
@@ -76,6 +77,7 @@ impl Context {
                         None => return Ok(None),
                     }
                 }
+                [format, _] if format.value.eq_ignore_ascii_case("json") => return Ok(None),
                 [format, path] if is_format(format) => {
                     let as_of = self.as_of(name.version.as_ref()).await?;
                     return self
@@ -97,7 +99,7 @@ impl Context {
     ) -> Result<Arc<Table>> {
         self.find_table(name).await?.ok_or_else(|| {
             let message = format!(
-                "{needed_by} needs a table, and `{}` is a view that changes its table",
+                "{needed_by} needs a Delta or Parquet table, or a view of all of one, and {} is neither",
                 name.name
             );
             Error::statement(message).at(name.name.span())
@@ -112,6 +114,7 @@ impl Context {
     ) -> BoxFuture<'a, Result<Relation>> {
         async move {
             let (mut plans, mut columns) = (Vec::new(), Vec::new());
+            spell_out(&mut query)?;
             for source in bind(&mut query)? {
                 let relation = match source {
                     Source::Table(name) => self.named(&name, within).await?,
@@ -123,9 +126,9 @@ impl Context {
                 plans.push(relation.plan);
                 columns.push(relation.names);
             }
-            let spellings = name_columns(&mut query, &columns);
-            fold_case(&mut query);
+            let spellings = name_columns(&mut query, &columns)?;
             rewrite(&mut query)?;
+            fold_case(&mut query);
             let provider = Provider::new(&self.state, &self.settings.time_zone, plans);
             let plan = SqlToRel::new(&provider)
                 .sql_statement_to_plan(Statement::Query(Box::new(query)))?;
@@ -144,6 +147,12 @@ impl Context {
         {
             let planned = self.view(view, within).await;
             return planned.map_err(|error| error.in_view(&view.name.value, only.span));
+        }
+        if let [format, path] = name.parts()[..]
+            && format.value.eq_ignore_ascii_case("json")
+            && name.version.is_none()
+        {
+            return self.tables.json(&path.value).await?.relation();
         }
         let table = self.require_table(name, "time travel").await?;
         let names = table.schema().columns.iter().map(|column| column.name.clone()).collect();
@@ -231,7 +240,7 @@ impl Context {
 }
 
 fn is_format(name: &Ident) -> bool {
-    ["delta", "parquet", "orc", "csv", "json"].contains(&name.value.to_lowercase().as_str())
+    ["delta", "parquet", "orc", "csv"].contains(&name.value.to_lowercase().as_str())
 }
 
 fn not_found(name: &TableName) -> Error {

@@ -10,7 +10,7 @@ use datafusion::datasource::provider_as_source;
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::planner::{
     ContextProvider, ExprPlanner, PlannedRelation, RelationPlanner, RelationPlannerContext,
-    RelationPlanning, TypePlanner,
+    RelationPlanning,
 };
 use datafusion::logical_expr::{
     AggregateUDF, HigherOrderUDF, LogicalPlan, ScalarUDF, TableSource, WindowUDF,
@@ -18,41 +18,62 @@ use datafusion::logical_expr::{
 use datafusion::sql::sqlparser::ast::TableFactor;
 
 use super::bind::placeholder_number;
-use super::types::SparkTypes;
+use super::expr_planner::SparkExprPlanner;
+use super::generators;
 use crate::error::Error;
+use crate::functions::{aggregate_function, function_names, scalar_function};
+
+/// DataFusion's aggregates that mean what Spark's do. All of its window functions do.
+const NATIVE_AGGREGATES: [&str; 2] = ["first_value", "last_value"];
+/// Spark's functions that take a lambda, with DataFusion's names for them.
+const HIGHER_ORDER: [(&str, &str); 3] =
+    [("exists", "array_any_match"), ("filter", "array_filter"), ("transform", "array_transform")];
 
 pub(super) struct Provider<'a> {
     state: &'a SessionState,
-    types: Arc<dyn TypePlanner>,
+    zone: Arc<str>,
+    exprs: [Arc<dyn ExprPlanner>; 1],
     relations: [Arc<dyn RelationPlanner>; 1],
 }
 
 impl<'a> Provider<'a> {
     /// `sources` has the plan behind each placeholder.
     pub(super) fn new(state: &'a SessionState, time_zone: &str, sources: Vec<LogicalPlan>) -> Self {
-        let types = Arc::new(SparkTypes { time_zone: time_zone.into() });
-        Self { state, types, relations: [Arc::new(Placeholders(sources))] }
+        let zone: Arc<str> = time_zone.into();
+        let relations = Arc::new(Relations { sources, zone: zone.clone() });
+        Self {
+            state,
+            exprs: [Arc::new(SparkExprPlanner { zone: zone.clone() })],
+            relations: [relations],
+            zone,
+        }
     }
 }
 
 #[derive(Debug)]
-struct Placeholders(Vec<LogicalPlan>);
+struct Relations {
+    sources: Vec<LogicalPlan>,
+    zone: Arc<str>,
+}
 
-impl RelationPlanner for Placeholders {
+impl RelationPlanner for Relations {
     fn plan_relation(
         &self,
         relation: TableFactor,
-        _: &mut dyn RelationPlannerContext,
+        context: &mut dyn RelationPlannerContext,
     ) -> Result<RelationPlanning> {
         if let TableFactor::Table { name, alias, .. } = &relation
-            && let Some(plan) = placeholder_number(name).and_then(|number| self.0.get(number))
+            && let Some(plan) = placeholder_number(name).and_then(|number| self.sources.get(number))
         {
             return Ok(RelationPlanning::Planned(Box::new(PlannedRelation::new(
                 plan.clone(),
                 alias.clone(),
             ))));
         }
-        Ok(RelationPlanning::Original(Box::new(relation)))
+        Ok(match generators::plan(&relation, context, &self.zone)? {
+            Some(plan) => RelationPlanning::Planned(Box::new(PlannedRelation::new(plan, None))),
+            None => RelationPlanning::Original(Box::new(relation)),
+        })
     }
 }
 
@@ -66,27 +87,29 @@ impl ContextProvider for Provider<'_> {
     }
 
     fn get_expr_planners(&self) -> &[Arc<dyn ExprPlanner>] {
-        self.state.expr_planners()
+        &self.exprs
     }
 
     fn get_relation_planners(&self) -> &[Arc<dyn RelationPlanner>] {
         &self.relations
     }
 
-    fn get_type_planner(&self) -> Option<Arc<dyn TypePlanner>> {
-        Some(self.types.clone())
-    }
-
     fn get_function_meta(&self, name: &str) -> Option<Arc<ScalarUDF>> {
-        self.state.scalar_functions().get(name).cloned()
+        scalar_function(name, &self.zone)
     }
 
     fn get_higher_order_meta(&self, name: &str) -> Option<Arc<HigherOrderUDF>> {
-        self.state.higher_order_functions().get(name).cloned()
+        let (_, native) = HIGHER_ORDER.iter().find(|(spark, _)| *spark == name)?;
+        self.state.higher_order_functions().get(*native).cloned()
     }
 
     fn get_aggregate_meta(&self, name: &str) -> Option<Arc<AggregateUDF>> {
-        self.state.aggregate_functions().get(name).cloned()
+        let native = self
+            .state
+            .aggregate_functions()
+            .get(name)
+            .filter(|_| NATIVE_AGGREGATES.contains(&name));
+        native.cloned().or_else(|| aggregate_function(name, &self.zone))
     }
 
     fn get_window_meta(&self, name: &str) -> Option<Arc<WindowUDF>> {
@@ -102,15 +125,15 @@ impl ContextProvider for Provider<'_> {
     }
 
     fn udf_names(&self) -> Vec<String> {
-        self.state.scalar_functions().keys().cloned().collect()
+        function_names(false)
     }
 
     fn higher_order_function_names(&self) -> Vec<String> {
-        self.state.higher_order_functions().keys().cloned().collect()
+        HIGHER_ORDER.map(|(name, _)| name.to_owned()).to_vec()
     }
 
     fn udaf_names(&self) -> Vec<String> {
-        self.state.aggregate_functions().keys().cloned().collect()
+        function_names(true)
     }
 
     fn udwf_names(&self) -> Vec<String> {

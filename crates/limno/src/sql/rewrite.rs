@@ -2,14 +2,13 @@
 
 use std::ops::ControlFlow;
 
-use datafusion::sql::sqlparser::ast::helpers::attached_token::AttachedToken;
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator, CaseWhen, DataType, ExactNumberInfo, Expr, FunctionArg, FunctionArgExpr,
-    FunctionArguments, Ident, Query, Select, SelectItem, Spanned, UnaryOperator, Value, VisitMut,
-    VisitorMut,
+    DataType, ExactNumberInfo, Expr, Query, Select, SelectItem, SetExpr, Spanned, UnaryOperator,
+    Value, VisitMut, VisitorMut,
 };
 
-use super::build::{alias, and, binary, call, cast, derived, number, select, string};
+use super::build::{cast, number, string};
+use super::{calls, subqueries};
 use crate::error::{Error, Result};
 
 pub(super) fn rewrite(query: &mut Query) -> Result<()> {
@@ -32,8 +31,34 @@ impl VisitorMut for Rewriter {
     }
 
     fn pre_visit_select(&mut self, select: &mut Select) -> ControlFlow<Error> {
-        select.selection.iter_mut().chain(&mut select.having).for_each(restate_condition);
+        subqueries::restate(select);
         ControlFlow::Continue(())
+    }
+
+    fn post_visit_select(&mut self, select: &mut Select) -> ControlFlow<Error> {
+        for item in &mut select.projection {
+            if let SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAlias { expr, .. } = item {
+                calls::type_literal(expr);
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn post_visit_query(&mut self, query: &mut Query) -> ControlFlow<Error> {
+        if let SetExpr::Values(values) = &mut *query.body {
+            values.rows.iter_mut().flat_map(|row| &mut row.content).for_each(calls::type_literal);
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Error> {
+        match calls::restate(std::mem::replace(expr, Expr::value(Value::Null))) {
+            Ok(restated) => {
+                *expr = restated;
+                ControlFlow::Continue(())
+            }
+            Err(error) => ControlFlow::Break(error),
+        }
     }
 
     fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Error> {
@@ -50,27 +75,14 @@ fn restate(expr: &mut Expr) -> Option<Expr> {
         Expr::UnaryOp { op: UnaryOperator::Minus, expr } if let Expr::Value(literal) = &**expr => {
             typed_number(&literal.value, "-")
         }
-        Expr::UnaryOp { op: op @ UnaryOperator::BangNot, .. } => {
-            *op = UnaryOperator::Not;
+        // In a window's frame, DataFusion takes only a quoted amount.
+        Expr::Interval(interval)
+            if let Expr::Value(amount) = &*interval.value
+                && let Value::Number(digits, _) = &amount.value =>
+        {
+            *interval.value = string(digits);
             None
         }
-        Expr::Function(function) => {
-            if let FunctionArguments::List(list) = &mut function.args
-                && let [FunctionArg::Unnamed(star @ FunctionArgExpr::Wildcard)] = &mut list.args[..]
-                && function.name.to_string() == "count"
-            {
-                *star = number(1).into();
-            }
-            None
-        }
-        Expr::InSubquery { expr, subquery, negated } if let Expr::Tuple(keys) = &**expr => {
-            Some(keys_in_subquery(keys, subquery, *negated))
-        }
-        Expr::BinaryOp { left, op: BinaryOperator::Eq, right } => match (&**left, &**right) {
-            (Expr::Tuple(keys), Expr::Subquery(query))
-            | (Expr::Subquery(query), Expr::Tuple(keys)) => keys_equal_subquery(keys, query),
-            _ => None,
-        },
         _ => None,
     }
 }
@@ -94,75 +106,4 @@ fn typed_number(value: &Value, sign: &str) -> Option<Expr> {
         _ => DataType::Double(ExactNumberInfo::None),
     };
     Some(cast(string(format!("{sign}{digits}")), data_type))
-}
-
-/// Names for the columns of a subquery, which no key of the outer query can have.
-fn key_columns(count: usize) -> Vec<Ident> {
-    (1..=count).map(|n| Ident::new(format!("subquery key {n}"))).collect()
-}
-
-/// Where null and false both drop the row, IN with several keys is a plain semi join.
-fn restate_condition(condition: &mut Expr) {
-    let mut pending = vec![condition];
-    while let Some(part) = pending.pop() {
-        if let Expr::InSubquery { expr, subquery, negated: false } = part
-            && let Expr::Tuple(keys) = &**expr
-        {
-            *part = row_exists(keys, subquery, |equal| equal);
-            continue;
-        }
-        match part {
-            Expr::Nested(inner) => pending.push(inner),
-            Expr::BinaryOp { left, op: BinaryOperator::And | BinaryOperator::Or, right } => {
-                pending.extend([&mut **left, &mut **right]);
-            }
-            _ => {}
-        }
-    }
-}
-
-/// Whether a subquery has a row for which `test` holds of its equality with the keys.
-fn row_exists(keys: &[Expr], subquery: &Query, test: fn(Expr) -> Expr) -> Expr {
-    let columns = key_columns(keys.len());
-    let pairs = keys.iter().zip(&columns);
-    let equal = pairs.map(|(key, column)| {
-        binary(key.clone(), BinaryOperator::Eq, Expr::Identifier(column.clone()))
-    });
-    let rows = derived(subquery.clone(), alias(Ident::new("subquery"), columns.clone()));
-    let found = select(SelectItem::UnnamedExpr(number(1)), Some(rows), and(equal).map(test));
-    Expr::Exists { subquery: Box::new(found), negated: false }
-}
-
-/// DataFusion has no `(a, b) IN (SELECT x, y …)`. It is true if some row is equal, null if some row
-/// may be, and otherwise false.
-fn keys_in_subquery(keys: &[Expr], subquery: &Query, negated: bool) -> Expr {
-    let exists = |test| row_exists(keys, subquery, test);
-    let truth = |value| Expr::value(Value::Boolean(value));
-    Expr::Case {
-        case_token: AttachedToken::empty(),
-        end_token: AttachedToken::empty(),
-        operand: None,
-        conditions: vec![
-            CaseWhen { condition: exists(|equal| equal), result: truth(!negated) },
-            CaseWhen {
-                condition: exists(|equal| Expr::IsNotFalse(Box::new(equal))),
-                result: Expr::value(Value::Null),
-            },
-        ],
-        else_result: Some(Box::new(truth(negated))),
-    }
-}
-
-/// `(a, b) = (SELECT x, y …)` compares each key with a field of the subquery's one row.
-fn keys_equal_subquery(keys: &[Expr], subquery: &Query) -> Option<Expr> {
-    let columns = key_columns(keys.len());
-    let fields = columns.iter().flat_map(|c| [string(&c.value), Expr::Identifier(c.clone())]);
-    let rows = derived(subquery.clone(), alias(Ident::new("subquery"), columns.clone()));
-    let row = select(SelectItem::UnnamedExpr(call("named_struct", fields)), Some(rows), None);
-    let equal = keys.iter().zip(&columns).map(|(key, column)| {
-        let field =
-            call("get_field", [Expr::Subquery(Box::new(row.clone())), string(&column.value)]);
-        binary(key.clone(), BinaryOperator::Eq, field)
-    });
-    and(equal).map(|all| Expr::Nested(Box::new(all)))
 }

@@ -2,38 +2,147 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::{DataType, Field, FieldRef, IntervalUnit, TimeUnit};
-use datafusion::common::Result;
-use datafusion::logical_expr::planner::TypePlanner;
-use datafusion::sql::sqlparser::ast::{DataType as SqlType, ExactNumberInfo, TimezoneInfo};
-use limno_index::is_variant;
+use arrow::datatypes::{DataType, Field, Fields, IntervalUnit, TimeUnit};
+use limno_index::{ColumnType, is_variant};
 
-#[derive(Debug)]
-pub(super) struct SparkTypes {
-    pub(super) time_zone: Arc<str>,
+use crate::error::{Error, Result};
+
+const DEEPEST_TYPE: usize = 100;
+
+/// The form that a type has inside an array, a map or a struct, where strings are not views.
+pub(crate) fn nested(data_type: &DataType) -> DataType {
+    if is_string(data_type) { DataType::Utf8 } else { data_type.clone() }
 }
 
-impl TypePlanner for SparkTypes {
-    fn plan_type_field(&self, sql_type: &SqlType) -> Result<Option<FieldRef>> {
-        let timestamp = |zone| DataType::Timestamp(TimeUnit::Microsecond, zone);
-        let data_type = match sql_type {
-            SqlType::TimestampNtz(_) | SqlType::Timestamp(_, TimezoneInfo::WithoutTimeZone) => {
-                timestamp(None)
+pub(crate) fn list_of(item: &DataType) -> DataType {
+    DataType::new_list(nested(item), true)
+}
+
+pub(crate) fn map_of(key: &DataType, value: &DataType) -> DataType {
+    let [key, value] = [key, value].map(|part| Box::new(ColumnType::Primitive(nested(part))));
+    ColumnType::Map(key, value).data_type()
+}
+
+/// The types of a map's keys and values.
+pub(crate) fn map_parts(data_type: &DataType) -> Option<(&DataType, &DataType)> {
+    let DataType::Map(entries, _) = data_type else { return None };
+    let DataType::Struct(parts) = entries.data_type() else { return None };
+    Some((parts.first()?.data_type(), parts.get(1)?.data_type()))
+}
+
+/// Reads a type, or a list of names and types as a struct.
+pub(crate) fn parse_type(text: &str, zone: &Arc<str>) -> Result<DataType> {
+    let whole = |read: fn(&mut TypeReader) -> Option<DataType>| {
+        let mut reader = TypeReader { rest: text, zone, depth: 0 };
+        read(&mut reader).filter(|_| reader.rest.trim().is_empty())
+    };
+    let found = whole(|reader| reader.data_type())
+        .or_else(|| whole(|reader| reader.fields().map(DataType::Struct)));
+    found.ok_or_else(|| {
+        Error::statement(format!(
+            "`{text}` is not a supported type. Write one such as INT, DECIMAL(9,2), \
+             ARRAY<STRING> or STRUCT<id: BIGINT, day: DATE>"
+        ))
+    })
+}
+
+struct TypeReader<'a> {
+    rest: &'a str,
+    zone: &'a Arc<str>,
+    depth: usize,
+}
+
+impl TypeReader<'_> {
+    fn data_type(&mut self) -> Option<DataType> {
+        use DataType::*;
+        Some(match self.name()?.to_ascii_lowercase().as_str() {
+            "void" => Null,
+            "boolean" => Boolean,
+            "tinyint" | "byte" => Int8,
+            "smallint" | "short" => Int16,
+            "int" | "integer" => Int32,
+            "bigint" | "long" => Int64,
+            "float" | "real" => Float32,
+            "double" => Float64,
+            "string" => Utf8View,
+            "varchar" | "char" | "character" => self.numbers().map(|_| Utf8View)?,
+            "binary" => Binary,
+            "date" => Date32,
+            "timestamp" | "timestamp_ltz" => {
+                Timestamp(TimeUnit::Microsecond, Some(self.zone.clone()))
             }
-            SqlType::Timestamp(..) => timestamp(Some(self.time_zone.clone())),
-            SqlType::Binary(_) => DataType::Binary,
-            SqlType::Decimal(ExactNumberInfo::None) | SqlType::Numeric(ExactNumberInfo::None) => {
-                DataType::Decimal128(10, 0)
-            }
-            SqlType::Custom(name, _) => match name.to_string().to_lowercase().as_str() {
-                "byte" => DataType::Int8,
-                "short" => DataType::Int16,
-                "timestamp_ltz" => timestamp(Some(self.time_zone.clone())),
-                _ => return Ok(None),
+            "timestamp_ntz" => Timestamp(TimeUnit::Microsecond, None),
+            "decimal" | "dec" | "numeric" => match self.numbers()?[..] {
+                [] => Decimal128(10, 0),
+                [precision @ 1..=38] => Decimal128(precision as u8, 0),
+                [precision @ 1..=38, scale] if scale <= precision => {
+                    Decimal128(precision as u8, scale as i8)
+                }
+                _ => return None,
             },
-            _ => return Ok(None),
-        };
-        Ok(Some(Arc::new(Field::new("", data_type, true))))
+            "array" => list_of(&self.enclosed(Self::data_type)?),
+            "map" => self.enclosed(|inner| {
+                let key = inner.data_type().filter(|_| inner.take(","))?;
+                Some(map_of(&key, &inner.data_type()?))
+            })?,
+            "struct" => Struct(self.enclosed(Self::fields)?),
+            _ => return None,
+        })
+    }
+
+    fn fields(&mut self) -> Option<Fields> {
+        let mut fields = Vec::new();
+        while fields.is_empty() || self.take(",") {
+            let name = self.name()?;
+            self.take(":");
+            fields.push(Field::new(name, nested(&self.data_type()?), true));
+            self.take("NOT NULL");
+            if self.take("COMMENT") {
+                self.rest = self.rest.trim_start().strip_prefix('\'')?.split_once('\'')?.1;
+            }
+        }
+        Some(fields.into())
+    }
+
+    /// The SQL parser prints some types with round brackets.
+    fn enclosed<T>(&mut self, read: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        let close = if self.take("<") { ">" } else { self.take("(").then_some(")")? };
+        self.depth += 1;
+        let found = (self.depth < DEEPEST_TYPE).then(|| read(self))??;
+        self.depth -= 1;
+        self.take(close).then_some(found)
+    }
+
+    fn numbers(&mut self) -> Option<Vec<u32>> {
+        if !self.take("(") {
+            return Some(Vec::new());
+        }
+        let (list, rest) = self.rest.split_once(')')?;
+        self.rest = rest;
+        list.split(',').map(|number| number.trim().parse().ok()).collect()
+    }
+
+    fn name(&mut self) -> Option<String> {
+        let mut parts = Vec::new();
+        self.rest = self.rest.trim_start();
+        while let Some(quoted) = self.rest.strip_prefix('`') {
+            let (part, rest) = quoted.split_once('`')?;
+            parts.push(part);
+            self.rest = rest;
+        }
+        if !parts.is_empty() {
+            return Some(parts.join("`"));
+        }
+        let rest = self.rest.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_');
+        let name = &self.rest[..self.rest.len() - rest.len()];
+        self.rest = rest;
+        (!name.is_empty()).then(|| name.to_owned())
+    }
+
+    fn take(&mut self, token: &str) -> bool {
+        let split = self.rest.trim_start().split_at_checked(token.len());
+        let found = split.filter(|(start, _)| start.eq_ignore_ascii_case(token));
+        found.inspect(|(_, rest)| self.rest = rest).is_some()
     }
 }
 
@@ -62,6 +171,7 @@ pub(crate) fn type_name(data_type: &DataType) -> String {
         Timestamp(_, None) => "timestamp_ntz",
         Interval(IntervalUnit::YearMonth) => "interval year to month",
         Duration(_) => "interval day to second",
+        Interval(IntervalUnit::DayTime) => "interval day",
         Interval(_) => "interval",
         Decimal128(precision, scale) | Decimal256(precision, scale) => {
             return format!("decimal({precision},{scale})");

@@ -5,9 +5,13 @@ use std::fmt::LowerExp;
 use arrow::array::timezone::Tz;
 use arrow::array::{Array, ArrayRef, AsArray, StringViewArray};
 use arrow::compute::cast;
-use arrow::datatypes::{DataType, Float32Type, Float64Type, TimeUnit, TimestampMicrosecondType};
+use arrow::datatypes::{
+    DataType, DurationMicrosecondType, Float32Type, Float64Type, IntervalDayTimeType, IntervalUnit,
+    IntervalYearMonthType, TimeUnit, TimestampMicrosecondType,
+};
 use arrow::error::ArrowError;
 use chrono::DateTime;
+use parquet_variant_compute::variant_to_json;
 
 pub(crate) fn to_text(values: &ArrayRef) -> Result<StringViewArray, ArrowError> {
     let nested = |text: &dyn Fn(usize) -> String| {
@@ -46,7 +50,26 @@ pub(crate) fn to_text(values: &ArrayRef) -> Result<StringViewArray, ArrowError> 
             let pair = |n| format!("{} -> {}", item(&keys, n), item(&items, n));
             nested(&|row| format!("{{{}}}", join(entries(map.value_offsets(), row).map(pair))))
         }
-        DataType::Struct(_) if !limno_index::is_variant(values.data_type()) => {
+        DataType::Interval(IntervalUnit::YearMonth) => {
+            values.as_primitive::<IntervalYearMonthType>().iter().map(|v| v.map(months)).collect()
+        }
+        DataType::Interval(IntervalUnit::DayTime) => values
+            .as_primitive::<IntervalDayTimeType>()
+            .iter()
+            .map(|v| v.map(|v| format!("INTERVAL '{}' DAY", v.days)))
+            .collect(),
+        DataType::Duration(TimeUnit::Microsecond) => values
+            .as_primitive::<DurationMicrosecondType>()
+            .iter()
+            .map(|v| v.map(duration))
+            .collect(),
+        DataType::Binary => values
+            .as_binary::<i32>()
+            .iter()
+            .map(|bytes| bytes.map(String::from_utf8_lossy))
+            .collect(),
+        variant if limno_index::is_variant(variant) => (&variant_to_json(values)?).into(),
+        DataType::Struct(_) => {
             let fields =
                 values.as_struct().columns().iter().map(to_text).collect::<Result<Vec<_>, _>>()?;
             nested(&|row| format!("{{{}}}", join(fields.iter().map(|field| item(field, row)))))
@@ -76,4 +99,17 @@ fn timestamp(micros: i64, zone: Tz) -> Option<String> {
     let local = DateTime::from_timestamp_micros(micros)?.with_timezone(&zone);
     let text = local.format("%Y-%m-%d %H:%M:%S%.6f").to_string();
     Some(text.trim_end_matches('0').trim_end_matches('.').to_owned())
+}
+
+fn months(months: i32) -> String {
+    let (sign, size) = (if months < 0 { "-" } else { "" }, months.unsigned_abs());
+    format!("INTERVAL '{sign}{}-{}' YEAR TO MONTH", size / 12, size % 12)
+}
+
+fn duration(micros: i64) -> String {
+    let (sign, size) = (if micros < 0 { "-" } else { "" }, micros.unsigned_abs());
+    let (seconds, fraction) = (size / 1_000_000, size % 1_000_000);
+    let (days, hours, minutes) = (seconds / 86_400, seconds / 3600 % 24, seconds / 60 % 60);
+    let text = format!("{sign}{days} {hours:02}:{minutes:02}:{:02}.{fraction:06}", seconds % 60);
+    format!("INTERVAL '{}' DAY TO SECOND", text.trim_end_matches('0').trim_end_matches('.'))
 }

@@ -8,26 +8,24 @@ use arrow::array::{
     TimestampMicrosecondArray,
 };
 use arrow::compute::cast;
-use arrow::datatypes::{DataType, Date32Type, TimeUnit};
+use arrow::datatypes::{DataType, Date32Type};
 use arrow::error::ArrowError;
 use chrono::{NaiveDate, NaiveDateTime, NaiveTime, Offset, TimeDelta, TimeZone};
 
-pub(super) fn is_parsed(to: &DataType) -> bool {
-    to.is_signed_integer()
-        || to.is_floating()
-        || matches!(
-            to,
-            DataType::Boolean | DataType::Date32 | DataType::Timestamp(TimeUnit::Microsecond, _)
-        )
-}
+use super::numbers::parse_decimals;
+use crate::error::Error;
 
 /// Null where a string is not a value of the type.
-pub(super) fn from_text(texts: &StringViewArray, to: &DataType) -> Result<ArrayRef, ArrowError> {
+pub(crate) fn from_text(texts: &StringViewArray, to: &DataType) -> Result<ArrayRef, ArrowError> {
+    if *to == DataType::Binary {
+        return cast(texts, to);
+    }
     let texts = || texts.iter().map(|text| text.map(|text| text.trim_matches(|c| c <= ' ')));
     Ok(match to {
         DataType::Boolean => Arc::new(texts().map(|text| boolean(text?)).collect::<BooleanArray>()),
         DataType::Float32 => Arc::new(texts().map(|text| float(text?)).collect::<Float32Array>()),
         DataType::Float64 => Arc::new(texts().map(|text| float(text?)).collect::<Float64Array>()),
+        DataType::Decimal128(precision, scale) => parse_decimals(texts(), *precision, *scale),
         DataType::Date32 => Arc::new(
             texts()
                 .map(|text| Some(Date32Type::from_naive_date(date(text?)?.0)))
@@ -110,7 +108,7 @@ fn timestamp(text: &str, session: Option<Tz>) -> Option<i64> {
 }
 
 /// As in Java, a time that occurs twice is the earlier, and one that is skipped moves forward.
-fn local_to_micros(local: NaiveDateTime, zone: Tz) -> Option<i64> {
+pub(in crate::functions) fn local_to_micros(local: NaiveDateTime, zone: Tz) -> Option<i64> {
     let offset = match zone.offset_from_local_datetime(&local).earliest() {
         Some(offset) => offset,
         None => zone.offset_from_utc_datetime(&local.checked_sub_signed(TimeDelta::days(1))?),
@@ -135,4 +133,13 @@ pub(crate) fn zone_name(text: &str) -> Option<String> {
     };
     (rest.is_empty() && hours <= 18 && minutes < 60)
         .then(|| format!("{}{hours:02}:{minutes:02}", &offset[..1]))
+}
+
+pub(crate) fn parse_zone(text: &str) -> crate::error::Result<Tz> {
+    zone_name(text).and_then(|name| name.parse().ok()).ok_or_else(|| {
+        Error::statement(format!(
+            "'{text}' is not a time zone. Use a region such as America/Sao_Paulo, \
+             or an offset such as -03:00"
+        ))
+    })
 }

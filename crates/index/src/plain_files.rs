@@ -1,0 +1,45 @@
+use limno_storage::{Error, FileKind, FileStatus, Location, Result, Storage};
+
+/// The files that a path, a folder or a glob names, without hidden ones.
+pub async fn list_files(
+    storage: &Storage,
+    root: &Location,
+    format: &str,
+) -> Result<Vec<(Location, FileStatus)>> {
+    let is_hidden =
+        |name: &str| name.starts_with('.') || (name.starts_with('_') && !name.contains('='));
+    let mut matches = vec![root.clone()];
+    if storage.status(root).await?.is_none() {
+        matches = storage.glob(root).await?;
+        matches.retain(|found| !is_hidden(found.name()));
+    }
+    let mut files = Vec::new();
+    for found in matches {
+        let Some(entries) = storage.list(&found, "").await? else {
+            files.push(found);
+            continue;
+        };
+        if entries.iter().any(|entry| entry.name == "_delta_log") {
+            return Err(Error::statement(format!(
+                "{found} is a Delta table, whose folder also holds deleted rows. \
+                 Read it as delta.`{found}`"
+            )));
+        }
+        for entry in entries.iter().filter(|entry| !is_hidden(&entry.name)) {
+            if entry.is_folder {
+                return Err(Error::unsupported(format!(
+                    "{found} has the subfolder {}, and partitioned folders are not \
+                     supported. Name the files with a glob, such as {format}.`{found}/*/*.{format}`",
+                    entry.name
+                )));
+            }
+            files.push(found.join(&entry.name));
+        }
+    }
+    let mut described = Vec::new();
+    for file in files {
+        let status = storage.require(&file, FileKind::Data).await?;
+        described.push((file, status));
+    }
+    Ok(described)
+}

@@ -1,0 +1,203 @@
+//! Spark's CAST, in ANSI mode.
+
+mod numbers;
+mod parse_text;
+mod render_text;
+
+use std::sync::Arc;
+
+use arrow::array::timezone::Tz;
+use arrow::array::{
+    Array, ArrayRef, AsArray, ListArray, MapArray, StructArray, TimestampMicrosecondArray,
+    new_null_array,
+};
+use arrow::compute::{cast, is_null, nullif};
+use arrow::datatypes::{
+    DataType, Date32Type, DurationMicrosecondType, IntervalDayTimeType, TimestampMicrosecondType,
+};
+use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
+use datafusion::common::ScalarValue;
+use datafusion::logical_expr::lit;
+use limno_index::is_variant;
+
+pub(super) use self::numbers::{parse_decimal, rounded_division};
+pub(super) use self::parse_text::local_to_micros;
+pub(crate) use self::parse_text::{from_text, parse_zone, zone_name};
+
+pub(crate) use self::render_text::to_text;
+use super::call::{TEXT, Typed};
+use super::coerce::{DAYS, DURATION, MICROS_PER_DAY, is_datetime};
+use super::kernel::kernel;
+use crate::error::{Error, Result};
+use crate::scan::keeps_order;
+use crate::sql::{is_string, map_parts, quote_string, type_name};
+
+impl Typed {
+    pub(crate) fn cast(self, to: &DataType, zone: &Arc<str>) -> Result<Self> {
+        self.convert(to, zone, false)
+    }
+
+    /// With `or_null`, a value that does not fit gives NULL instead of an error.
+    pub(super) fn convert(self, to: &DataType, zone: &Arc<str>, or_null: bool) -> Result<Self> {
+        let from = &self.data_type;
+        if from == to {
+            return Ok(self);
+        }
+        if !can_cast(from, to) {
+            let [from, to] = [from, to].map(|data_type| type_name(data_type).to_uppercase());
+            return Err(Error::statement(format!(
+                "data type mismatch: cannot cast {from} to {to}"
+            )));
+        }
+        let (target, zone): (_, Tz) = (to.clone(), zone.parse()?);
+        let convert = move |args: &[ArrayRef]| convert(&args[0], &target, zone, or_null);
+        if let Some(value) = self.expr.as_literal()
+            && let Ok(converted) = convert(&[value.to_array()?])
+        {
+            return Ok(Self::new(lit(ScalarValue::try_from_array(&converted, 0)?), to.clone()));
+        }
+        // DataFusion's optimizer and our pruning both see through these.
+        let is_plain = keeps_order(from, to) && !(from.is_decimal() && to.is_floating());
+        if is_plain || from.is_null() || from.is_unsigned_integer() {
+            return Ok(Self::adapted(self.expr, to.clone()));
+        }
+        let name = format!("{}cast_to_{}", if or_null { "try_" } else { "" }, type_name(to));
+        Ok(kernel(&name, vec![self.expr], to.clone(), convert))
+    }
+}
+
+fn can_cast(from: &DataType, to: &DataType) -> bool {
+    use DataType::*;
+    let is_number = |t: &DataType| t.is_numeric() || *t == Boolean;
+    match (from, to) {
+        _ if from == to || from.is_null() || is_string(to) => true,
+        (text, _) if is_string(text) => is_number(to) || is_datetime(to) || *to == Binary,
+        (Timestamp(_, Some(_)), number) | (number, Timestamp(_, Some(_)))
+            if number.is_numeric() =>
+        {
+            true
+        }
+        (&DAYS, &DURATION) | (&DAYS, Int32 | Int64) => true,
+        (List(from), List(to)) => can_cast(from.data_type(), to.data_type()),
+        _ if let (Some(from), Some(to)) = (map_parts(from), map_parts(to)) => {
+            can_cast(from.0, to.0) && can_cast(from.1, to.1)
+        }
+        (Struct(own), Struct(other)) if !is_variant(from) && !is_variant(to) => {
+            own.len() == other.len()
+                && own.iter().zip(other).all(|(a, b)| can_cast(a.data_type(), b.data_type()))
+        }
+        _ => (is_number(from) && is_number(to)) || (is_datetime(from) && is_datetime(to)),
+    }
+}
+
+pub(super) fn convert(
+    values: &ArrayRef,
+    to: &DataType,
+    zone: Tz,
+    or_null: bool,
+) -> Result<ArrayRef> {
+    let inner = |values: &ArrayRef, to: &DataType| convert(values, to, zone, or_null);
+    let nulls = values.nulls().cloned();
+    Ok(match (values.data_type(), to) {
+        (from, _) if from == to => values.clone(),
+        (DataType::Null, _) => new_null_array(to, values.len()),
+        (DataType::List(_), DataType::List(item)) => {
+            let list = values.as_list::<i32>();
+            let items = inner(list.values(), item.data_type())?;
+            Arc::new(ListArray::try_new(item.clone(), list.offsets().clone(), items, nulls)?)
+        }
+        (DataType::Map(..), DataType::Map(field, _)) => {
+            let map = values.as_map();
+            let entries = inner(&(Arc::new(map.entries().clone()) as ArrayRef), field.data_type())?;
+            Arc::new(MapArray::try_new(
+                field.clone(),
+                map.offsets().clone(),
+                entries.as_struct().clone(),
+                nulls,
+                false,
+            )?)
+        }
+        (DataType::Struct(_), DataType::Struct(fields)) => {
+            let absent = is_null(values)?;
+            let columns = values.as_struct().columns().iter().zip(fields);
+            let columns =
+                columns.map(|(column, field)| inner(&nullif(column, &absent)?, field.data_type()));
+            Arc::new(StructArray::try_new_with_length(
+                fields.clone(),
+                columns.collect::<Result<_>>()?,
+                nulls,
+                values.len(),
+            )?)
+        }
+        _ => {
+            let converted = convert_plain(values, to, zone)?;
+            let is_lost = |&row: &usize| converted.is_null(row) && values.is_valid(row);
+            if !or_null
+                && converted.null_count() > values.null_count()
+                && let Some(row) = (0..values.len()).find(is_lost)
+            {
+                return Err(does_not_fit(&values.slice(row, 1), to)?);
+            }
+            converted
+        }
+    })
+}
+
+fn does_not_fit(value: &ArrayRef, to: &DataType) -> Result<Error> {
+    let (text, to) = (to_text(value)?, type_name(to).to_uppercase());
+    let cause = match is_string(value.data_type()) {
+        true => format!("cannot cast {} to {to}", quote_string(text.value(0))),
+        false => format!("cannot cast {} to {to}: it would overflow", text.value(0)),
+    };
+    Ok(Error::statement(cause + ". Correct the value, or use try_cast to get NULL"))
+}
+
+/// Null where a value does not fit.
+fn convert_plain(values: &ArrayRef, to: &DataType, zone: Tz) -> Result<ArrayRef> {
+    let from = values.data_type();
+    Ok(match (from, to) {
+        _ if is_string(to) => cast(&to_text(values)?, to)?,
+        _ if is_string(from) => from_text(cast(values, &TEXT)?.as_string_view(), to)?,
+        _ if is_datetime(from) && is_datetime(to) => convert_datetime(values, to, zone),
+        (&DAYS, _) => {
+            let days = values.as_primitive::<IntervalDayTimeType>();
+            let unit = if *to == DURATION { MICROS_PER_DAY } else { 1 };
+            cast(
+                &days.unary_opt::<_, DurationMicrosecondType>(|span| {
+                    i64::from(span.days).checked_mul(unit)
+                }),
+                to,
+            )?
+        }
+        _ => numbers::convert(values, to)?,
+    })
+}
+
+fn convert_datetime(values: &ArrayRef, to: &DataType, zone: Tz) -> ArrayRef {
+    let is_instant = |data_type: &DataType| matches!(data_type, DataType::Timestamp(_, Some(_)));
+    let local = |row: usize| -> Option<NaiveDateTime> {
+        values.is_valid(row).then_some(())?;
+        if let Some(days) = values.as_primitive_opt::<Date32Type>() {
+            return Some(NaiveDate::from_epoch_days(days.value(row))?.and_time(NaiveTime::MIN));
+        }
+        let time = DateTime::from_timestamp_micros(
+            values.as_primitive_opt::<TimestampMicrosecondType>()?.value(row),
+        )?;
+        Some(if is_instant(values.data_type()) {
+            time.with_timezone(&zone).naive_local()
+        } else {
+            time.naive_utc()
+        })
+    };
+    let locals = (0..values.len()).map(local);
+    if *to == DataType::Date32 {
+        return Arc::new(arrow::array::Date32Array::from_iter(
+            locals.map(|time| Some(time?.date().to_epoch_days())),
+        ));
+    }
+    let micros = locals.map(|time| match is_instant(to) {
+        true => local_to_micros(time?, zone),
+        false => Some(time?.and_utc().timestamp_micros()),
+    });
+    Arc::new(TimestampMicrosecondArray::from_iter(micros).with_data_type(to.clone()))
+}

@@ -1,0 +1,101 @@
+//! A function on whole arrays, as an expression.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+
+use arrow::array::ArrayRef;
+use arrow::datatypes::DataType;
+use datafusion::common::ScalarValue;
+use datafusion::common::tree_node::TreeNode;
+use datafusion::logical_expr::{
+    ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
+};
+
+use super::call::{Call, Typed};
+use crate::error::Result;
+
+type Body = dyn Fn(&[ArrayRef]) -> Result<ArrayRef> + Send + Sync;
+
+struct Kernel {
+    name: String,
+    returns: DataType,
+    signature: Signature,
+    body: Box<Body>,
+}
+
+/// Kernels with the same name, argument types and result type must compute the same.
+pub(super) fn kernel(
+    name: &str,
+    args: Vec<Expr>,
+    returns: DataType,
+    body: impl Fn(&[ArrayRef]) -> Result<ArrayRef> + Send + Sync + 'static,
+) -> Typed {
+    let signature = Signature::variadic_any(Volatility::Immutable);
+    let kernel =
+        Kernel { name: name.to_owned(), returns: returns.clone(), signature, body: Box::new(body) };
+    Typed::new(ScalarUDF::from(kernel).call(args), returns)
+}
+
+impl Call<'_> {
+    pub(super) fn kernel(
+        &self,
+        returns: DataType,
+        body: impl Fn(&[ArrayRef]) -> Result<ArrayRef> + Send + Sync + 'static,
+    ) -> Result<Typed> {
+        Ok(kernel(self.name, self.exprs(), returns, body))
+    }
+}
+
+/// Whether some value may make an expression raise an error.
+pub(crate) fn can_fail(expr: &Expr) -> bool {
+    let is_kernel = |part: &Expr| {
+        Ok(matches!(part, Expr::ScalarFunction(call) if call.func.inner().is::<Kernel>()))
+    };
+    expr.exists(is_kernel).unwrap_or(true)
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
+impl PartialEq for Kernel {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.name, &self.returns) == (&other.name, &other.returns)
+    }
+}
+
+impl Eq for Kernel {}
+
+impl Hash for Kernel {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
+    }
+}
+
+impl ScalarUDFImpl for Kernel {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    fn return_type(&self, _: &[DataType]) -> datafusion::common::Result<DataType> {
+        Ok(self.returns.clone())
+    }
+
+    fn invoke_with_args(
+        &self,
+        call: ScalarFunctionArgs,
+    ) -> datafusion::common::Result<ColumnarValue> {
+        let is_constant = call.args.iter().all(|arg| matches!(arg, ColumnarValue::Scalar(_)));
+        let result = (self.body)(&ColumnarValue::values_to_arrays(&call.args)?)?;
+        Ok(match is_constant {
+            true => ColumnarValue::Scalar(ScalarValue::try_from_array(&result, 0)?),
+            false => ColumnarValue::Array(result),
+        })
+    }
+}

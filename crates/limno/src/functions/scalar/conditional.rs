@@ -1,0 +1,121 @@
+//! Comparisons, casts, and the functions that choose among their arguments.
+
+use arrow::datatypes::DataType::{Boolean, Float64, Null};
+use datafusion::common::ScalarValue;
+use datafusion::functions::{core, math};
+use datafusion::logical_expr::{Case, Expr, Operator, binary_expr, lit};
+
+use crate::error::{Error, Result};
+use crate::functions::call::{Call, Function, MANY, TEXT, Typed, function};
+use crate::functions::with_canonical_floats;
+use crate::sql::{map_parts, parse_type, type_name};
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    function("=", 2..=2, |call| compare(call, Operator::Eq)),
+    function("<>", 2..=2, |call| compare(call, Operator::NotEq)),
+    function("<", 2..=2, |call| compare(call, Operator::Lt)),
+    function("<=", 2..=2, |call| compare(call, Operator::LtEq)),
+    function(">", 2..=2, |call| compare(call, Operator::Gt)),
+    function(">=", 2..=2, |call| compare(call, Operator::GtEq)),
+    function("<=>|equal_null", 2..=2, |call| compare(call, Operator::IsNotDistinctFrom)),
+    function("is distinct from", 2..=2, |call| compare(call, Operator::IsDistinctFrom)),
+    function("is in", 2..=MANY, |call| {
+        let mut exprs = Vec::from_iter(call.unified()?.args.into_iter().map(with_canonical_floats));
+        Ok(Typed::boolean(exprs.remove(0).in_list(exprs, false)))
+    }),
+    function("is between", 3..=3, |call| {
+        let call = call.unified()?;
+        Ok(Typed::boolean(call.expr(0).between(call.expr(1), call.expr(2))))
+    }),
+    function("a literal", 1..=1, |call| Ok(call.args[0].clone())),
+    function("cast as|try_cast as", 2..=2, |call| {
+        let to = parse_type(call.constant_text(1)?, call.zone)?;
+        call.args[0].clone().convert(&to, call.zone, call.name.starts_with("try"))
+    }),
+    function(
+        "boolean|tinyint|smallint|int|bigint|float|double|decimal|string|binary|date|timestamp",
+        1..=1,
+        |call| call.args[0].clone().cast(&parse_type(call.name, call.zone)?, call.zone),
+    ),
+    function("typeof", 1..=1, |call| Ok(Typed::constant(type_name(call.type_of(0))))),
+    function("case when", 2..=MANY, case),
+    function("if|iff", 3..=3, case),
+    function("nvl2", 3..=3, |call| {
+        case(&call.step(
+            call.name,
+            [Typed::boolean(call.expr(0).is_not_null())].into_iter().chain(call.args[1..].to_vec()),
+        ))
+    }),
+    function("coalesce", 1..=MANY, coalesce),
+    function("nvl|ifnull", 2..=2, coalesce),
+    function("zeroifnull", 1..=1, |call| coalesce(&call.or(1, 0))),
+    function("nullif", 2..=2, null_if),
+    function("nullifzero", 1..=1, |call| null_if(&call.or(1, 0))),
+    function("isnull", 1..=1, |call| Ok(Typed::boolean(call.expr(0).is_null()))),
+    function("isnotnull", 1..=1, |call| Ok(Typed::boolean(call.expr(0).is_not_null()))),
+    function("isnan", 1..=1, |call| is_nan(call).map(Typed::boolean)),
+    function("nanvl", 2..=2, |call| {
+        let call = call.taking(&[Float64])?;
+        case(&call.step(
+            call.name,
+            [Typed::boolean(is_nan(&call)?), call.args[1].clone(), call.args[0].clone()],
+        ))
+    }),
+    function("greatest|least", 2..=MANY, |call| {
+        let (call, function) =
+            (call.unified()?, if call.name == "least" { core::least() } else { core::greatest() });
+        call.delegate(function, call.type_of(0).clone())
+    }),
+    function("raise_error", 1..=1, |call| {
+        let raised =
+            call.taking(&[TEXT])?.try_rows::<bool>(|row| Err(Error::statement(row.text(0))))?;
+        call.step("void", [raised])
+            .kernel(Null, |args| Ok(arrow::array::new_null_array(&Null, args[0].len())))
+    }),
+];
+
+pub(super) fn compare(call: &Call, operator: Operator) -> Result<Typed> {
+    let call = call.unified()?;
+    if map_parts(call.type_of(0)).is_some() {
+        return Err(call.mismatch());
+    }
+    Ok(Typed::boolean(binary_expr(call.expr(0), operator, call.expr(1))))
+}
+
+/// The arguments are conditions and results in turn, and then perhaps the result for all else.
+pub(super) fn case(call: &Call) -> Result<Typed> {
+    let (pairs, otherwise) = call.args.as_chunks::<2>();
+    let conditions = call.step(call.name, pairs.iter().map(|[condition, _]| condition.clone()));
+    let results = call
+        .step(call.name, pairs.iter().map(|[_, result]| result).chain(otherwise).cloned())
+        .unified()?;
+    let mut values = results.exprs().into_iter().map(Box::new);
+    let branches = conditions
+        .taking(&[Boolean])?
+        .exprs()
+        .into_iter()
+        .map(Box::new)
+        .zip(values.by_ref())
+        .collect();
+    Ok(Typed::new(Expr::Case(Case::new(None, branches, values.next())), results.type_of(0).clone()))
+}
+
+fn coalesce(call: &Call) -> Result<Typed> {
+    let call = call.unified()?;
+    Ok(Typed::new(core::coalesce().call(call.exprs()), call.type_of(0).clone()))
+}
+
+fn null_if(call: &Call) -> Result<Typed> {
+    case(&call.step(
+        call.name,
+        [
+            compare(call, Operator::Eq)?,
+            Typed::new(lit(ScalarValue::Null), Null),
+            call.args[0].clone(),
+        ],
+    ))
+}
+
+fn is_nan(call: &Call) -> Result<Expr> {
+    Ok(math::isnan().call(vec![call.taking(&[Float64])?.expr(0)]).is_true())
+}

@@ -1,0 +1,94 @@
+//! Structs, and the syntax that reaches into any nested value.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, ListArray, StructArray};
+use arrow::compute::{is_null, nullif};
+use arrow::datatypes::{DataType, Field, Fields};
+use datafusion::functions::core::expr_fn::get_field;
+
+use super::arrays::element;
+use crate::error::{Error, Result};
+use crate::functions::call::{Call, Function, MANY, Typed, function};
+use crate::sql::{list_of, nested, type_name};
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    function("named_struct", 2..=MANY, |call| {
+        let (pairs, []) = call.args.as_chunks::<2>() else {
+            return Err(Error::statement("`named_struct` takes names and values in pairs"));
+        };
+        let names =
+            (0..pairs.len()).map(|n| call.constant_text(2 * n)).collect::<Result<Vec<_>>>()?;
+        named_struct(call, &names, pairs.iter().map(|[_, value]| value.clone()).collect())
+    }),
+    function("[]", 2..=2, |call| match (call.type_of(0), call.constant_text(1)) {
+        (DataType::Map(..), _) => element(&call.step("map_value", call.args.clone())),
+        (_, Ok(name)) => field(call, name),
+        _ => element(&call.step("array_item", call.args.clone())),
+    }),
+];
+
+pub(super) fn named_struct(call: &Call, names: &[&str], values: Vec<Typed>) -> Result<Typed> {
+    let types = Vec::from_iter(values.iter().map(|value| nested(&value.data_type)));
+    let fields: Fields =
+        names.iter().zip(&types).map(|(name, own)| Field::new(*name, own.clone(), true)).collect();
+    let name = format!("struct<{}>", names.join(","));
+    Call { name: &name, args: values, zone: call.zone }
+        .taking(&types)?
+        .kernel(DataType::Struct(fields.clone()), move |args| {
+            Ok(Arc::new(StructArray::try_new(fields.clone(), args.to_vec(), None)?))
+        })
+}
+
+/// The fields of a struct, or of the structs in an array.
+fn fields_within(data_type: &DataType) -> Option<&Fields> {
+    match data_type {
+        DataType::Struct(fields) => Some(fields),
+        DataType::List(item) if let DataType::Struct(fields) = item.data_type() => Some(fields),
+        _ => None,
+    }
+}
+
+fn field(call: &Call, name: &str) -> Result<Typed> {
+    let (parent, wanted) = (call.args[0].clone(), name.to_lowercase());
+    let fields = fields_within(&parent.data_type).into_iter().flatten().enumerate();
+    match Vec::from_iter(fields.filter(|(_, field)| field.name().to_lowercase() == wanted))[..] {
+        [(position, _)] => field_at(call, parent, position),
+        [] => Err(Error::statement(format!(
+            "there is no field `{name}` in {}",
+            type_name(&parent.data_type)
+        ))),
+        _ => Err(Error::statement(format!(
+            "the field `{name}` is ambiguous in {}",
+            type_name(&parent.data_type)
+        ))),
+    }
+}
+
+pub(super) fn field_at(call: &Call, parent: Typed, position: usize) -> Result<Typed> {
+    let field = fields_within(&parent.data_type).and_then(|fields| fields.get(position)).cloned();
+    let field = field.ok_or_else(|| call.mismatch())?;
+    if let DataType::Struct(_) = parent.data_type {
+        // DataFusion's own, since pruning knows it. The structs that we make hide no value under a null.
+        return Ok(Typed::new(
+            get_field(parent.expr, field.name().as_str()),
+            field.data_type().clone(),
+        ));
+    }
+    let name = format!("each.{}", field.name());
+    Call { name: &name, args: vec![parent], zone: call.zone }.kernel(
+        list_of(field.data_type()),
+        move |args| {
+            let lists = args[0].as_list::<i32>();
+            let values: ArrayRef =
+                nullif(lists.values().as_struct().column(position), &is_null(lists.values())?)?;
+            let item = Arc::new(Field::new_list_field(values.data_type().clone(), true));
+            Ok(Arc::new(ListArray::try_new(
+                item,
+                lists.offsets().clone(),
+                values,
+                lists.nulls().cloned(),
+            )?))
+        },
+    )
+}

@@ -1,0 +1,60 @@
+//! Keeps `b <> 0 AND a / b > 1` from failing.
+//!
+//! Spark evaluates the right side of AND and OR only for the rows that need it. DataFusion may
+//! evaluate it for a whole batch, except under CASE.
+
+use datafusion::common::Result;
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion::logical_expr::expr_rewriter::NamePreserver;
+use datafusion::logical_expr::utils::split_binary_owned;
+use datafusion::logical_expr::{BinaryExpr, Expr, LogicalPlan, Operator, binary_expr, case, lit};
+
+use crate::functions::can_fail;
+
+pub(super) fn guard_node(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
+    // A scan's filters must stay as they are, to prune by. It guards them as it reads.
+    if matches!(node, LogicalPlan::TableScan(_)) {
+        return Ok(Transformed::no(node));
+    }
+    let names = NamePreserver::new(&node);
+    node.map_expressions(|expr| {
+        let name = names.save(&expr);
+        Ok(guard(expr)?.update_data(|expr| name.restore(expr)))
+    })
+}
+
+pub(crate) fn guard(expr: Expr) -> Result<Transformed<Expr>> {
+    expr.transform_down(|part| {
+        let Expr::BinaryExpr(BinaryExpr { op: op @ (Operator::And | Operator::Or), .. }) = part
+        else {
+            return Ok(Transformed::no(part));
+        };
+        if !can_fail(&part) {
+            return Ok(Transformed::new(part, false, TreeNodeRecursion::Jump));
+        }
+        // The optimizer may have put a view's own filter after the query's.
+        let mut operands = split_binary_owned(part, op);
+        operands.sort_by_cached_key(can_fail);
+        let mut guarded: Option<Expr> = None;
+        for operand in operands {
+            let (is_risky, operand) = (can_fail(&operand), guard(operand)?.data);
+            guarded = Some(match guarded {
+                Some(earlier) if is_risky => {
+                    let decisive = op == Operator::Or;
+                    let beside_null = binary_expr(
+                        lit(datafusion::common::ScalarValue::Boolean(None)),
+                        op,
+                        operand.clone(),
+                    );
+                    case(earlier)
+                        .when(lit(decisive), lit(decisive))
+                        .when(lit(!decisive), operand)
+                        .otherwise(beside_null)?
+                }
+                Some(earlier) => binary_expr(earlier, op, operand),
+                None => operand,
+            });
+        }
+        Ok(Transformed::new(guarded.unwrap_or_default(), true, TreeNodeRecursion::Jump))
+    })
+}

@@ -1,0 +1,142 @@
+//! Expands Spark's aggregates: DataFusion's stay in the node, and the rest goes above it.
+
+use std::sync::Arc;
+
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion::common::{DFSchema, Result};
+use datafusion::functions::core::expr_fn::{get_field, named_struct};
+use datafusion::functions_aggregate::min_max::{max_udaf, min_udaf};
+use datafusion::logical_expr::expr::{AggregateFunction, WindowFunction, WindowFunctionParams};
+use datafusion::logical_expr::utils::conjunction;
+use datafusion::logical_expr::{
+    Aggregate, Expr, ExprSchemable, LogicalPlan, Projection, Window, WindowFrame,
+    WindowFunctionDefinition, ident, lit,
+};
+
+use crate::functions::{Typed, expand_aggregate, float_extreme, with_canonical_floats};
+use crate::rules::branches::columns;
+
+pub(super) fn expand_aggregates(
+    Aggregate { input, group_expr, aggr_expr, .. }: Aggregate,
+) -> Result<LogicalPlan> {
+    let schema = input.schema().clone();
+    let expand = |expr: Expr| {
+        let Expr::AggregateFunction(written) = &expr else { return Ok(expr) };
+        let Some(expanded) = expand_aggregate(&written.func, &written.params.args, &schema)? else {
+            return Ok(expr);
+        };
+        map_aggregates(expanded, |mut call| {
+            call.params.distinct |= written.params.distinct;
+            call.params.filter = both(call.params.filter, &written.params.filter);
+            call.params.order_by.extend(written.params.order_by.clone());
+            if call.params.args[0].get_type(&schema)?.is_floating() {
+                call.func = float_extreme(&call.func).unwrap_or(call.func);
+            }
+            Ok(Expr::AggregateFunction(call))
+        })
+    };
+    split(aggr_expr, expand, |calls| {
+        Aggregate::try_new(input, group_expr, calls).map(LogicalPlan::Aggregate)
+    })
+}
+
+pub(super) fn expand_windows(Window { input, window_expr, .. }: Window) -> Result<LogicalPlan> {
+    let schema = input.schema().clone();
+    let expand = |expr: Expr| {
+        let Expr::WindowFunction(mut written) = expr else { return Ok(expr) };
+        let params = &mut written.params;
+        for key in params
+            .partition_by
+            .iter_mut()
+            .chain(params.order_by.iter_mut().map(|order| &mut order.expr))
+        {
+            *key = with_canonical_floats(Typed::of(key.clone(), &schema)?);
+        }
+        // These ignore their frame, and DataFusion has no RANGE frames over arrays and structs.
+        if ["rank", "dense_rank", "row_number", "lag", "lead"].contains(&written.fun.name()) {
+            written.params.window_frame = WindowFrame::new(Some(true));
+        }
+        match expand_window(&written, &schema)? {
+            Some(expanded) => map_aggregates(expanded, |call| Ok(over(call, &written.params))),
+            None => Ok(Expr::WindowFunction(written)),
+        }
+    };
+    split(window_expr, expand, |calls| Window::try_new(calls, input).map(LogicalPlan::Window))
+}
+
+fn expand_window(call: &WindowFunction, schema: &DFSchema) -> Result<Option<Expr>> {
+    match &call.fun {
+        WindowFunctionDefinition::AggregateUDF(function) => {
+            expand_aggregate(function, &call.params.args, schema)
+        }
+        WindowFunctionDefinition::WindowUDF(_) => Ok(None),
+    }
+}
+
+fn over(call: AggregateFunction, window: &WindowFunctionParams) -> Expr {
+    let windowed = |function, args| {
+        let (filter, distinct) = (
+            both(call.params.filter.clone(), &window.filter),
+            window.distinct || call.params.distinct,
+        );
+        let params = WindowFunctionParams { args, filter, distinct, ..window.clone() };
+        Expr::from(WindowFunction { fun: WindowFunctionDefinition::AggregateUDF(function), params })
+    };
+    let ([value], [order]) = (&call.params.args[..], &call.params.order_by[..]) else {
+        return windowed(call.func.clone(), call.params.args.clone());
+    };
+    // A window's aggregate has no order of its own, so the first value by an order rides on an extreme.
+    let pair = named_struct(vec![lit("order"), order.expr.clone(), lit("value"), value.clone()]);
+    get_field(windowed(if order.asc { min_udaf() } else { max_udaf() }, vec![pair]), "value")
+}
+
+fn both(own: Option<Box<Expr>>, written: &Option<Box<Expr>>) -> Option<Box<Expr>> {
+    conjunction(written.clone().into_iter().chain(own).map(|condition| *condition)).map(Box::new)
+}
+
+fn map_aggregates(expr: Expr, map: impl Fn(AggregateFunction) -> Result<Expr>) -> Result<Expr> {
+    let mapped = expr.transform_up(|part| match part {
+        Expr::AggregateFunction(call) => map(call).map(Transformed::yes),
+        other => Ok(Transformed::no(other)),
+    });
+    Ok(mapped?.data)
+}
+
+/// `build` makes the node, whose last columns are the calls that it is given.
+fn split(
+    written: Vec<Expr>,
+    expand: impl Fn(Expr) -> Result<Expr>,
+    build: impl FnOnce(Vec<Expr>) -> Result<LogicalPlan>,
+) -> Result<LogicalPlan> {
+    let (mut calls, mut results): (Vec<(Expr, String)>, Vec<Expr>) = Default::default();
+    for expr in written {
+        let name = expr.schema_name().to_string();
+        let expanded = expand(expr.unalias())?;
+        let is_call =
+            |part: &Expr| matches!(part, Expr::AggregateFunction(_) | Expr::WindowFunction(_));
+        let own_name = is_call(&expanded).then(|| name.clone());
+        let result = expanded.transform_down(|part| {
+            if !is_call(&part) {
+                return Ok(Transformed::no(part));
+            }
+            let position = calls.iter().position(|(call, _)| *call == part).unwrap_or_else(|| {
+                calls.push((
+                    part,
+                    own_name.clone().unwrap_or_else(|| format!("{name} #{}", calls.len())),
+                ));
+                calls.len() - 1
+            });
+            Ok(Transformed::new(ident(&calls[position].1), true, TreeNodeRecursion::Jump))
+        });
+        results.push(result?.data.alias_if_changed(name)?);
+    }
+    let count = calls.len();
+    let node = build(calls.into_iter().map(|(call, name)| call.alias(name)).collect())?;
+    let mut all = columns(&node);
+    if all.ends_with(&results) && results.len() == count {
+        return Ok(node);
+    }
+    all.splice(all.len() - count.., results);
+    all.retain(|column| *column != ident(Aggregate::INTERNAL_GROUPING_ID));
+    Ok(LogicalPlan::Projection(Projection::try_new(all, Arc::new(node))?))
+}

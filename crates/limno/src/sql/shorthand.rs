@@ -1,0 +1,123 @@
+//! Spells out the clauses that stand for longer ones, before tables are bound and columns named.
+
+use std::ops::ControlFlow;
+
+use datafusion::sql::sqlparser::ast::{
+    Expr, GroupByExpr, GroupByWithModifier, Ident, NamedWindowDefinition, NamedWindowExpr, Query,
+    Select, SetExpr, Spanned, TableFactor, VisitMut, VisitorMut, WindowSpec, WindowType,
+};
+
+use super::build::alias;
+use super::generators;
+use crate::error::{Error, Result};
+
+pub(super) fn spell_out(query: &mut Query) -> Result<()> {
+    query.visit(&mut Expander::default()).break_value().map_or(Ok(()), Err)
+}
+
+#[derive(Default)]
+struct Expander {
+    /// The WINDOW clauses around the place that is visited, innermost last.
+    windows: Vec<Vec<NamedWindowDefinition>>,
+    unnamed_subqueries: usize,
+}
+
+fn flow(result: Result<()>) -> ControlFlow<Error> {
+    result.map_or_else(ControlFlow::Break, ControlFlow::Continue)
+}
+
+impl VisitorMut for Expander {
+    type Break = Error;
+
+    fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<Error> {
+        // ORDER BY is outside the SELECT, and may use its windows.
+        let own = if let SetExpr::Select(select) = &*query.body {
+            select.named_window.clone()
+        } else {
+            Vec::new()
+        };
+        self.windows.push(own);
+        ControlFlow::Continue(())
+    }
+
+    fn post_visit_query(&mut self, _: &mut Query) -> ControlFlow<Error> {
+        self.windows.pop();
+        ControlFlow::Continue(())
+    }
+
+    fn pre_visit_select(&mut self, select: &mut Select) -> ControlFlow<Error> {
+        self.windows.push(std::mem::take(&mut select.named_window));
+        flow(spell_out_grouping(&mut select.group_by).and_then(|()| generators::spell_out(select)))
+    }
+
+    fn post_visit_select(&mut self, _: &mut Select) -> ControlFlow<Error> {
+        self.windows.pop();
+        ControlFlow::Continue(())
+    }
+
+    fn pre_visit_table_factor(&mut self, factor: &mut TableFactor) -> ControlFlow<Error> {
+        // Without an alias, its columns would keep the names of the tables inside it.
+        if let TableFactor::Derived { alias: name @ None, .. } = factor {
+            self.unnamed_subqueries += 1;
+            *name = Some(alias(Ident::new(format!("subquery {}", self.unnamed_subqueries)), []));
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Error> {
+        let Expr::Function(function) = expr else { return ControlFlow::Continue(()) };
+        let Some(over) = &mut function.over else { return ControlFlow::Continue(()) };
+        let resolved = match over {
+            WindowType::NamedWindow(name) => self.window(name, 0),
+            WindowType::WindowSpec(spec) => self.extended(spec, 0),
+        };
+        flow(resolved.map(|spec| *over = WindowType::WindowSpec(spec)))
+    }
+}
+
+impl Expander {
+    fn window(&self, name: &Ident, depth: usize) -> Result<WindowSpec> {
+        let defined = self.windows.last().map_or(&[][..], Vec::as_slice);
+        let found = defined
+            .iter()
+            .find(|window| window.0.value.to_lowercase() == name.value.to_lowercase());
+        match found.filter(|_| depth < defined.len()).map(|window| &window.1) {
+            Some(NamedWindowExpr::WindowSpec(spec)) => self.extended(spec, depth + 1),
+            Some(NamedWindowExpr::NamedWindow(other)) => self.window(other, depth + 1),
+            None => Err(Error::statement(format!(
+                "the window `{}` is not defined in a WINDOW clause",
+                name.value
+            ))
+            .at(name.span)),
+        }
+    }
+
+    fn extended(&self, spec: &WindowSpec, depth: usize) -> Result<WindowSpec> {
+        let Some(name) = &spec.window_name else { return Ok(spec.clone()) };
+        if !spec.partition_by.is_empty() || !spec.order_by.is_empty() || spec.window_frame.is_some()
+        {
+            return Err(Error::unsupported("adding to a named window").at(name.span));
+        }
+        self.window(name, depth)
+    }
+}
+
+/// DataFusion would ignore `WITH ROLLUP` and its kin.
+fn spell_out_grouping(group_by: &mut GroupByExpr) -> Result<()> {
+    let span = group_by.span();
+    let (keys, modifiers) = match group_by {
+        GroupByExpr::Expressions(keys, modifiers) if !modifiers.is_empty() => (keys, modifiers),
+        GroupByExpr::All(modifiers) if !modifiers.is_empty() => {
+            return Err(Error::unsupported("GROUP BY ALL with more").at(span));
+        }
+        _ => return Ok(()),
+    };
+    let each = keys.drain(..).map(|key| vec![key]).collect();
+    keys.push(match &std::mem::take(modifiers)[..] {
+        [GroupByWithModifier::Rollup] => Expr::Rollup(each),
+        [GroupByWithModifier::Cube] => Expr::Cube(each),
+        [GroupByWithModifier::GroupingSets(sets)] => sets.clone(),
+        _ => return Err(Error::unsupported("this ending of GROUP BY").at(span)),
+    });
+    Ok(())
+}

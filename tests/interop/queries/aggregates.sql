@@ -1,0 +1,26 @@
+count(*), count(n), count(DISTINCT g), count(DISTINCT g, name), count(n, name), count_if(n > 0), sum(n), sum(m), sum(id * 1L), avg(n), avg(m), min(name), max(d), max(x), min(m) FROM p
+g, sum(n), avg(m), mean(id), sum(DISTINCT id % 2), avg(DISTINCT m), count(*) FILTER (WHERE n >= 0), sum(n) FILTER (WHERE id > 1), max(a) FROM p GROUP BY g ORDER BY g
+count(*), sum(n), avg(m), max(name), collect_list(n), count_if(true), bool_and(n > 0), percentile(n, 0.5), max_by(id, n), sum(NULL) FROM p WHERE id > 9
+sum(CAST(m AS DECIMAL(38,10))), avg(CAST(m AS DECIMAL(36,2))), sum('1.5'), sum(1), sum(1Y), sum(0.5F), sum(n) + sum(CAST(n AS DOUBLE)), sum(m) / sum(n) FROM p
+max_by(name, n), min_by(id, d), max_by(a, id), max_by(name, id % 4), first(name), last(id), first(n, true), last(name) IGNORE NULLS, any_value(g) FROM p
+stddev(n), stddev_pop(n), variance(m), var_pop(id), corr(id, n), covar_samp(id, n), covar_pop(id, n), median(n), median(id), approx_count_distinct(g) FROM p
+stddev(id), var_pop(id) FROM p WHERE id = 1
+percentile(id, 0.3), percentile(m, array(0, 0.5)), percentile_approx(id, 0.5), approx_percentile(m, array(0.1, 1), 100) FROM p
+bool_and(n > -9), bool_or(n > 9), every(id > 1), bit_and(id), bit_or(id), bit_xor(id), sort_array(collect_list(name)), sort_array(collect_set(g)), length(listagg(name, ',')) FROM p
+g, id > 2, count(*), grouping(g) FROM p GROUP BY ROLLUP (g, id > 2) ORDER BY 1, 2, 3
+g, d, sum(id) FROM p GROUP BY g, d WITH ROLLUP ORDER BY 1, 2, 3
+g, n, count(*), grouping_id(g, n) FROM p GROUP BY g, n WITH CUBE ORDER BY 1, 2, 3, 4
+g, n, count(*) FROM p GROUP BY GROUPING SETS ((g), (n), ()) ORDER BY 1, 2, 3
+year(d) y, 1 one, count(*) c FROM p GROUP BY y, one HAVING c > 0 AND sum(id) > 3 ORDER BY y DESC
+CAST(ts AS DATE), n + 1, max(ts) FROM p GROUP BY ALL ORDER BY ALL
+count(*) FROM (SELECT 0.0D v UNION ALL SELECT -0.0D) GROUP BY v
+id, row_number() OVER w, rank() OVER (ORDER BY g), dense_rank() OVER (ORDER BY g DESC), ntile(3) OVER w, percent_rank() OVER w, cume_dist() OVER w, row_number() OVER w - 5 FROM p WINDOW w AS (ORDER BY n) ORDER BY id
+lag(n) OVER w, lead(name, 2, 'none') OVER w, lag(m, 1, 0) OVER w, first(n) OVER w, last(n, true) OVER w, last_value(n) IGNORE NULLS OVER w, nth_value(id, 2) OVER w, lag(n) IGNORE NULLS OVER w FROM p WINDOW w AS (ORDER BY id) ORDER BY id
+sum(n) OVER (ORDER BY id), avg(m) OVER (PARTITION BY g), count(*) OVER (), max(x) OVER (ORDER BY id ROWS 1 PRECEDING), sum(m) OVER (ORDER BY id ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING), collect_list(n) OVER (ORDER BY id), max_by(name, n) OVER (PARTITION BY g), count_if(n > 0) OVER () FROM p ORDER BY id
+sum(id) OVER (ORDER BY n RANGE BETWEEN 10 PRECEDING AND CURRENT ROW), count(*) OVER (ORDER BY ts RANGE BETWEEN INTERVAL 30 DAYS PRECEDING AND CURRENT ROW) FROM p ORDER BY id
+g, sum(sum(id)) OVER (ORDER BY g), rank() OVER (ORDER BY avg(m) DESC) FROM p GROUP BY g ORDER BY g
+rank() OVER (ORDER BY v) FROM VALUES (0.0D), (-0.0D) t(v)
+! sum(v) FROM VALUES (9223372036854775807), (1) t(v)
+! sum(v) FROM VALUES (99999999999999999999999999999999999999), (1) t(v)
+! name, count(*) FROM p GROUP BY g
+! sum(d) FROM p
