@@ -18,10 +18,10 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-Rows = list[list[object]]
+Rows = Sequence[Sequence[object]]
 DIGEST = (
     "SELECT count(*) AS n, sum(balance) AS b, sum(length(name)) AS l, sum(length(email)) AS e,"
     " max(city) AS c, max(born) AS d FROM "

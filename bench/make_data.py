@@ -258,7 +258,8 @@ def customers(root: Path, rng: np.random.Generator) -> None:
     pq.write_table(pa.concat_tables([fresh, late]), root.parent / "increment.parquet")
 
 
-TABLES = {f.__name__: f for f in (events, events_1m, readings, history, history_keys, history_wide, customers)}
+MAKERS = (events, events_1m, readings, history, history_keys, history_wide, customers)
+TABLES = {f.__name__: f for f in MAKERS}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
