@@ -44,7 +44,19 @@ fn run(args: Args, mut scripts: Vec<Script>) -> Result<(), Failure> {
     if scripts.is_empty() && !is_shell {
         scripts.push(Script::File("-".into()));
     }
+    let output = args.output.as_ref().and_then(|path| path.canonicalize().ok());
+    if output.is_some()
+        && scripts.iter().any(
+            |script| matches!(script, Script::File(path) if path.canonicalize().ok() == output),
+        )
+    {
+        return Err(Failure::Usage("-o would overwrite a script. Choose another file".into()));
+    }
+    let mut editor = is_shell.then(shell::editor).transpose()?;
     let mut runner = Runner::new(args)?;
-    let result = if is_shell { shell::run(&mut runner) } else { runner.run_scripts(scripts) };
+    let result = match &mut editor {
+        Some(editor) => shell::run(&mut runner, editor),
+        None => runner.run_scripts(scripts),
+    };
     runner.finish(result)
 }

@@ -8,9 +8,16 @@ use crate::failure::{Failure, report};
 use crate::runner::Runner;
 use crate::script::is_complete;
 
-pub fn run(runner: &mut Runner) -> Result<(), Failure> {
-    let no_terminal = |cause| Failure::Usage(format!("cannot use the terminal: {cause}"));
-    let mut editor = DefaultEditor::new().map_err(no_terminal)?;
+fn no_terminal(cause: ReadlineError) -> Failure {
+    Failure::Usage(format!("cannot use the terminal: {cause}"))
+}
+
+/// Call it before making the runner: the editor takes over Ctrl-C from any earlier handler.
+pub fn editor() -> Result<DefaultEditor, Failure> {
+    DefaultEditor::new().map_err(no_terminal)
+}
+
+pub fn run(runner: &mut Runner, editor: &mut DefaultEditor) -> Result<(), Failure> {
     if !runner.quiet {
         report(concat!(
             "limno ",

@@ -147,6 +147,13 @@ fn column_type(field: &Field, time_zone: &str) -> Result<ColumnType, String> {
 
 /// One file's statistics from those of its row groups.
 fn merge(groups: &ColumnStats, live_rows: &Int64Array) -> Result<ColumnStats> {
+    if groups.lower.data_type().is_null() {
+        let rows = live_rows.values().iter().copied().fold(0, i64::saturating_add);
+        return Ok(ColumnStats {
+            null_count: vec![rows].into(),
+            ..ColumnStats::unknown(&DataType::Null, 1)
+        });
+    }
     let has_values = !&groups.all_null(live_rows)?;
     let extreme = |bounds: &ArrayRef, exact: &BooleanBuffer, descending: bool| -> Result<_> {
         // With nulls first, one row group without a bound leaves the file without one.

@@ -77,7 +77,14 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)?;
+        // The message may quote the statement or a value, which must not drive a terminal.
+        for c in self.message.chars() {
+            if c.is_control() && c != '\n' {
+                write!(f, "{}", c.escape_default())?
+            } else {
+                write!(f, "{c}")?
+            }
+        }
         if let Some((line, column)) = self.place {
             write!(f, "\n  at line {line}, column {column}")?;
         }
@@ -147,6 +154,14 @@ fn describe(error: &DataFusionError) -> Error {
         }
         DataFusionError::SchemaError(cause, _) => describe_schema_error(cause),
         DataFusionError::SQL(cause, _) => cause.as_ref().clone().into(),
+        DataFusionError::NotImplemented(what)
+            if what.contains("ubquery(") || what.contains("Exists(") =>
+        {
+            Error::new(
+                ErrorKind::Unsupported,
+                "a subquery is not supported in this place or form. Correlate it by equalities alone, or write it as a join",
+            )
+        }
         DataFusionError::NotImplemented(what) => {
             Error::new(ErrorKind::Unsupported, format!("not supported: {}", first_part(what)))
         }
@@ -157,7 +172,9 @@ fn describe(error: &DataFusionError) -> Error {
         DataFusionError::IoError(cause) => Error::new(ErrorKind::System, cause.to_string()),
         DataFusionError::Internal(cause) => Error::internal(first_part(cause)),
         DataFusionError::ExecutionJoin(cause) => Error::internal(cause),
-        other => Error::statement(first_part(&other.message())),
+        other => Error::statement(
+            first_part(&other.message()).replace("While expanding wildcard, column", "Column"),
+        ),
     }
 }
 

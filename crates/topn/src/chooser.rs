@@ -16,7 +16,9 @@ const PARTS: usize = 1 << PART_BITS;
 /// Records that a thread gathers for one part before it takes that part's lock.
 const STAGED: usize = 64;
 /// A part with fewer records is not worth reducing.
-const SMALLEST_REDUCTION: usize = 2048;
+const SMALLEST_REDUCTION: usize = 8192;
+/// A part is reduced again when it has this many times its survivors. More trades memory for time.
+const GROWTH: usize = 3;
 
 /// Takes rows from any number of [`Feeder`]s, and then hands out its parts to be finished.
 pub struct Chooser {
@@ -130,7 +132,7 @@ impl Chooser {
         let kept = self.reduce(full);
         self.memory.changed(before, kept.bytes());
         let mut part = self.lock(number);
-        part.reduce_at = 2 * kept.len();
+        part.reduce_at = GROWTH * kept.len();
         part.runs.push(kept);
     }
 

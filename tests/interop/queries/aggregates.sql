@@ -24,3 +24,16 @@ rank() OVER (ORDER BY v) FROM VALUES (0.0D), (-0.0D) t(v)
 ! sum(v) FROM VALUES (99999999999999999999999999999999999999), (1) t(v)
 ! name, count(*) FROM p GROUP BY g
 ! sum(d) FROM p
+-- Frames
+sum(id) OVER (ORDER BY d RANGE BETWEEN 29 PRECEDING AND CURRENT ROW), count(*) OVER (ORDER BY d DESC RANGE BETWEEN CURRENT ROW AND 28 FOLLOWING) FROM p ORDER BY id
+sum(f) OVER w, avg(f) OVER w, stddev(f) OVER w, max(f) OVER w, bool_or(f > 2) OVER w, collect_list(i) OVER w, max_by(i, -i) OVER w FROM VALUES (1, double('NaN')), (2, 1e17), (3, 1D), (4, 1D), (5, NULL) t(i, f) WINDOW w AS (ORDER BY i ROWS 1 PRECEDING) ORDER BY i
+sum(x) OVER w, avg(n) OVER w FROM p WINDOW w AS (ORDER BY id ROWS BETWEEN 2 FOLLOWING AND 3 FOLLOWING) ORDER BY id
+! sum(id) OVER (ORDER BY ts RANGE 7 PRECEDING) FROM p
+-- The order of nested values, and the two zeros
+max(struct(n, id)), min(struct(n, id)), min_by(id, struct(n, id)), max(a), min(a), max(array(a)), array_max(collect_list(struct(n, id))), max(if(false, a, NULL)) FROM p
+max(struct(n, id)) OVER (), min_by(a, struct(n, id)) OVER (ORDER BY id), rank() OVER (ORDER BY struct(n) DESC NULLS FIRST) FROM p ORDER BY id
+id FROM p ORDER BY struct(n) DESC NULLS FIRST
+id FROM p q WHERE struct(n, id) = (SELECT min(struct(n, id)) FROM p WHERE p.g = q.g) ORDER BY id
+count(DISTINCT f), count(DISTINCT f, 1), count(DISTINCT array(f)), min_by(i, struct(f, i)) FROM VALUES (1, 0.0D), (2, -0.0D) t(i, f)
+i FROM VALUES (1, 0.0D), (2, -0.0D) t(i, f) ORDER BY f, i
+g, n, grouping_id() FROM p GROUP BY g, n WITH ROLLUP ORDER BY 1, 2, 3

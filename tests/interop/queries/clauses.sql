@@ -45,3 +45,12 @@ SELECT * FROM (SELECT n FROM p UNION ALL SELECT n FROM p) INTERSECT ALL SELECT *
 SELECT id + 1 AS k FROM p WHERE id < 3 ORDER BY id + 1 DESC
 SELECT id FROM p LIMIT 1 + 1
 SELECT 1 HAVING count(*) > 0
+SELECT id FROM p WHERE NOT (n IN (10, 2) AND n IN (3, 4)) ORDER BY id
+SELECT id FROM p WHERE n NOT IN (1, 2, 3, 4) OR n NOT IN (5, 6, 7, 8) ORDER BY id
+SELECT id FROM p WHERE id IN (1, 2, 3, 4) AND g > '' AND id NOT IN (1, NULL, 7, 8)
+SELECT n = 1 AND n = 2, (n = 1 OR n = 2) AND (n = 3 OR n = 4), n <> 1 OR n <> 2, n = 0 AND n <> 0, n IN (0, NULL), n = n, n > 5 AND n < 1 FROM p ORDER BY id
+SELECT id FROM p WHERE EXISTS (SELECT count(*) FROM p q WHERE q.id = p.id + 3) AND 0 IN (SELECT count(*) FROM p q WHERE q.id = p.id + 2) ORDER BY id
+SELECT id FROM p WHERE id = (SELECT max(id) FROM p q WHERE upper(q.g) = upper(p.g)) ORDER BY id
+SELECT id FROM p WHERE id = (SELECT min(id) FROM p q WHERE q.name <=> p.name) ORDER BY id
+SELECT decode(n, 10, 'ten', NULL, 'none', 'other'), decode(g, 'x', 'ex') FROM p ORDER BY id
+! SELECT id FROM p LIMIT CAST(NULL AS INT)

@@ -65,6 +65,7 @@ fn an_output_file_is_replaced_only_by_a_whole_result() {
     let write = |sql| limno(&["-o", path.to_str().unwrap(), "-c", sql]);
     assert_eq!(write("SELECT 1 AS a").ok(), "");
     write("SELECT 1 / id FROM range(2)").fails(1, &["division by zero"]);
+    limno(&["-o", path.to_str().unwrap(), "-f", path.to_str().unwrap()]).fails(2, &["overwrite"]);
     assert_eq!(fs::read_to_string(&path).unwrap(), "a\n1\n");
 }
 

@@ -111,3 +111,19 @@ fn parquet_is_read_by_file_folder_or_glob() {
     let error = db.error(&format!("SELECT * FROM parquet.`{}`", t.root.display()));
     assert!(error.contains("is a Delta table"), "{error}");
 }
+
+#[test]
+fn a_parquet_column_may_have_no_type() {
+    let mut db = Db::new();
+    let file = db.path("void.parquet");
+    write_parquet(
+        &file,
+        "id long, z void",
+        &json!([[1, null], [2, null]]),
+        &FileOptions::default(),
+    );
+    db.check(
+        &format!("SELECT count(z), count(*) FROM parquet.`{}` WHERE z IS NULL", file.display()),
+        &["0|2"],
+    );
+}

@@ -15,7 +15,7 @@ use super::call::{Call, Function, MANY, TEXT, Typed, function};
 use super::coerce::{MOST_DIGITS, decimal, digits};
 use super::kernel::kernel;
 use super::scalar::{arithmetic, overflow, sorted_quantile};
-use super::with_canonical_floats;
+use super::{last_in_key, row_key, sort_key};
 use crate::error::Result;
 use crate::sql::{list_of, nested};
 
@@ -23,7 +23,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function("count", 1..=MANY, |call| match &call.exprs()[..] {
         [_] => Ok(count(call.expr(0))),
         several => {
-            let whole_row = datafusion::functions::core::r#struct().call(several.to_vec());
+            let whole_row = row_key(several.to_vec());
             let complete = several.iter().cloned().map(Expr::is_not_null).reduce(Expr::and);
             Ok(count(when(complete.unwrap_or(lit(true)), whole_row).end()?))
         }
@@ -46,10 +46,10 @@ pub(super) const FUNCTIONS: &[Function] = &[
             Int64,
         ))
     }),
-    function("min", 1..=1, |call| Ok(extreme(native::min_max::min_udaf(), call))),
-    function("max", 1..=1, |call| Ok(extreme(native::min_max::max_udaf(), call))),
+    function("min", 1..=1, |call| Ok(ordered(native::min_max::min_udaf(), call))),
+    function("max", 1..=1, |call| Ok(ordered(native::min_max::max_udaf(), call))),
     function("max_by|min_by", 2..=2, |call| {
-        let order = with_canonical_floats(call.args[1].clone());
+        let order = sort_key(call.args[1].clone());
         let first =
             aggregate(native::first_last::first_value_udaf(), vec![call.expr(0)], |first| {
                 first.params.filter = Some(order.clone().is_not_null().into());
@@ -123,6 +123,15 @@ fn count(value: Expr) -> Typed {
 
 fn extreme(function: Arc<AggregateUDF>, call: &Call) -> Typed {
     Typed::new(function.call(call.exprs()), call.type_of(0).clone())
+}
+
+fn ordered(function: Arc<AggregateUDF>, call: &Call) -> Typed {
+    match call.type_of(0) {
+        nested if nested.is_nested() => {
+            last_in_key(function.call(vec![sort_key(call.args[0].clone())]), vec![nested.clone()])
+        }
+        _ => extreme(function, call),
+    }
 }
 
 fn on_doubles(call: &Call, function: Arc<AggregateUDF>) -> Result<Typed> {

@@ -9,10 +9,12 @@ mod aggregate;
 mod call;
 mod cast;
 mod coerce;
-mod float;
+
 mod float_extreme;
 mod kernel;
 mod key_set;
+mod ordering;
+mod recomputed;
 mod row;
 mod scalar;
 mod stand_in;
@@ -20,10 +22,13 @@ mod stand_in;
 pub(crate) use call::Typed;
 pub(crate) use cast::{from_text, parse_zone, to_text, zone_name};
 pub(crate) use coerce::{common_type, spark_literal};
-pub(crate) use float::{canonical_floats, with_canonical_floats};
 pub(crate) use float_extreme::float_extreme;
 pub(crate) use kernel::can_fail;
 pub(crate) use key_set::in_resolved_keys;
+pub(crate) use ordering::{
+    canonical_floats, last_in_key, row_key, sort_key, with_canonical_floats,
+};
+pub(crate) use recomputed::recomputed;
 pub(crate) use scalar::{GENERATORS, generator_columns};
 pub(crate) use stand_in::{
     aggregate_function, expand_aggregate, expand_scalar, function_names, is_scalar_function,

@@ -9,7 +9,7 @@ use datafusion::catalog::Session;
 use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::logical_expr::expr::InList;
 use datafusion::logical_expr::utils::{split_binary, split_conjunction};
-use datafusion::logical_expr::{Between, BinaryExpr, Expr, Like, Operator};
+use datafusion::logical_expr::{Between, BinaryExpr, Expr, ExprSchemable, Like, Operator};
 use datafusion::physical_plan::PhysicalExpr;
 use limno_index::{
     ColumnPath, Comparison, Outcomes, PartitionCondition, Predicate, StatsColumn, prefix_successor,
@@ -117,6 +117,7 @@ impl Translator<'_> {
             Expr::BinaryExpr(BinaryExpr { op: Operator::Or, .. }) => {
                 Predicate::Or(self.all(split_binary(expr, Operator::Or))?)
             }
+            Expr::Cast(cast) if self.is_condition(&cast.expr) => self.translate(&cast.expr)?,
             Expr::Not(inner) => not(self.translate(inner)?),
             Expr::IsTrue(inner) => is_true(self.translate(inner)?),
             Expr::IsNotTrue(inner) => not(is_true(self.translate(inner)?)),
@@ -124,6 +125,11 @@ impl Translator<'_> {
             Expr::IsNotFalse(inner) => not(is_true(not(self.translate(inner)?))),
             other => self.comparison(other).unwrap_or(Predicate::Opaque),
         })
+    }
+
+    fn is_condition(&self, expr: &Expr) -> bool {
+        let schema = DFSchema::try_from(self.table.arrow_schema(&self.table.all_columns()));
+        schema.and_then(|schema| expr.get_type(&schema)).is_ok_and(|own| own == DataType::Boolean)
     }
 
     fn comparison(&mut self, expr: &Expr) -> Option<Predicate> {

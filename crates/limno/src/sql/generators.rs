@@ -16,6 +16,7 @@ use datafusion::sql::sqlparser::ast::{
 };
 
 use super::build::{alias, call, number};
+use super::scope::visit_level;
 use crate::error::{Error, Result};
 use crate::functions::{GENERATORS, generator_columns, scalar_function};
 
@@ -122,7 +123,12 @@ fn nest_at_generators(from: TableWithJoins) -> TableWithJoins {
 
 /// DataFusion unnests an array once for all the items that name it.
 fn spell_out_items(select: &mut Select) -> Result<()> {
-    let mut found = 0;
+    let (mut found, mut has_window) = (0, select.qualify.is_some());
+    visit_level(
+        &mut select.projection,
+        |expr| has_window |= matches!(expr, Expr::Function(call) if call.over.is_some()),
+        |_| {},
+    );
     for item in std::mem::take(&mut select.projection) {
         let (expr, names) = match &item {
             SelectItem::UnnamedExpr(expr) => (Some(expr), Vec::new()),
@@ -135,9 +141,9 @@ fn spell_out_items(select: &mut Select) -> Result<()> {
             continue;
         };
         found += 1;
-        if found > 1 {
+        if found > 1 || has_window {
             return Err(Error::unsupported(
-                "a second generator in a SELECT list (use LATERAL VIEW)",
+                "a generator beside a window or another generator (use LATERAL VIEW)",
             )
             .at(item.span()));
         }

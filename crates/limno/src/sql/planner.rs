@@ -67,15 +67,18 @@ impl Context {
         for _ in 0..DEEPEST_VIEW {
             match name.parts()[..] {
                 [view] if let Some(view) = self.views.get(view) => {
-                    let inner = TableName::selected_whole_by(&view.query);
-                    let is_pinned_twice =
-                        |inner: &TableName| inner.version.is_some() && name.version.is_some();
-                    match inner.filter(|inner| view.columns.is_empty() && !is_pinned_twice(inner)) {
-                        Some(inner) => {
-                            name = TableName { version: inner.version.or(name.version), ..inner }
-                        }
-                        None => return Ok(None),
+                    let whole = TableName::selected_whole_by(&view.query);
+                    let Some(inner) = whole.filter(|_| view.columns.is_empty()) else {
+                        return Ok(None);
+                    };
+                    if inner.version.is_some() && name.version.is_some() {
+                        let message = format!(
+                            "the view `{}` already names a version. Use AS OF on its table",
+                            view.name.value
+                        );
+                        return Err(Error::statement(message).at(name.name.span()));
                     }
+                    name = TableName { version: inner.version.or(name.version), ..inner };
                 }
                 [format, _] if format.value.eq_ignore_ascii_case("json") => return Ok(None),
                 [format, path] if is_format(format) => {
@@ -99,7 +102,7 @@ impl Context {
     ) -> Result<Arc<Table>> {
         self.find_table(name).await?.ok_or_else(|| {
             let message = format!(
-                "{needed_by} needs a Delta or Parquet table, or a view of all of one, and {} is neither",
+                "{needed_by} needs a Delta table or a view of all of one, and {} is neither",
                 name.name
             );
             Error::statement(message).at(name.name.span())

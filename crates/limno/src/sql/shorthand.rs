@@ -7,8 +7,9 @@ use datafusion::sql::sqlparser::ast::{
     Select, SetExpr, Spanned, TableFactor, VisitMut, VisitorMut, WindowSpec, WindowType,
 };
 
-use super::build::alias;
+use super::build::{alias, call};
 use super::generators;
+use super::scope::visit_level;
 use crate::error::{Error, Result};
 
 pub(super) fn spell_out(query: &mut Query) -> Result<()> {
@@ -47,7 +48,10 @@ impl VisitorMut for Expander {
 
     fn pre_visit_select(&mut self, select: &mut Select) -> ControlFlow<Error> {
         self.windows.push(std::mem::take(&mut select.named_window));
-        flow(spell_out_grouping(&mut select.group_by).and_then(|()| generators::spell_out(select)))
+        flow(spell_out_grouping(&mut select.group_by).and_then(|()| {
+            fill_grouping_id(select);
+            generators::spell_out(select)
+        }))
     }
 
     fn post_visit_select(&mut self, _: &mut Select) -> ControlFlow<Error> {
@@ -120,4 +124,32 @@ fn spell_out_grouping(group_by: &mut GroupByExpr) -> Result<()> {
         _ => return Err(Error::unsupported("this ending of GROUP BY").at(span)),
     });
     Ok(())
+}
+
+/// Without arguments, `grouping_id` is of all the keys.
+fn fill_grouping_id(select: &mut Select) {
+    let GroupByExpr::Expressions(groups, _) = &select.group_by else { return };
+    let mut keys: Vec<Expr> = Vec::new();
+    for group in groups {
+        let own = match group {
+            Expr::Rollup(sets) | Expr::Cube(sets) | Expr::GroupingSets(sets) => sets.concat(),
+            key => vec![key.clone()],
+        };
+        for key in own {
+            if !keys.contains(&key) {
+                keys.push(key);
+            }
+        }
+    }
+    let fill = |expr: &mut Expr| {
+        if matches!(expr, Expr::Function(_))
+            && expr.to_string().eq_ignore_ascii_case("grouping_id()")
+        {
+            *expr = call("grouping_id", keys.clone());
+        }
+    };
+    if !keys.is_empty() {
+        visit_level(&mut select.projection, fill, |_| {});
+        visit_level(&mut select.having, fill, |_| {});
+    }
 }

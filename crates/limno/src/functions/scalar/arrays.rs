@@ -5,7 +5,7 @@ use arrow::compute::cast;
 use arrow::datatypes::DataType::{self, Boolean, Date32, Int32, Int64, Map, Null};
 use arrow::datatypes::Int32Type;
 use datafusion::common::ScalarValue;
-use datafusion::functions_nested::expr_fn::{array_max, array_min, array_to_string};
+use datafusion::functions_nested::expr_fn::array_to_string;
 use datafusion_spark::function::array as spark;
 use foldhash::HashSet;
 
@@ -75,11 +75,18 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function("arrays_overlap", 2..=2, overlap),
     function("sort_array", 1..=2, |call| sort(&call.or(1, true), true)),
     function("array_sort", 1..=1, |call| sort(&call.or(1, true), false)),
-    function("array_min", 1..=1, |call| {
-        Ok(Typed::adapted(array_min(call.expr(0)), call.item_type(0)?))
-    }),
-    function("array_max", 1..=1, |call| {
-        Ok(Typed::adapted(array_max(call.expr(0)), call.item_type(0)?))
+    function("array_min|array_max", 1..=1, |call| {
+        let is_max = call.name == "array_max";
+        call.arrays()?.kernel(call.item_type(0)?, move |args| {
+            let (values, keys) = (items(&args[0]), comparable([items(&args[0])])?);
+            pick(values, args[0].len(), |row| {
+                let present =
+                    span(&args[0], row).into_iter().flatten().filter(|&n| is_present(values, n));
+                Ok(present.reduce(|best, n| {
+                    if (keys[0].row(n) > keys[0].row(best)) == is_max { n } else { best }
+                }))
+            })
+        })
     }),
     function("array_join", 2..=3, |call| {
         let call = call.taking(&[list_of(&TEXT), DataType::Utf8])?;

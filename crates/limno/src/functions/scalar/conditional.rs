@@ -100,6 +100,18 @@ pub(super) fn case(call: &Call) -> Result<Typed> {
     Ok(Typed::new(Expr::Case(Case::new(None, branches, values.next())), results.type_of(0).clone()))
 }
 
+/// A value, then others to compare it with, each followed by its result.
+pub(super) fn decode(call: &Call) -> Result<Typed> {
+    let mut branches = call.args[1..].to_vec();
+    for [search, _] in branches.as_chunks_mut().0 {
+        *search = compare(
+            &call.step(call.name, [call.args[0].clone(), search.clone()]),
+            Operator::IsNotDistinctFrom,
+        )?;
+    }
+    case(&call.step(call.name, branches))
+}
+
 fn coalesce(call: &Call) -> Result<Typed> {
     let call = call.unified()?;
     Ok(Typed::new(core::coalesce().call(call.exprs()), call.type_of(0).clone()))

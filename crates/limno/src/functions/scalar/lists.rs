@@ -64,7 +64,7 @@ pub(super) fn comparable<const N: usize>(values: [&ArrayRef; N]) -> Result<Vec<R
     let converter = RowConverter::new(vec![field])?;
     values
         .iter()
-        .map(|column| Ok(converter.convert_columns(&[canonical_floats(column)])?))
+        .map(|column| Ok(converter.convert_columns(&[canonical_floats(column)?])?))
         .collect()
 }
 

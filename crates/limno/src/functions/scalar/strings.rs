@@ -5,6 +5,7 @@ use datafusion::functions::{crypto, string, unicode};
 use datafusion_spark::function::{hash, string as spark, url};
 
 use super::arrays;
+use super::conditional::decode;
 use crate::error::{Error, Result};
 use crate::functions::call::{Call, Function, MANY, TEXT, Typed, function};
 use crate::functions::row::Row;
@@ -132,7 +133,10 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function("encode", 2..=2, |call| {
         in_utf8(call)?.cast(&TEXT, call.zone)?.cast(&Binary, call.zone)
     }),
-    function("decode", 2..=2, |call| in_utf8(call)?.cast(&TEXT, call.zone)),
+    function("decode", 2..=MANY, |call| match call.args.len() {
+        2 => in_utf8(call)?.cast(&TEXT, call.zone),
+        _ => decode(call),
+    }),
     function("md5", 1..=1, |call| call.taking(&[Binary])?.delegate(crypto::md5(), TEXT)),
     function("sha1|sha", 1..=1, |call| call.taking(&[Binary])?.delegate(hash::sha1(), TEXT)),
     function("sha2", 2..=2, |call| call.taking(&[Binary, Int32])?.delegate(hash::sha2(), TEXT)),

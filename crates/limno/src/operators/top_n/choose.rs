@@ -125,7 +125,8 @@ impl Segments {
         columns: &[ArrayRef],
     ) -> Result<()> {
         let compared = &columns[..self.job.key_count + self.job.directions.len()];
-        let compared: Vec<ArrayRef> = compared.iter().map(canonical_floats).collect();
+        let compared: Vec<ArrayRef> =
+            compared.iter().map(canonical_floats).collect::<Result<_>>()?;
         let (keys, orders) = compared.split_at(self.job.key_count);
         feeder.push(segment, rows, keys, orders)?;
         consume_budget().await;

@@ -15,6 +15,7 @@ use arrow::compute::SortOptions;
 use arrow::datatypes::SchemaRef;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::physical_plan::coop::make_cooperative;
 use datafusion::physical_plan::execution_plan::EmissionType;
 use datafusion::physical_plan::metrics::{
     ExecutionPlanMetricsSet, MetricBuilder, MetricType, MetricsSet,
@@ -173,9 +174,14 @@ impl ExecutionPlan for TopNExec {
             choose(self.job.clone(), self.inputs.clone(), context, spilled).boxed().shared()
         });
         let rows = metric().output_rows(partition);
-        let batches = (choice.clone().map_ok(Outcome::fetch).try_flatten_stream())
+        // Tokio wakes the other partitions onto this thread, where they would wait for all of this one.
+        let choice = choice.clone().then(|outcome| tokio::task::yield_now().map(|()| outcome));
+        let batches = (choice.map_ok(Outcome::fetch).try_flatten_stream())
             .inspect_ok(move |batch| rows.add(batch.num_rows()));
-        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches.err_into())))
+        Ok(make_cooperative(Box::pin(RecordBatchStreamAdapter::new(
+            self.schema(),
+            batches.err_into(),
+        ))))
     }
 
     fn metrics(&self) -> Option<MetricsSet> {

@@ -2,18 +2,24 @@
 
 use std::sync::Arc;
 
+use arrow::datatypes::DataType;
+
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
-use datafusion::common::{DFSchema, Result};
-use datafusion::functions::core::expr_fn::{get_field, named_struct};
+use datafusion::common::{DFSchema, Result, ScalarValue};
+
 use datafusion::functions_aggregate::min_max::{max_udaf, min_udaf};
 use datafusion::logical_expr::expr::{AggregateFunction, WindowFunction, WindowFunctionParams};
 use datafusion::logical_expr::utils::conjunction;
 use datafusion::logical_expr::{
-    Aggregate, Expr, ExprSchemable, LogicalPlan, Projection, Window, WindowFrame,
-    WindowFunctionDefinition, ident, lit,
+    Aggregate, Expr, ExprSchemable, LogicalPlan, Projection, Window, WindowFrame, WindowFrameBound,
+    WindowFrameUnits, WindowFunctionDefinition, ident,
 };
 
-use crate::functions::{Typed, expand_aggregate, float_extreme, with_canonical_floats};
+use crate::error::Error;
+use crate::functions::{
+    Typed, expand_aggregate, float_extreme, last_in_key, recomputed, row_key, sort_key,
+    with_canonical_floats,
+};
 use crate::rules::branches::columns;
 
 pub(super) fn expand_aggregates(
@@ -29,6 +35,14 @@ pub(super) fn expand_aggregates(
             call.params.distinct |= written.params.distinct;
             call.params.filter = both(call.params.filter, &written.params.filter);
             call.params.order_by.extend(written.params.order_by.clone());
+            if call.params.distinct {
+                let typed = call
+                    .params
+                    .args
+                    .iter()
+                    .map(|arg| Typed::of(arg.clone(), &schema).map(with_canonical_floats));
+                call.params.args = typed.collect::<Result<_, _>>()?;
+            }
             if call.params.args[0].get_type(&schema)?.is_floating() {
                 call.func = float_extreme(&call.func).unwrap_or(call.func);
             }
@@ -50,14 +64,15 @@ pub(super) fn expand_windows(Window { input, window_expr, .. }: Window) -> Resul
             .iter_mut()
             .chain(params.order_by.iter_mut().map(|order| &mut order.expr))
         {
-            *key = with_canonical_floats(Typed::of(key.clone(), &schema)?);
+            *key = sort_key(Typed::of(key.clone(), &schema)?);
         }
+        count_range_in_days(&mut written.params, &schema)?;
         // These ignore their frame, and DataFusion has no RANGE frames over arrays and structs.
         if ["rank", "dense_rank", "row_number", "lag", "lead"].contains(&written.fun.name()) {
             written.params.window_frame = WindowFrame::new(Some(true));
         }
         match expand_window(&written, &schema)? {
-            Some(expanded) => map_aggregates(expanded, |call| Ok(over(call, &written.params))),
+            Some(expanded) => map_aggregates(expanded, |call| over(call, &written.params, &schema)),
             None => Ok(Expr::WindowFunction(written)),
         }
     };
@@ -73,21 +88,56 @@ fn expand_window(call: &WindowFunction, schema: &DFSchema) -> Result<Option<Expr
     }
 }
 
-fn over(call: AggregateFunction, window: &WindowFunctionParams) -> Expr {
+/// DataFusion would take a bare number for months.
+fn count_range_in_days(window: &mut WindowFunctionParams, schema: &DFSchema) -> Result<()> {
+    let frame = &mut window.window_frame;
+    let (WindowFrameUnits::Range, [order]) = (frame.units, &window.order_by[..]) else {
+        return Ok(());
+    };
+    for bound in [&mut frame.start_bound, &mut frame.end_bound] {
+        if let WindowFrameBound::Preceding(ScalarValue::Utf8(Some(amount)))
+        | WindowFrameBound::Following(ScalarValue::Utf8(Some(amount))) = bound
+            && amount.parse::<f64>().is_ok()
+        {
+            match order.expr.get_type(schema)? {
+                DataType::Date32 => amount.push_str(" days"),
+                DataType::Timestamp(..) => {
+                    return Err(Error::statement(
+                        "a RANGE of timestamps needs an interval, such as INTERVAL 7 DAYS",
+                    )
+                    .into());
+                }
+                _ => {}
+            }
+        }
+    }
+    Ok(())
+}
+
+fn over(call: AggregateFunction, window: &WindowFunctionParams, schema: &DFSchema) -> Result<Expr> {
     let windowed = |function, args| {
-        let (filter, distinct) = (
-            both(call.params.filter.clone(), &window.filter),
-            window.distinct || call.params.distinct,
-        );
+        let filter = both(call.params.filter.clone(), &window.filter);
+        let distinct = window.distinct || call.params.distinct;
         let params = WindowFunctionParams { args, filter, distinct, ..window.clone() };
         Expr::from(WindowFunction { fun: WindowFunctionDefinition::AggregateUDF(function), params })
     };
-    let ([value], [order]) = (&call.params.args[..], &call.params.order_by[..]) else {
-        return windowed(call.func.clone(), call.params.args.clone());
-    };
     // A window's aggregate has no order of its own, so the first value by an order rides on an extreme.
-    let pair = named_struct(vec![lit("order"), order.expr.clone(), lit("value"), value.clone()]);
-    get_field(windowed(if order.asc { min_udaf() } else { max_udaf() }, vec![pair]), "value")
+    if let ([value], [order]) = (&call.params.args[..], &call.params.order_by[..]) {
+        let types = vec![order.expr.get_type(schema)?, value.get_type(schema)?];
+        let key = row_key(vec![order.expr.clone(), value.clone()]);
+        return Ok(last_in_key(
+            windowed(if order.asc { min_udaf() } else { max_udaf() }, vec![key]),
+            types,
+        )
+        .expr);
+    }
+    let is_exact = matches!(call.func.name(), "count" | "min" | "max" | "sum")
+        && !call.params.args[0].get_type(schema)?.is_floating();
+    let subtracts = is_exact || window.window_frame.start_bound.is_unbounded();
+    Ok(windowed(
+        if subtracts { call.func.clone() } else { recomputed(call.func.clone()) },
+        call.params.args.clone(),
+    ))
 }
 
 fn both(own: Option<Box<Expr>>, written: &Option<Box<Expr>>) -> Option<Box<Expr>> {

@@ -4,8 +4,11 @@ use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{DFSchema, ExprSchema, Result};
 use datafusion::logical_expr::expr::InSubquery;
 use datafusion::logical_expr::utils::{conjunction, split_conjunction_owned};
-use datafusion::logical_expr::{Expr, Filter, LogicalPlan, LogicalPlanBuilder, ident, not_exists};
+use datafusion::logical_expr::{
+    BinaryExpr, Expr, Filter, LogicalPlan, LogicalPlanBuilder, Operator, ident, not_exists,
+};
 
+use crate::functions::row_key;
 use crate::rules::branches::columns;
 
 const DRAWN: &str = "random condition";
@@ -14,9 +17,22 @@ pub(super) fn restate(Filter { predicate, input, .. }: Filter) -> Result<Logical
     let conditions = split_conjunction_owned(predicate)
         .into_iter()
         .map(|condition| correlated_not_in(condition, input.schema()));
-    let (random, steady): (Vec<Expr>, Vec<Expr>) =
+    let (random, mut steady): (Vec<Expr>, Vec<Expr>) =
         conditions.collect::<Result<Vec<_>>>()?.into_iter().partition(Expr::is_volatile);
     let kept = columns(&input);
+    let keys = Vec::from_iter(
+        steady
+            .iter_mut()
+            .enumerate()
+            .filter_map(|(n, condition)| name_correlated_key(condition, n)),
+    );
+    let input = match keys.is_empty() {
+        true => input,
+        false => LogicalPlanBuilder::from(input)
+            .project(kept.iter().cloned().chain(keys))?
+            .build()?
+            .into(),
+    };
     let rows = match conjunction(steady) {
         Some(steady) => LogicalPlan::Filter(Filter::try_new(steady, input)?).into(),
         None => LogicalPlanBuilder::from(input),
@@ -50,4 +66,26 @@ fn correlated_not_in(condition: Expr, schema: &DFSchema) -> Result<Expr> {
     let may_be_equal =
         Filter::try_new(key?.data.eq(value.clone()).is_not_false(), subquery.subquery.clone())?;
     Ok(not_exists(LogicalPlan::Filter(may_be_equal).into()))
+}
+
+/// DataFusion makes a join of a correlated aggregate only by `column = outer value`. This restates
+/// other equalities so, and gives the column that the new condition needs.
+fn name_correlated_key(condition: &mut Expr, number: usize) -> Option<Expr> {
+    let Expr::BinaryExpr(BinaryExpr { left, op, right }) = condition else { return None };
+    let (inner, outer) = if left.contains_outer() { (right, left) } else { (left, right) };
+    if inner.contains_outer()
+        || !inner.any_column_refs()
+        || !outer.contains_outer()
+        || outer.any_column_refs()
+    {
+        return None;
+    }
+    let [inner, outer] = match op {
+        Operator::Eq if inner.try_as_col().is_none() => [inner, outer].map(|side| (**side).clone()),
+        Operator::IsNotDistinctFrom => [inner, outer].map(|side| row_key(vec![(**side).clone()])),
+        _ => return None,
+    };
+    let name = format!("correlated key {number}");
+    *condition = ident(&name).eq(outer);
+    Some(inner.alias(name))
 }

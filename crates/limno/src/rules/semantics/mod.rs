@@ -3,6 +3,7 @@
 //! It goes from the leaves up, so that each expression sees the final types of its inputs.
 
 mod aggregates;
+mod conditions;
 mod filters;
 mod relations;
 
@@ -37,6 +38,8 @@ impl AnalyzerRule for SparkSemantics {
                     LogicalPlan::Union(node) => relations::type_union(node, &zone)?,
                     LogicalPlan::Join(node) => relations::type_join(node, &zone)?,
                     LogicalPlan::Filter(node) => filters::restate(node)?,
+                    LogicalPlan::Sort(node) => relations::type_sort(node)?,
+                    LogicalPlan::Limit(node) => relations::check_limit(node)?,
                     other => other.recompute_schema()?,
                 },
             }))
@@ -68,8 +71,10 @@ fn expand(expr: Expr, schema: &DFSchema) -> Result<Expr> {
     let expanded = expr.transform_up(|part| {
         let replacement = match &part {
             Expr::Literal(value, _) => Some(spark_literal(value)?.expr),
-            Expr::ScalarFunction(call) => expand_scalar(call, schema)?,
-            _ => None,
+            Expr::ScalarFunction(call) => {
+                expand_scalar(call, schema)?.map(conditions::without_null_items)
+            }
+            other => conditions::protect(other)?,
         };
         Ok(replacement.map_or(Transformed::no(part), Transformed::yes))
     });

@@ -1,19 +1,19 @@
-//! The nodes in which columns of several types meet.
+//! The nodes that compare or combine columns, and so depend on their types.
 
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field};
 use datafusion::common::{DFSchema, Result};
 use datafusion::logical_expr::{
-    Expr, ExprFunctionExt, Join, LogicalPlan, LogicalPlanBuilder, Projection, Union, Values, ident,
-    lit,
+    Expr, ExprFunctionExt, Join, Limit, LogicalPlan, LogicalPlanBuilder, Projection, Sort, Union,
+    Values, ident, lit,
 };
 
 use datafusion::functions_window::expr_fn::row_number;
 
 use super::expand;
 use crate::error::Error;
-use crate::functions::{Typed, common_type};
+use crate::functions::{Typed, common_type, sort_key};
 use crate::rules::branches::columns;
 use crate::sql::type_name;
 
@@ -124,4 +124,24 @@ pub(super) fn type_join(mut join: Join, zone: &Arc<str>) -> Result<LogicalPlan> 
 fn number_copies(rows: Arc<LogicalPlan>, keys: Vec<Expr>, name: &str) -> Result<Arc<LogicalPlan>> {
     let number = row_number().partition_by(keys).build()?.alias(name);
     Ok(Arc::new(LogicalPlanBuilder::from(rows).window([number])?.build()?))
+}
+
+pub(super) fn type_sort(mut sort: Sort) -> Result<LogicalPlan> {
+    for order in &mut sort.expr {
+        order.expr = sort_key(Typed::of(order.expr.clone(), sort.input.schema())?);
+    }
+    Ok(LogicalPlan::Sort(sort))
+}
+
+/// DataFusion would take NULL for no limit.
+pub(super) fn check_limit(limit: Limit) -> Result<LogicalPlan> {
+    if limit
+        .fetch
+        .iter()
+        .chain(&limit.skip)
+        .any(|count| count.as_literal().is_some_and(|count| count.is_null()))
+    {
+        return Err(Error::statement("LIMIT and OFFSET take a number, and this is NULL").into());
+    }
+    Ok(LogicalPlan::Limit(limit))
 }
