@@ -21,6 +21,8 @@ impl Memory {
     }
 
     pub(crate) fn is_exceeded(&self) -> bool {
-        !self.budget.allows(self.used.load(Relaxed))
+        // Runs of many sizes come and go, and the allocator holds about half as much again in gaps.
+        let used = self.used.load(Relaxed);
+        !self.budget.allows(used.saturating_add(used / 2))
     }
 }

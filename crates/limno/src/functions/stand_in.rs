@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, FieldRef};
 use datafusion::common::{DFSchema, Result, ScalarValue};
-use datafusion::logical_expr::expr::ScalarFunction;
+
 use datafusion::logical_expr::function::AccumulatorArgs;
 use datafusion::logical_expr::{
     Accumulator, AggregateUDF, AggregateUDFImpl, ColumnarValue, Expr, ReturnFieldArgs,
@@ -42,10 +42,13 @@ pub(crate) fn function_names(aggregates: bool) -> Vec<String> {
     names.filter(is_typable).map(str::to_owned).collect()
 }
 
-/// `None` if the call is not a stand-in.
-pub(crate) fn expand_scalar(call: &ScalarFunction, schema: &DFSchema) -> Result<Option<Expr>> {
-    let function = call.func.inner().downcast_ref::<StandIn>();
-    function.map(|function| function.expand_over(&call.args, schema)).transpose()
+pub(crate) fn is_stand_in(function: &ScalarUDF) -> bool {
+    function.inner().is::<StandIn>()
+}
+
+pub(crate) fn expand_scalar(function: &ScalarUDF, args: Vec<Typed>) -> Result<Typed> {
+    let stand_in = function.inner().downcast_ref::<StandIn>();
+    stand_in.ok_or_else(|| Error::internal("a function was expanded twice"))?.expand(args)
 }
 
 /// An expression on DataFusion's aggregates. `None` if the function is not a stand-in.

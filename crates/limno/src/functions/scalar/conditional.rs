@@ -118,6 +118,11 @@ fn coalesce(call: &Call) -> Result<Typed> {
 }
 
 fn null_if(call: &Call) -> Result<Typed> {
+    // CASE names the value twice, which doubles with each level of nesting.
+    let (own, unified) = (call.type_of(0), call.unified()?);
+    if unified.type_of(0) == own && !own.is_nested() && !own.is_floating() && !own.is_null() {
+        return unified.delegate(core::nullif(), own.clone());
+    }
     case(&call.step(
         call.name,
         [

@@ -10,14 +10,14 @@ mod relations;
 use std::sync::Arc;
 
 use datafusion::common::config::ConfigOptions;
-use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::common::{DFSchema, Result};
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::utils::merge_schema;
 use datafusion::logical_expr::{Expr, GroupingSet, LogicalPlan};
 use datafusion::optimizer::AnalyzerRule;
 
-use crate::functions::{expand_scalar, spark_literal};
+use crate::functions::{Typed, expand_scalar, is_stand_in, spark_literal};
 
 #[derive(Debug)]
 pub(crate) struct SparkSemantics;
@@ -68,15 +68,35 @@ fn expand_expressions(node: LogicalPlan) -> Result<LogicalPlan> {
 }
 
 fn expand(expr: Expr, schema: &DFSchema) -> Result<Expr> {
-    let expanded = expr.transform_up(|part| {
-        let replacement = match &part {
-            Expr::Literal(value, _) => Some(spark_literal(value)?.expr),
-            Expr::ScalarFunction(call) => {
-                expand_scalar(call, schema)?.map(conditions::without_null_items)
-            }
-            other => conditions::protect(other)?,
-        };
-        Ok(replacement.map_or(Transformed::no(part), Transformed::yes))
-    });
+    let expanded = expr.transform_down_up(
+        |part| match is_typed_by_us(&part) {
+            true => Ok(Transformed::new(
+                expand_typed(part, schema)?.expr,
+                true,
+                TreeNodeRecursion::Jump,
+            )),
+            false => Ok(Transformed::no(part)),
+        },
+        |part| Ok(conditions::protect(&part)?.map_or(Transformed::no(part), Transformed::yes)),
+    );
     Ok(expanded?.data)
+}
+
+fn is_typed_by_us(expr: &Expr) -> bool {
+    matches!(expr, Expr::Literal(..))
+        || matches!(expr, Expr::ScalarFunction(call) if is_stand_in(&call.func))
+}
+
+/// Passes types up as it goes, since asking DataFusion for one walks the whole expression again.
+fn expand_typed(expr: Expr, schema: &DFSchema) -> Result<Typed> {
+    match expr {
+        Expr::Literal(value, _) => Ok(spark_literal(&value)?),
+        Expr::ScalarFunction(call) if is_stand_in(&call.func) => {
+            let args = call.args.into_iter().map(|arg| expand_typed(arg, schema));
+            let Typed { expr, data_type } =
+                expand_scalar(&call.func, args.collect::<Result<_>>()?)?;
+            Ok(Typed::new(conditions::without_null_items(expr), data_type))
+        }
+        other => Ok(Typed::of(expand(other, schema)?, schema)?),
+    }
 }

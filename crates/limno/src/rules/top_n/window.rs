@@ -107,6 +107,7 @@ fn cap(condition: &Expr) -> Option<Cap<'_>> {
         Some(Cap { column: as_column(expr)?, limit: limit.max(0) as usize, says_no_more })
     };
     match condition {
+        Expr::Cast(cast) => cap(&cast.expr),
         Expr::BinaryExpr(BinaryExpr { left, op: Operator::Or, right }) => {
             let (a, b) = (cap(left)?, cap(right)?);
             (a.column == b.column).then(|| Cap {
