@@ -15,7 +15,7 @@ use arrow::compute::SortOptions;
 use arrow::datatypes::SchemaRef;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use datafusion::physical_plan::coop::make_cooperative;
+
 use datafusion::physical_plan::execution_plan::EmissionType;
 use datafusion::physical_plan::metrics::{
     ExecutionPlanMetricsSet, MetricBuilder, MetricType, MetricsSet,
@@ -25,7 +25,7 @@ use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, PhysicalExpr, PlanProperties,
 };
 use futures::future::{BoxFuture, Shared};
-use futures::{FutureExt, TryFutureExt, TryStreamExt};
+use futures::{FutureExt, StreamExt, TryFutureExt, TryStreamExt};
 use limno_index::FileBatch;
 use limno_storage::threads;
 use limno_topn::Cut;
@@ -174,14 +174,11 @@ impl ExecutionPlan for TopNExec {
             choose(self.job.clone(), self.inputs.clone(), context, spilled).boxed().shared()
         });
         let rows = metric().output_rows(partition);
-        // Tokio wakes the other partitions onto this thread, where they would wait for all of this one.
-        let choice = choice.clone().then(|outcome| tokio::task::yield_now().map(|()| outcome));
-        let batches = (choice.map_ok(Outcome::fetch).try_flatten_stream())
+        // The one choice wakes every partition on one thread. They spread out only as they yield.
+        let batches = (choice.clone().map_ok(Outcome::fetch).try_flatten_stream())
+            .then(|batch| tokio::task::yield_now().map(|()| batch))
             .inspect_ok(move |batch| rows.add(batch.num_rows()));
-        Ok(make_cooperative(Box::pin(RecordBatchStreamAdapter::new(
-            self.schema(),
-            batches.err_into(),
-        ))))
+        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches.err_into())))
     }
 
     fn metrics(&self) -> Option<MetricsSet> {
