@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use datafusion::execution::runtime_env::RuntimeEnv;
-use datafusion::execution::{SessionState, SessionStateBuilder};
+use datafusion::execution::{SessionState, SessionStateBuilder, SessionStateDefaults};
 
 use datafusion::optimizer::analyzer::Analyzer;
 use datafusion::prelude::SessionConfig;
@@ -29,7 +29,11 @@ pub(crate) fn new_state(settings: &Settings, runtime: Arc<RuntimeEnv>) -> Sessio
     SessionStateBuilder::new()
         .with_config(config)
         .with_runtime_env(runtime)
-        .with_default_features()
+        // SQL calls our own scalar functions, and registering DataFusion's would slow every start.
+        .with_aggregate_functions(SessionStateDefaults::default_aggregate_functions())
+        .with_window_functions(SessionStateDefaults::default_window_functions())
+        .with_higher_order_functions(SessionStateDefaults::default_higher_order_functions())
+        .with_table_function_list(SessionStateDefaults::default_table_functions())
         .with_analyzer_rules(analyzers)
         .build()
 }

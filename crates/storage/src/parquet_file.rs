@@ -19,6 +19,8 @@ use crate::store::OpenFile;
 use crate::{Error, FileKind, Location, Result, Storage, catch_panic};
 
 const BATCH_ROWS: usize = 8192;
+/// A checkpoint's rows are long. Fewer at a time reuse the same memory, which saves page faults.
+const LOG_BATCH_ROWS: usize = 2048;
 
 /// Which strings are decoded as views into their page, which saves copying them.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,6 +35,7 @@ pub struct ParquetFile {
     location: Location,
     source: Source,
     metadata: ArrowReaderMetadata,
+    batch_rows: usize,
 }
 
 impl ParquetFile {
@@ -52,7 +55,8 @@ impl ParquetFile {
             let options = options.with_schema(Arc::new(Schema::new(fields)));
             ArrowReaderMetadata::try_new(plain.metadata().clone(), options)
         })?;
-        Ok(Self { location: location.clone(), source, metadata })
+        let batch_rows = if kind == FileKind::Log { LOG_BATCH_ROWS } else { BATCH_ROWS };
+        Ok(Self { location: location.clone(), source, metadata, batch_rows })
     }
 
     pub fn location(&self) -> &Location {
@@ -82,7 +86,7 @@ impl ParquetFile {
             let mask = ProjectionMask::leaves(self.metadata.parquet_schema(), leaves.to_vec());
             let (source, metadata) = (self.source.clone(), self.metadata.clone());
             let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(source, metadata)
-                .with_batch_size(BATCH_ROWS)
+                .with_batch_size(self.batch_rows)
                 .with_row_groups(vec![row_group])
                 .with_projection(mask);
             match rows {
