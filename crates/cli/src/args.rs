@@ -48,9 +48,9 @@ pub struct Args {
     #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
     pub set: Vec<(String, String)>,
 
-    /// The folder for managed tables, which is made on the first write
+    /// The folder for the catalog and managed tables, which is made on the first write
     #[arg(long, value_name = "DIR", default_value = "./limno-warehouse")]
-    warehouse: PathBuf,
+    pub warehouse: PathBuf,
 
     #[arg(long, value_name = "URI", hide = true)]
     pub metastore: Option<String>,

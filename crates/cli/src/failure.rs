@@ -5,7 +5,8 @@ use std::io;
 pub enum Failure {
     Statement(String),
     Usage(String),
-    Interrupted,
+    /// With what became of a write that was under way.
+    Interrupted(Option<&'static str>),
     /// The reader of the results has gone, as `head` does.
     ClosedPipe,
 }

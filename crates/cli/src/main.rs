@@ -33,7 +33,9 @@ fn main() -> ExitCode {
         Ok(()) | Err(Failure::ClosedPipe) => (0, None),
         Err(Failure::Statement(message)) => (1, Some(message)),
         Err(Failure::Usage(message)) => (2, Some(message)),
-        Err(Failure::Interrupted) => (130, None),
+        Err(Failure::Interrupted(outcome)) => {
+            (130, outcome.map(|text| format!("interrupted. {text}")))
+        }
     };
     message.inspect(|message| report(format_args!("error: {message}")));
     ExitCode::from(status)

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use limno::{Options, Session, Statement, Stats};
+use limno::{Gate, Interrupted, Options, Session, Statement, Stats};
 use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::Mutex;
@@ -15,14 +15,15 @@ use crate::script::{read, substitute};
 
 /// Plans and expressions are walked by recursion. Only the pages that are used are ever mapped.
 const STACK_BYTES: usize = 256 << 20;
-/// How long cancelled work gets to remove its spill files.
-const CLEAN_UP: Duration = Duration::from_millis(500);
+/// How long cancelled work gets to remove its spill files and unfinished data files.
+const CLEAN_UP: Duration = Duration::from_secs(2);
 
 pub struct Runner {
     workers: Runtime,
     /// Has a runtime of its own, so that busy workers cannot delay it.
     interrupts: (Runtime, Signal),
     state: Arc<Mutex<State>>,
+    gate: Gate,
     pub quiet: bool,
 }
 
@@ -51,10 +52,12 @@ impl Runner {
             .map_err(cannot_start)?;
         let mut options = Options::default();
         options.memory_limit = args.memory_limit;
+        options.warehouse = Some(args.warehouse.clone());
         let mut session = Session::new(options)?;
         for (key, value) in &args.set {
             session.set(key, value.trim()).map_err(|error| Failure::Usage(error.to_string()))?;
         }
+        let gate = session.gate();
         let state = State {
             session,
             printer: Printer::new(&args),
@@ -65,6 +68,7 @@ impl Runner {
             workers,
             interrupts: (watcher, ctrl_c),
             state: Arc::new(Mutex::new(state)),
+            gate,
             quiet: args.quiet,
         })
     }
@@ -95,7 +99,13 @@ impl Runner {
     where
         F: Future<Output = Result<(), Failure>> + Send + 'static,
     {
-        let mut task = self.workers.spawn(job(self.state.clone()));
+        // An interrupted statement holds the state until it has stopped, and must not commit.
+        let (state, gate, work) = (self.state.clone(), self.gate.clone(), job(self.state.clone()));
+        let mut task = self.workers.spawn(async move {
+            drop(state.lock().await);
+            gate.open();
+            work.await
+        });
         let (watcher, ctrl_c) = &mut self.interrupts;
         watcher.block_on(async {
             tokio::select! {
@@ -103,8 +113,13 @@ impl Runner {
                     Err(Failure::Statement(format!("internal error: {cause}. This is a bug in limno; please report it")))
                 }),
                 _ = ctrl_c.recv() => {
+                    let stage = self.gate.close();
                     task.abort();
-                    Err(Failure::Interrupted)
+                    Err(Failure::Interrupted(match stage {
+                        Interrupted::NotWriting => None,
+                        Interrupted::BeforeCommit => Some("The table is as it was before the statement"),
+                        Interrupted::DuringCommit => Some("The commit had begun: see DESCRIBE HISTORY for whether it was made"),
+                    }))
                 }
             }
         })

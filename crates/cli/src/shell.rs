@@ -41,7 +41,10 @@ pub fn run(runner: &mut Runner, editor: &mut DefaultEditor) -> Result<(), Failur
             _ = editor.add_history_entry(script.trim_end());
             match runner.run_scripts(vec![Script::Text(script)]) {
                 Err(Failure::Statement(message)) => report(format_args!("error: {message}")),
-                Err(Failure::Interrupted) => report("cancelled"),
+                Err(Failure::Interrupted(None)) => report("cancelled"),
+                Err(Failure::Interrupted(Some(outcome))) => {
+                    report(format_args!("cancelled. {outcome}"))
+                }
                 other => other?,
             }
         }

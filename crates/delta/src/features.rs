@@ -1,12 +1,12 @@
 //! The table features that limno can read, and those that a protocol implies.
 
 use limno_storage::{Error, Location, Result};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 const NEWEST_READER_VERSION: i32 = 3;
 
 /// Our own list, not the kernel's, because it is our replay and scan that must honour each one.
-const READER_FEATURES: [&str; 12] = [
+pub(crate) const READER_FEATURES: [&str; 12] = [
     "columnMapping",
     "deletionVectors",
     "timestampNtz",
@@ -22,7 +22,7 @@ const READER_FEATURES: [&str; 12] = [
 ];
 
 /// Each feature with the writer version that brought it, before features had names.
-const LEGACY_FEATURES: [(&str, i32); 7] = [
+pub(crate) const LEGACY_FEATURES: [(&str, i32); 7] = [
     ("appendOnly", 2),
     ("invariants", 2),
     ("checkConstraints", 3),
@@ -32,13 +32,15 @@ const LEGACY_FEATURES: [(&str, i32); 7] = [
     ("identityColumns", 6),
 ];
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Protocol {
     pub min_reader_version: i32,
     pub min_writer_version: i32,
-    reader_features: Option<Vec<String>>,
-    writer_features: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) reader_features: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) writer_features: Option<Vec<String>>,
 }
 
 impl Protocol {

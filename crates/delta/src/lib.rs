@@ -1,17 +1,29 @@
-//! Reads a Delta Lake log: which files make a version, its schema, its history, its data files.
+//! Reads and writes a Delta Lake log: which files make a version, its schema, its history, and
+//! the commits that change them.
 //!
 //! Section names in comments refer to PROTOCOL.md in delta-io/delta.
 
+mod changes;
 mod features;
+pub mod fields;
 mod history;
 mod log;
+pub mod properties;
 mod replay;
 mod schema;
 mod snapshot;
 mod stats;
 mod timeline;
+mod write;
 
+pub use changes::{ChangedFile, ChangedRows};
 pub use features::Protocol;
+pub use fields::{Field, FieldType};
 pub use history::history_schema;
+pub use log::FileEntry;
 pub use schema::Metadata;
 pub use snapshot::Snapshot;
+pub use write::{
+    CHANGE_COLUMNS, Content, DataWriter, Garbage, OldFiles, Operation, Restored, Tally,
+    Transaction, back_off, column_paths,
+};

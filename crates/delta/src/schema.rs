@@ -5,21 +5,33 @@ use std::collections::BTreeMap;
 use arrow::datatypes::{DataType as ArrowType, IntervalUnit, TimeUnit};
 use delta_kernel::schema::{DataType, MetadataValue, PrimitiveType, StructField, StructType};
 use limno_index::{Column, ColumnType, TableSchema};
-use serde::Deserialize;
-use serde_json::Value;
+use limno_storage::Error;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::features::Protocol;
+use crate::fields::{Field, FieldType, key};
+use crate::write::now_ms;
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Metadata {
     pub id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    pub created_time: Option<i64>,
+    #[serde(default = "parquet_format")]
+    format: Value,
     schema_string: String,
-    partition_columns: Option<Vec<String>>,
-    configuration: Option<BTreeMap<String, Option<String>>>,
+    pub partition_columns: Option<Vec<String>>,
+    pub(crate) configuration: Option<BTreeMap<String, Option<String>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub created_time: Option<i64>,
+}
+
+fn parquet_format() -> Value {
+    json!({"provider": "parquet", "options": {}})
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -35,12 +47,41 @@ struct Converter<'a> {
 }
 
 impl Metadata {
+    /// For a new table.
+    pub fn new(columns: Vec<Field>, partition_columns: Vec<String>) -> Result<Self, Error> {
+        let mut metadata = Self {
+            id: Some(uuid::Uuid::new_v4().to_string()),
+            name: None,
+            description: None,
+            format: parquet_format(),
+            schema_string: String::new(),
+            partition_columns: Some(partition_columns),
+            configuration: Some(BTreeMap::new()),
+            created_time: Some(now_ms()),
+        };
+        metadata.set_fields(&FieldType::Struct { fields: columns })?;
+        Ok(metadata)
+    }
+
+    /// The columns, as one struct.
+    pub fn fields(&self) -> Result<FieldType, Error> {
+        match serde_json::from_str(&self.schema_string) {
+            Ok(columns @ FieldType::Struct { .. }) => Ok(columns),
+            _ => Err(Error::corrupt("the table's schema", "it is not a list of columns")),
+        }
+    }
+
+    pub fn set_fields(&mut self, columns: &FieldType) -> Result<(), Error> {
+        self.schema_string = serde_json::to_string(columns).map_err(Error::internal)?;
+        Ok(())
+    }
+
     pub fn properties(&self) -> impl Iterator<Item = (&str, &str)> {
         let pairs = self.configuration.iter().flatten();
         pairs.filter_map(|(key, value)| Some((key.as_str(), value.as_deref()?)))
     }
 
-    pub(crate) fn property(&self, key: &str) -> Option<&str> {
+    pub fn property(&self, key: &str) -> Option<&str> {
         self.properties().find(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, value)| value)
     }
 
@@ -54,7 +95,7 @@ impl Metadata {
             serde_json::from_str(&self.schema_string).map_err(|e| e.to_string())?;
         unwrap_user_defined_types(&mut json);
         let fields: StructType = serde_json::from_value(json).map_err(|e| e.to_string())?;
-        let mode = self.property("delta.columnMapping.mode").unwrap_or("none").to_lowercase();
+        let mode = self.property(crate::properties::MAPPING_MODE).unwrap_or("none").to_lowercase();
         let mapping = match mode.as_str() {
             _ if !protocol.features().iter().any(|name| name == "columnMapping") => {
                 ColumnMapping::None
@@ -102,14 +143,14 @@ impl Converter<'_> {
         let unmapped = || format!("the column `{}` has no column mapping", field.name);
         let mut column = Column::new(&field.name, self.column_type(&field.data_type)?);
         if self.mapping != ColumnMapping::None {
-            column.physical_name = text("delta.columnMapping.physicalName").ok_or_else(unmapped)?;
+            column.physical_name = text(key::PHYSICAL_NAME).ok_or_else(unmapped)?;
         }
         if self.mapping == ColumnMapping::Id {
             column.field_id = Some(field.column_mapping_id().ok_or_else(unmapped)?);
         }
         column.widened = field.metadata.contains_key("delta.typeChanges");
-        column.comment = text("comment");
-        column.declared_type = text("__CHAR_VARCHAR_TYPE_STRING");
+        column.comment = text(key::COMMENT);
+        column.declared_type = text(key::DECLARED_TYPE);
         Ok(column)
     }
 

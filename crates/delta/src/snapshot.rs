@@ -11,9 +11,13 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::features::Protocol;
-use crate::log::{LogFolder, Segment, commit_text, json_actions, parquet_actions};
+use crate::log::{
+    AppVersion, LogEntry, LogFolder, Segment, commit_text, json_actions, parquet_actions,
+};
 use crate::replay::replay;
 use crate::schema::Metadata;
+
+pub(crate) const CLUSTERING_DOMAIN: &str = "delta.clustering";
 
 /// A Delta table at one version. Opening it reads the schema; the file list is replayed on demand.
 #[derive(Clone, Debug)]
@@ -23,10 +27,13 @@ pub struct Snapshot {
     protocol: Protocol,
     metadata: Metadata,
     schema: Arc<TableSchema>,
+    pub(crate) time_zone: String,
 }
 
 /// An action, and the log file that holds it.
 type Found = (Value, Location);
+/// An action's name and, where a table has many of the kind, a field of it with its value.
+type Wanted = (&'static str, Option<(&'static str, String)>);
 
 impl Snapshot {
     /// Opens a version of the table, or its newest.
@@ -46,7 +53,19 @@ impl Snapshot {
         let schema = metadata.schema(&protocol, time_zone).map_err(|cause| {
             Error::unsupported(format!("cannot read the schema in {file}: {cause}"))
         })?;
-        Ok(Self { log, segment, protocol, metadata, schema: Arc::new(schema) })
+        Ok(Self {
+            log,
+            segment,
+            protocol,
+            metadata,
+            schema: Arc::new(schema),
+            time_zone: time_zone.to_owned(),
+        })
+    }
+
+    /// The same table at another version, or at its newest.
+    pub(crate) async fn at(&self, version: Option<u64>) -> Result<Self> {
+        Self::open(self.log.storage.clone(), self.log.root.clone(), version, &self.time_zone).await
     }
 
     pub fn version(&self) -> u64 {
@@ -61,31 +80,66 @@ impl Snapshot {
         &self.metadata
     }
 
-    /// The columns of liquid clustering, with dots between the levels of a nested one.
-    pub async fn clustering_columns(&self) -> Result<Vec<String>> {
-        if !self.protocol.features().iter().any(|feature| feature == "clustering") {
-            return Ok(Vec::new());
-        }
-        let wanted = [("domainMetadata", Some("delta.clustering"))];
-        let [found] = newest_actions(&self.log, &self.segment, wanted).await?;
-        let Some((domain, file)) = found.filter(|(domain, _)| domain["removed"] != true) else {
-            return Ok(Vec::new());
-        };
-        let paths: Vec<Vec<String>> =
-            serde_json::from_str::<Value>(domain["configuration"].as_str().unwrap_or_default())
-                .and_then(|settings| serde_json::from_value(settings["clusteringColumns"].clone()))
-                .map_err(|cause| Error::corrupt(file, cause))?;
-        Ok(paths.iter().map(|path| self.logical_name(path)).collect())
+    /// Whether a folder holds a table.
+    pub async fn exists(storage: &Storage, root: &Location) -> Result<bool> {
+        let log = LogFolder { storage: storage.clone(), root: root.clone() };
+        let names = storage.list(&log.folder(), "").await?.unwrap_or_default();
+        Ok(names.iter().any(|entry| LogEntry::parse(&entry.name).is_some()))
     }
 
-    fn logical_name(&self, physical_path: &[String]) -> String {
+    /// The columns of liquid clustering, with dots between the levels of a nested one.
+    pub async fn clustering_columns(&self) -> Result<Vec<String>> {
+        Ok(self.clustering_names().await?.iter().map(|path| path.join(".")).collect())
+    }
+
+    /// The name at each level of each clustering column.
+    pub async fn clustering_names(&self) -> Result<Vec<Vec<String>>> {
+        Ok(self.clustering_paths().await?.iter().map(|path| self.logical_names(path)).collect())
+    }
+
+    /// By physical names.
+    pub(crate) async fn clustering_paths(&self) -> Result<Vec<Vec<String>>> {
+        if !self.protocol.has("clustering") {
+            return Ok(Vec::new());
+        }
+        Ok(self.domain_value(CLUSTERING_DOMAIN, "clusteringColumns").await?.unwrap_or_default())
+    }
+
+    /// One member of a domain's JSON configuration.
+    pub(crate) async fn domain_value<T: DeserializeOwned>(
+        &self,
+        domain: &str,
+        member: &str,
+    ) -> Result<Option<T>> {
+        let wanted = [("domainMetadata", Some(("domain", domain.to_owned())))];
+        let [found] = newest_actions(&self.log, &self.segment, wanted).await?;
+        let Some((domain, file)) = found.filter(|(domain, _)| domain["removed"] != true) else {
+            return Ok(None);
+        };
+        serde_json::from_str::<Value>(domain["configuration"].as_str().unwrap_or_default())
+            .and_then(|settings| serde_json::from_value(settings[member].clone()))
+            .map_err(|cause| Error::corrupt(file, cause))
+    }
+
+    /// The last version that an application recorded with its writes, unless that has expired.
+    pub async fn app_version(&self, app_id: &str) -> Result<Option<i64>> {
+        let wanted = [("txn", Some(("appId", app_id.to_owned())))];
+        let [Some((action, file))] = newest_actions(&self.log, &self.segment, wanted).await? else {
+            return Ok(None);
+        };
+        let app: AppVersion =
+            serde_json::from_value(action).map_err(|cause| Error::corrupt(file, cause))?;
+        Ok(app.is_kept(&self.metadata)?.then_some(app.version))
+    }
+
+    fn logical_names(&self, physical_path: &[String]) -> Vec<String> {
         let mut level = self.schema.columns.as_slice();
         let names = physical_path.iter().map(|physical| {
             let column = level.iter().find(|column| column.physical_name == *physical);
             level = column.map_or(&[], |column| column.children());
             column.map_or(physical.as_str(), |column| &column.name)
         });
-        names.collect::<Vec<_>>().join(".")
+        names.map(str::to_owned).collect()
     }
 }
 
@@ -127,18 +181,18 @@ fn parse_required<T: DeserializeOwned>(
     }
 }
 
-/// The newest action of each kind, which is a name and, for domain metadata, a domain.
+/// The newest action of each kind.
 async fn newest_actions<const N: usize>(
     log: &LogFolder,
     segment: &Segment,
-    wanted: [(&'static str, Option<&'static str>); N],
+    wanted: [Wanted; N],
 ) -> Result<[Option<Found>; N]> {
     /// Small commits are searched in runs, since a task costs as much as reading one.
     const RUN: usize = 8;
     let commits = segment.commits.clone().rev().map(|version| log.commit(version));
     let files: Vec<Location> = commits.chain(segment.checkpoint.iter().cloned()).collect();
     let mut searches = pin!(in_parallel(files.chunks(RUN).map(|run| {
-        let (storage, run) = (log.storage.clone(), run.to_vec());
+        let (storage, run, wanted) = (log.storage.clone(), run.to_vec(), wanted.clone());
         async move {
             let mut found = [const { None }; N];
             for file in &run {
@@ -162,14 +216,15 @@ async fn newest_actions<const N: usize>(
 async fn search(
     storage: &Storage,
     file: &Location,
-    wanted: &[(&str, Option<&str>)],
+    wanted: &[Wanted],
     found: &mut [Option<Found>],
 ) -> Result<()> {
     if found.iter().all(Option::is_some) {
         return Ok(());
     }
-    let last = |actions: Vec<Value>, domain: Option<&str>| {
-        let action = actions.into_iter().rfind(|a| domain.is_none_or(|name| a["domain"] == name));
+    let last = |actions: Vec<Value>, (_, key): &Wanted| {
+        let is_wanted = |action: &Value| key.as_ref().is_none_or(|(name, id)| action[name] == *id);
+        let action = actions.into_iter().rfind(is_wanted);
         action.map(|action| (action, file.clone()))
     };
     let open: Vec<usize> = (0..found.len()).filter(|&slot| found[slot].is_none()).collect();
@@ -177,13 +232,13 @@ async fn search(
         let bytes = storage.read(file, FileKind::Log).await?;
         let text = commit_text(&bytes, file)?;
         for slot in open {
-            found[slot] = last(json_actions(text, file, wanted[slot].0)?, wanted[slot].1);
+            found[slot] = last(json_actions(text, file, wanted[slot].0)?, &wanted[slot]);
         }
     } else {
         let parquet =
             ParquetFile::open(storage, file, FileKind::Log, ViewStrings::TopLevel).await?;
         for slot in open {
-            found[slot] = last(parquet_actions(&parquet, wanted[slot].0).await?, wanted[slot].1);
+            found[slot] = last(parquet_actions(&parquet, wanted[slot].0).await?, &wanted[slot]);
         }
     }
     Ok(())

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use crate::Snapshot;
 use crate::log::{LogEntry, LogFolder, commit_text, json_actions};
+use crate::properties::{COMMIT_TIMES, COMMIT_TIMES_SINCE_TIME, COMMIT_TIMES_SINCE_VERSION};
 
 pub(crate) struct Timeline {
     /// The commits that the log still has, oldest first.
@@ -22,9 +23,7 @@ impl Snapshot {
     pub async fn version_at(&self, micros: i64) -> Result<u64> {
         let timeline = self.timeline().await?;
         let millis = micros.div_euclid(1000);
-        let in_commit_since =
-            self.metadata().property("delta.inCommitTimestampEnablementTimestamp");
-        let in_commit_since = in_commit_since.and_then(|text| text.parse::<i64>().ok());
+        let in_commit_since = self.metadata().number(COMMIT_TIMES_SINCE_TIME);
         // A copy of the table resets its file times, so they need not precede the in-commit ones.
         let (boundary, count) = (timeline.file_times_ms.len(), timeline.versions.len());
         let by_file = boundary == count || in_commit_since.is_some_and(|since| millis < since);
@@ -90,15 +89,13 @@ impl Snapshot {
         Ok(Timeline { versions, file_times_ms })
     }
 
-    fn first_in_commit_version(&self) -> Option<u64> {
-        let property = |key| self.metadata().property(key);
-        property("delta.enableInCommitTimestamps").filter(|on| on.eq_ignore_ascii_case("true"))?;
-        self.protocol().features().iter().find(|name| *name == "inCommitTimestamp")?;
-        let since = property("delta.inCommitTimestampEnablementVersion");
-        Some(since.and_then(|text| text.parse().ok()).unwrap_or(0))
+    pub(crate) fn first_in_commit_version(&self) -> Option<u64> {
+        let is_on = self.metadata().is_on(COMMIT_TIMES) && self.protocol().has("inCommitTimestamp");
+        let since = self.metadata().number(COMMIT_TIMES_SINCE_VERSION).unwrap_or(0);
+        is_on.then_some(since.max(0) as u64)
     }
 
-    async fn commit_time(&self, timeline: &Timeline, position: usize) -> Result<i64> {
+    pub(crate) async fn commit_time(&self, timeline: &Timeline, position: usize) -> Result<i64> {
         let version = timeline.versions[position];
         match timeline.file_times_ms.get(position) {
             Some(time) => Ok(*time),

@@ -1,23 +1,63 @@
-//! Loads the positions of a file's deleted rows. See "Deletion Vectors" in Delta's PROTOCOL.md.
+//! The positions of a file's deleted rows. See "Deletion Vectors" in Delta's PROTOCOL.md.
 
 use limno_storage::{Error, FileKind, Location, Result, Storage};
 use roaring::{RoaringBitmap, RoaringTreemap};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+const FORMAT_VERSION: u8 = 1;
 const PORTABLE_MAGIC: u32 = 1_681_511_377;
 const NATIVE_MAGIC: u32 = 1_681_511_376;
 const ENCODED_UUID_LENGTH: usize = 20;
 
 /// Where a vector is, as the log describes it.
-#[derive(Clone, Debug, Deserialize, PartialEq, Eq)]
+#[derive(Clone, Debug, Serialize, Deserialize, PartialEq, Eq)]
 #[serde(rename_all = "camelCase")]
 pub struct DeletionVector {
     pub storage_type: String,
     pub path_or_inline_dv: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub offset: Option<u32>,
     pub size_in_bytes: u32,
     pub cardinality: u64,
+}
+
+/// The content of a new file of vectors.
+pub struct VectorFile {
+    id: Uuid,
+    pub bytes: Vec<u8>,
+}
+
+impl VectorFile {
+    pub fn new(id: Uuid) -> Self {
+        Self { id, bytes: vec![FORMAT_VERSION] }
+    }
+
+    pub fn name(&self) -> String {
+        file_name(self.id)
+    }
+
+    pub fn append(&mut self, mut rows: RoaringTreemap) -> Result<DeletionVector> {
+        rows.optimize();
+        let mut bitmap = PORTABLE_MAGIC.to_le_bytes().to_vec();
+        rows.serialize_into(&mut bitmap).map_err(Error::internal)?;
+        let small = |length: usize| i32::try_from(length).map(i32::cast_unsigned);
+        let vector = DeletionVector {
+            storage_type: "u".to_owned(),
+            path_or_inline_dv: z85::encode(self.id.as_bytes()),
+            offset: Some(small(self.bytes.len()).map_err(Error::internal)?),
+            size_in_bytes: small(bitmap.len()).map_err(Error::internal)?,
+            cardinality: rows.len(),
+        };
+        self.bytes.extend(vector.size_in_bytes.to_be_bytes());
+        self.bytes.extend(&bitmap);
+        self.bytes.extend(crc32fast::hash(&bitmap).to_be_bytes());
+        Ok(vector)
+    }
+}
+
+fn file_name(id: Uuid) -> String {
+    format!("deletion_vector_{id}.bin")
 }
 
 impl DeletionVector {
@@ -44,7 +84,7 @@ impl DeletionVector {
                     .and_then(|(folder, id)| Some((folder, z85::decode(id).ok()?)))
                     .and_then(|(folder, id)| Some((folder, Uuid::from_slice(&id).ok()?)))
                     .ok_or_else(|| invalid(format!("'{text}' does not end in a UUID")))?;
-                Ok(Some(root.join(folder).join(&format!("deletion_vector_{id}.bin"))))
+                Ok(Some(root.join(folder).join(&file_name(id))))
             }
             other => Err(invalid(format!("the storage type '{other}' is unknown"))),
         }

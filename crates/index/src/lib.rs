@@ -15,13 +15,16 @@ mod schema;
 mod stats;
 
 pub use batch::{DataFile, FileBatch, select_bits};
-pub use deletion_vector::DeletionVector;
+pub use deletion_vector::{DeletionVector, VectorFile};
 pub use index::{FileIndex, IndexRequest, Position, Visitor, collect};
 pub use parquet_files::ParquetFiles;
-pub use partition_value::parse_partition_values;
+pub use partition_value::{HIVE_NULL, parse_partition_values};
 pub use plain_files::list_files;
 pub use predicate::{Comparison, Outcomes, PartitionCondition, Predicate};
-pub use read::{DataReader, FIRST_GREGORIAN_DAY, FIRST_MODERN_MICROS, RowGroup, convert_stored};
+pub use read::{
+    DataReader, FIRST_GREGORIAN_DAY, FIRST_MODERN_MICROS, RowGroup, convert_stored,
+    positions_within,
+};
 pub use rollup::{Combine, Groups, Rollup};
 pub use schema::{Column, ColumnPath, ColumnType, TableSchema, is_variant};
 pub use stats::{

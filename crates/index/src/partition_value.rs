@@ -9,7 +9,7 @@ use limno_storage::{Error, ErrorKind, Result};
 
 use crate::Column;
 
-const HIVE_NULL: &str = "__HIVE_DEFAULT_PARTITION__";
+pub const HIVE_NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 
 /// Types the text of a partition column. Each distinct text is parsed once.
 pub fn parse_partition_values<'a>(

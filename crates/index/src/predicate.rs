@@ -3,8 +3,11 @@
 use std::fmt::Debug;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, BooleanArray, Datum, Int64Array, RecordBatch, Scalar};
+use arrow::array::{
+    ArrayRef, BooleanArray, Datum, Int64Array, RecordBatch, Scalar, make_comparator,
+};
 use arrow::buffer::BooleanBuffer;
+use arrow::compute::SortOptions;
 use arrow::compute::kernels::cmp;
 use arrow::error::ArrowError;
 use limno_storage::Result;
@@ -34,6 +37,8 @@ pub enum Predicate {
     IsNull(StatsColumn),
     /// The constant is one value that is not null.
     Compare(StatsColumn, Comparison, ArrayRef),
+    /// Equal to one of some values, which are in order and not null.
+    Among(StatsColumn, ArrayRef),
     Partition(Arc<dyn PartitionCondition>),
     /// Metadata says nothing about it.
     Opaque,
@@ -117,6 +122,10 @@ impl Predicate {
                 Some(stats) => compare(&stats, live_rows, *comparison, constant)?,
                 None => Outcomes::unknown(len),
             },
+            Self::Among(column, values) => match column.of(stats)? {
+                Some(stats) => among(&stats, live_rows, values)?,
+                None => Outcomes::unknown(len),
+            },
             Self::Partition(condition) => condition.outcomes(partition_values),
             Self::Opaque => Outcomes::unknown(len),
         })
@@ -128,13 +137,30 @@ impl Predicate {
             Self::And(parts) | Self::Or(parts) => parts.iter().any(Self::constrains_partitions),
             Self::Not(inner) | Self::IsTrue(inner) => inner.constrains_partitions(),
             Self::Partition(_) => true,
-            Self::IsNull(_) | Self::Compare(..) | Self::Opaque => false,
+            Self::IsNull(_) | Self::Compare(..) | Self::Among(..) | Self::Opaque => false,
         }
     }
 }
 
 fn may_have_nulls(stats: &ColumnStats) -> BooleanBuffer {
     stats.null_count.iter().map(|count| count != Some(0)).collect()
+}
+
+fn among(stats: &ColumnStats, live_rows: &Int64Array, values: &ArrayRef) -> Result<Outcomes> {
+    let to_lower = make_comparator(values, &stats.lower, SortOptions::default())?;
+    let to_upper = make_comparator(values, &stats.upper, SortOptions::default())?;
+    let holds_one = |file: usize| {
+        // A null bound sorts first, so every value is above an unknown minimum.
+        let (mut low, mut high) = (0, values.len());
+        while low < high {
+            let middle = low.midpoint(high);
+            if to_lower(middle, file).is_lt() { low = middle + 1 } else { high = middle }
+        }
+        low < values.len() && (stats.upper.is_null(file) || to_upper(low, file).is_le())
+    };
+    let may_hold = BooleanBuffer::collect_bool(live_rows.len(), holds_one);
+    let may_be_true = &may_hold & &!&stats.all_null(live_rows)?;
+    Ok(Outcomes { may_be_true, ..Outcomes::unknown(live_rows.len()) })
 }
 
 fn compare(

@@ -3,17 +3,22 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow::array::RecordBatch;
 use arrow::compute::concat_batches;
+use arrow::datatypes::SchemaRef;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::logical_expr::{Expr, LogicalPlan};
-use datafusion::physical_plan::{ExecutionPlan, collect};
+use datafusion::physical_plan::{
+    ExecutionPlan, collect, execute_stream, execute_stream_partitioned,
+};
 use datafusion::physical_planner::{DefaultPhysicalPlanner, PhysicalPlanner};
+use futures::{StreamExt, TryStreamExt};
 use limno_storage::Storage;
 
-use crate::catalog::{Tables, Views};
+use crate::catalog::{Names, Tables};
 use crate::error::Result;
 use crate::operators::Planned;
 use crate::rules;
+use crate::scan::Batches;
 use crate::settings::Settings;
 use crate::sql::Relation;
 
@@ -21,7 +26,7 @@ use crate::sql::Relation;
 pub(crate) struct Context {
     pub(crate) state: SessionState,
     pub(crate) settings: Settings,
-    pub(crate) views: Views,
+    pub(crate) names: Names,
     pub(crate) tables: Tables,
     /// What ran during planning, for EXPLAIN.
     resolved_first: Mutex<Vec<String>>,
@@ -32,7 +37,7 @@ impl Context {
     pub(crate) fn new(
         state: &SessionState,
         settings: &Settings,
-        views: &Views,
+        names: &Names,
         storage: Storage,
     ) -> Self {
         let mut state = state.clone();
@@ -40,7 +45,7 @@ impl Context {
         Self {
             state,
             settings: settings.clone(),
-            views: views.clone(),
+            names: names.clone(),
             tables: Tables::new(storage, settings.clone()),
             resolved_first: Mutex::default(),
             leaves: AtomicUsize::new(0),
@@ -82,8 +87,24 @@ impl Context {
 
     /// Puts a finished operator into a logical plan, under a name that no other scan has.
     pub(crate) fn leaf(&self, operator: Arc<dyn ExecutionPlan>) -> Result<LogicalPlan> {
-        let name = format!("{}{}", operator.name(), self.leaves.fetch_add(1, Relaxed));
-        Ok(Relation::scan(name, Planned(operator), Vec::new())?.plan)
+        Ok(Relation::scan(self.leaf_name(operator.name()), Planned(operator), Vec::new())?.plan)
+    }
+
+    pub(crate) fn leaf_name(&self, kind: &str) -> String {
+        format!("{kind}{}", self.leaves.fetch_add(1, Relaxed))
+    }
+
+    /// Runs a relation, and gives a stream for each thread.
+    pub(crate) async fn streams(&self, relation: Relation) -> Result<(SchemaRef, Vec<Batches>)> {
+        let plan = self.physical_plan(self.analyze(relation.plan)?).await?;
+        let streams = execute_stream_partitioned(plan.clone(), self.state.task_ctx())?;
+        Ok((plan.schema(), streams.into_iter().map(|stream| stream.err_into().boxed()).collect()))
+    }
+
+    /// Runs a relation, and gives its batches in no order.
+    pub(crate) async fn stream(&self, relation: Relation) -> Result<(SchemaRef, Batches)> {
+        let plan = self.physical_plan(self.analyze(relation.plan)?).await?;
+        Ok((plan.schema(), execute_stream(plan, self.state.task_ctx())?.err_into().boxed()))
     }
 
     pub(crate) fn note_resolved(&self, note: String) {

@@ -28,9 +28,12 @@ mod scan;
 mod session;
 mod settings;
 mod sql;
+mod writes;
 
 pub use error::Error;
 pub use limno_storage::ErrorKind;
 pub use output::{Output, Stats};
 pub use session::{Options, Session};
 pub use sql::Statement;
+#[doc(hidden)]
+pub use writes::{Gate, Interrupted};

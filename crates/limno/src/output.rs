@@ -2,7 +2,7 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use arrow::array::{RecordBatch, RecordBatchOptions};
+use arrow::array::{ArrayRef, Int64Array, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{Schema, SchemaRef};
 use futures::stream::BoxStream;
 use futures::{FutureExt, StreamExt, TryStreamExt};
@@ -32,9 +32,15 @@ pub struct Output {
 pub(crate) struct Rows {
     schema: SchemaRef,
     batches: BoxStream<'static, Result<RecordBatch>>,
+    is_count: bool,
 }
 
 impl Output {
+    /// Whether the result is only the number of rows that INSERT, UPDATE, DELETE or MERGE changed.
+    pub fn is_count(&self) -> bool {
+        self.rows.as_ref().is_some_and(|rows| rows.is_count)
+    }
+
     /// `None` for a statement that has no result, such as SET. Names may repeat.
     pub fn schema(&self) -> Option<&SchemaRef> {
         self.rows.as_ref().map(|rows| &rows.schema)
@@ -63,7 +69,17 @@ impl Output {
 
 impl Rows {
     pub(crate) fn of(batch: RecordBatch) -> Self {
-        Self { schema: batch.schema(), batches: futures::stream::iter([Ok(batch)]).boxed() }
+        let (schema, batches) = (batch.schema(), futures::stream::iter([Ok(batch)]).boxed());
+        Self { schema, batches, is_count: false }
+    }
+
+    /// One row of numbers.
+    pub(crate) fn numbers(numbers: &[(&str, Option<u64>)], is_count: bool) -> Result<Self> {
+        let columns = numbers.iter().map(|(name, number)| {
+            let number = Int64Array::from(vec![number.map(|number| number as i64)]);
+            (name, Arc::new(number) as ArrayRef, true)
+        });
+        Ok(Self { is_count, ..Self::of(RecordBatch::try_from_iter_with_nullable(columns)?) })
     }
 
     /// Gives the columns of `batches` the names that the user sees.
@@ -82,7 +98,7 @@ impl Rows {
             let options = RecordBatchOptions::new().with_row_count(Some(rows));
             Ok(RecordBatch::try_new_with_options(renamed.clone(), columns, &options)?)
         });
-        Self { schema, batches: batches.boxed() }
+        Self { schema, batches: batches.boxed(), is_count: false }
     }
 }
 

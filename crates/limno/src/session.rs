@@ -1,19 +1,22 @@
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
 use datafusion::execution::SessionState;
 use datafusion::execution::memory_pool::FairSpillPool;
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
-use limno_storage::Storage;
+use limno_delta::back_off;
+use limno_storage::{ErrorKind, Storage};
 
-use crate::catalog::Views;
+use crate::catalog::{Catalog, DEFAULT_DATABASE, Names, Views, database_name};
 use crate::commands;
 use crate::context::Context;
 use crate::engine::new_state;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::output::{Output, Rows, without_panic};
-use crate::settings::Settings;
-use crate::sql::{Command, Statement};
+use crate::settings::{APP_VERSION, APP_VERSION_RESETS, Settings, WRITE_ATTEMPTS};
+use crate::sql::{Command, Statement, Write};
+use crate::writes::{self, Gate};
 
 /// How to start a [`Session`].
 #[derive(Clone, Debug, Default)]
@@ -21,16 +24,20 @@ use crate::sql::{Command, Statement};
 pub struct Options {
     /// Bytes that operators may hold before they spill to the temporary folder.
     pub memory_limit: Option<usize>,
+    /// The folder of the catalog and of managed tables, which the first write to either makes.
+    /// The default is `./limno-warehouse`.
+    pub warehouse: Option<PathBuf>,
 }
 
-/// Runs statements, and remembers settings and temporary views between them.
+/// Runs statements, and remembers settings, temporary views and the current database between them.
 ///
 /// It needs a Tokio runtime, whose threads do the work.
 pub struct Session {
     runtime: Arc<RuntimeEnv>,
     state: SessionState,
     settings: Settings,
-    views: Views,
+    names: Names,
+    gate: Gate,
 }
 
 impl Session {
@@ -41,7 +48,12 @@ impl Session {
         }
         let (runtime, settings) = (runtime.build_arc()?, Settings::default());
         let state = new_state(&settings, runtime.clone());
-        Ok(Self { runtime, state, settings, views: Views::default() })
+        let names = Names {
+            catalog: Catalog::new(options.warehouse.unwrap_or_else(|| "limno-warehouse".into())),
+            database: DEFAULT_DATABASE.to_owned(),
+            temporary: Views::default(),
+        };
+        Ok(Self { runtime, state, settings, names, gate: Gate::default() })
     }
 
     /// The same as the statement `SET key = value`.
@@ -60,24 +72,65 @@ impl Session {
         Ok(Output { rows, storage, started })
     }
 
+    #[doc(hidden)]
+    pub fn gate(&self) -> Gate {
+        self.gate.clone()
+    }
+
     async fn run(&mut self, command: &Command, storage: Storage) -> Result<Option<Rows>> {
-        let context = |views: &Views| Context::new(&self.state, &self.settings, views, storage);
         match command {
             Command::Set { key, value } => self.set(key, value)?,
             Command::Reset(None) => self.apply(Settings::default()),
             Command::Reset(Some(key)) => self.set(key, &Settings::default().get(key)?.1)?,
-            Command::CreateView { view, replace } => {
-                let views = self.views.with(view.clone(), *replace)?;
-                let context = context(&views);
-                context.analyze(context.plan_view(view).await?.plan)?;
-                self.views = views;
+            Command::Use(name) => {
+                let name = database_name(name)?;
+                self.names.catalog.read(|records| records.database(&name))?;
+                self.names.database = name;
             }
-            Command::DropView { name, if_exists } => self.views.remove(name, *if_exists)?,
+            Command::Name(naming) => {
+                self.names = commands::rename(self.context(storage), naming).await?;
+            }
+            Command::Write(write) => return self.write(write, storage).await,
             Command::Read(read) => {
-                return commands::read(&context(&self.views), read).await.map(Some);
+                return commands::read(&self.context(storage), read).await.map(Some);
             }
         }
         Ok(None)
+    }
+
+    /// A statement that loses to another writer starts again, from the table as it is then.
+    async fn write(&mut self, write: &Write, storage: Storage) -> Result<Option<Rows>> {
+        let mut attempts = 0;
+        let most: u64 = self.settings.value(WRITE_ATTEMPTS).unwrap_or(1);
+        loop {
+            let _writing = self.gate.begin();
+            attempts += 1;
+            let outcome = writes::run(&self.context(storage.clone()), write, &self.gate).await;
+            match outcome {
+                Err(lost) if lost.kind() == ErrorKind::Conflict && attempts >= most => {
+                    let message = format!(
+                        "the statement conflicts with another writer, and changed nothing: \
+                         {lost}. Run it again, or raise {WRITE_ATTEMPTS} from {most}"
+                    );
+                    return Err(Error::new(ErrorKind::Conflict, message));
+                }
+                Err(lost) if lost.kind() == ErrorKind::Conflict => {
+                    let _waiting = self.gate.begin();
+                    back_off(attempts as u32).await;
+                }
+                Ok(_)
+                    if write.action.changes_rows()
+                        && self.settings.value(APP_VERSION_RESETS) == Some(true) =>
+                {
+                    return self.set(APP_VERSION, "").and(outcome);
+                }
+                _ => return outcome,
+            }
+        }
+    }
+
+    fn context(&self, storage: Storage) -> Context {
+        Context::new(&self.state, &self.settings, &self.names, storage)
     }
 
     fn apply(&mut self, settings: Settings) {

@@ -1,5 +1,7 @@
 //! What SET can change.
 
+use std::collections::BTreeMap;
+
 use crate::error::{Error, Result};
 use crate::functions::{parse_zone, zone_name};
 
@@ -9,6 +11,34 @@ const SHORTCUTS: &str = "limno.shortcuts";
 /// Spark settings that scripts often state, with the one value that limno has for them.
 const FIXED: [(&str, &str); 2] =
     [("spark.sql.ansi.enabled", "true"), ("spark.sql.caseSensitive", "false")];
+
+pub(crate) const WRITE_ATTEMPTS: &str = "limno.writeAttempts";
+pub(crate) const USER_METADATA: &str = "spark.databricks.delta.commitInfo.userMetadata";
+pub(crate) const RETENTION_CHECK: &str = "spark.databricks.delta.retentionDurationCheck.enabled";
+pub(crate) const APP_ID: &str = "spark.databricks.delta.write.txnAppId";
+pub(crate) const APP_VERSION: &str = "spark.databricks.delta.write.txnVersion";
+pub(crate) const APP_VERSION_RESETS: &str =
+    "spark.databricks.delta.write.txnVersion.autoReset.enabled";
+pub(crate) const OVERWRITE_MODE: &str = "spark.sql.sources.partitionOverwriteMode";
+
+#[derive(Clone, Copy)]
+enum Accepts {
+    Text,
+    /// A whole number, from this one up.
+    Number(i64),
+    Either(&'static str, &'static str),
+}
+
+/// Each with its default. An empty value means that it is not set.
+const FOR_WRITES: [(&str, &str, Accepts); 7] = [
+    (WRITE_ATTEMPTS, "30", Accepts::Number(1)),
+    (USER_METADATA, "", Accepts::Text),
+    (RETENTION_CHECK, "true", Accepts::Either("true", "false")),
+    (APP_ID, "", Accepts::Text),
+    (APP_VERSION, "", Accepts::Number(0)),
+    (APP_VERSION_RESETS, "false", Accepts::Either("true", "false")),
+    (OVERWRITE_MODE, "static", Accepts::Either("static", "dynamic")),
+];
 
 /// A rule that reads less, and never changes an answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,17 +61,24 @@ pub(crate) struct Settings {
     pub(crate) time_zone: String,
     shortcuts: bool,
     disabled: Vec<Shortcut>,
+    for_writes: BTreeMap<&'static str, String>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { time_zone: "UTC".to_owned(), shortcuts: true, disabled: Vec::new() }
+        let for_writes = FOR_WRITES.map(|(key, default, _)| (key, default.to_owned())).into();
+        Self { time_zone: "UTC".to_owned(), shortcuts: true, disabled: Vec::new(), for_writes }
     }
 }
 
 impl Settings {
     pub(crate) fn allows(&self, shortcut: Shortcut) -> bool {
         self.shortcuts && !self.disabled.contains(&shortcut)
+    }
+
+    /// One of the settings for writes, if it is set.
+    pub(crate) fn value<T: std::str::FromStr>(&self, key: &str) -> Option<T> {
+        self.for_writes.get(key).filter(|text| !text.is_empty())?.parse().ok()
     }
 
     /// Every setting and its value.
@@ -51,6 +88,8 @@ impl Settings {
         all.extend(rules);
         all.extend(FIXED.map(|(key, value)| (key, value.to_owned())));
         all.push((TIME_ZONE, self.time_zone.clone()));
+        all.extend(self.for_writes.clone());
+        all.sort_by_key(|(key, _)| *key);
         all
     }
 
@@ -68,6 +107,12 @@ impl Settings {
             self.time_zone = parse_time_zone(value)?;
             return Ok(());
         }
+        if let Some((_, default, accepts)) = FOR_WRITES.iter().find(|(name, ..)| *name == key) {
+            let value =
+                if value.is_empty() { (*default).to_owned() } else { accepts.check(key, value)? };
+            self.for_writes.insert(key, value);
+            return Ok(());
+        }
         let on: bool = value
             .to_ascii_lowercase()
             .parse()
@@ -81,6 +126,22 @@ impl Settings {
             return Err(Error::unsupported(format!("{key} = {on}")));
         }
         Ok(())
+    }
+}
+
+impl Accepts {
+    fn check(self, key: &str, value: &str) -> Result<String> {
+        let lower = value.to_lowercase();
+        let expected = match self {
+            Self::Text => return Ok(value.to_owned()),
+            Self::Number(least) if value.parse().is_ok_and(|n: i64| n >= least) => {
+                return Ok(lower);
+            }
+            Self::Either(a, b) if lower == a || lower == b => return Ok(lower),
+            Self::Number(least) => format!("a whole number from {least}"),
+            Self::Either(a, b) => format!("{a} or {b}"),
+        };
+        Err(Error::statement(format!("{key} must be {expected}, not '{value}'")))
     }
 }
 

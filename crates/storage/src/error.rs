@@ -20,6 +20,8 @@ pub enum ErrorKind {
     Unsupported,
     /// The system refused: check permissions, memory and disk space.
     System,
+    /// Other writers kept changing what the statement changes: run it again.
+    Conflict,
     /// A fault in limno: report it.
     Internal,
 }

@@ -2,12 +2,14 @@
 
 mod counters;
 mod error;
+pub mod faults;
 mod location;
 mod parallel;
 mod parquet_file;
 mod spill;
 mod store;
 mod text;
+mod write;
 
 pub use counters::ReadCounts;
 pub use error::{Error, ErrorKind, Result, catch_panic, panic_text};
@@ -17,3 +19,4 @@ pub use parquet_file::{ParquetBatches, ParquetFile, ViewStrings};
 pub use spill::{SpillFile, Spilled};
 pub use store::{Entry, FileKind, FileStatus, Storage};
 pub use text::decode_text;
+pub use write::{IfPresent, NewFile, failed as write_failed};

@@ -30,6 +30,15 @@ impl Location {
         Self(self.0.join(name))
     }
 
+    pub fn parent(&self) -> Option<Self> {
+        self.0.parent().map(|parent| Self(parent.into()))
+    }
+
+    /// Whether this is `folder` or lies below it.
+    pub fn is_within(&self, folder: &Self) -> bool {
+        self.0.starts_with(&folder.0)
+    }
+
     /// Resolves a percent-encoded URI, as a Delta log holds them, against this folder.
     pub fn resolve(&self, uri: &str) -> Result<Self> {
         Ok(self.join(&decode(strip_file_scheme(uri)?)))
@@ -62,7 +71,7 @@ impl Location {
         Self(path)
     }
 
-    pub(crate) fn path(&self) -> &Path {
+    pub fn path(&self) -> &Path {
         &self.0
     }
 }

@@ -8,6 +8,7 @@ use std::time::UNIX_EPOCH;
 use bytes::Bytes;
 
 use crate::counters::Counters;
+use crate::faults::{Call, attempt};
 use crate::{Error, ErrorKind, Location, ReadCounts, Result};
 
 /// Decides how a read is counted, and the remedy when the file is missing.
@@ -22,6 +23,7 @@ pub enum FileKind {
 pub struct Entry {
     pub name: String,
     pub is_folder: bool,
+    pub is_link: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -59,7 +61,7 @@ impl Storage {
 
     /// A folder's entries whose names sort at or after `from`, in order. `None` if it is absent.
     pub async fn list(&self, folder: &Location, from: &str) -> Result<Option<Vec<Entry>>> {
-        let listing = match fs::read_dir(folder.path()) {
+        let listing = match attempt(Call::Read, folder.path(), || fs::read_dir(folder.path())) {
             Ok(listing) => listing,
             Err(cause) if is_absent(&cause) => return Ok(None),
             Err(cause) => return Err(refused(folder, &cause)),
@@ -72,7 +74,7 @@ impl Storage {
             if name.as_str() >= from {
                 let kind = entry.file_type().map_err(|cause| refused(folder, &cause))?;
                 let is_folder = kind.is_dir() || (kind.is_symlink() && entry.path().is_dir());
-                entries.push(Entry { name, is_folder });
+                entries.push(Entry { name, is_folder, is_link: kind.is_symlink() });
             }
         }
         entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
@@ -89,7 +91,7 @@ impl Storage {
     }
 
     pub async fn status(&self, location: &Location) -> Result<Option<FileStatus>> {
-        match fs::metadata(location.path()) {
+        match attempt(Call::Read, location.path(), || fs::metadata(location.path())) {
             Ok(metadata) => {
                 let modified = metadata.modified().map_err(|cause| refused(location, &cause))?;
                 let since_epoch = modified.duration_since(UNIX_EPOCH).unwrap_or_default();
@@ -130,7 +132,8 @@ impl Storage {
     }
 
     pub(crate) fn open(&self, location: &Location, kind: FileKind) -> Result<OpenFile> {
-        let file = File::open(location.path()).map_err(|cause| match is_absent(&cause) {
+        let file = attempt(Call::Read, location.path(), || File::open(location.path()));
+        let file = file.map_err(|cause| match is_absent(&cause) {
             true => missing(location, kind),
             false => refused(location, &cause),
         })?;
@@ -172,7 +175,7 @@ impl OpenFile {
     }
 }
 
-fn is_absent(cause: &io::Error) -> bool {
+pub(crate) fn is_absent(cause: &io::Error) -> bool {
     matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
 }
 

@@ -8,14 +8,14 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Seek, Write};
 use std::path::PathBuf;
 
-use arrow::array::RecordBatch;
-use arrow::datatypes::Schema;
+use arrow::array::{AsArray, RecordBatch};
+use arrow::datatypes::{Int64Type, Schema};
 use limno::Output;
 
 use self::grid::{Grid, Style};
 use self::lines::{Delimited, Json};
 use crate::args::Args;
-use crate::failure::Failure;
+use crate::failure::{Failure, report};
 
 /// A result is held back up to this size, so that a statement that fails prints nothing.
 const HELD_BYTES: usize = 16 << 20;
@@ -40,6 +40,7 @@ trait Encoder: Send {
 pub struct Printer {
     format: Format,
     header: bool,
+    quiet: bool,
     path: Option<PathBuf>,
     /// Opened at the first write, so that a failed run leaves an old file as it was.
     file: Option<File>,
@@ -52,6 +53,7 @@ impl Printer {
         Self {
             format: args.format.unwrap_or(if on_terminal { Format::Table } else { Format::Csv }),
             header: !args.no_header,
+            quiet: args.quiet,
             path: args.output.clone(),
             file: None,
             has_printed: false,
@@ -59,6 +61,9 @@ impl Printer {
     }
 
     pub async fn print(&mut self, output: &mut Output) -> Result<(), Failure> {
+        if output.is_count() && self.format != Format::Table {
+            return self.report_counts(output).await;
+        }
         let start = self.file.as_mut().and_then(|file| file.stream_position().ok()).unwrap_or(0);
         let printed = self.stream(output).await;
         if let (Err(_), Some(file)) = (&printed, &mut self.file) {
@@ -71,6 +76,23 @@ impl Printer {
     /// After a run that succeeded, `-o` must not leave an earlier run's results in place.
     pub fn close(&mut self) -> Result<(), Failure> {
         self.write("")
+    }
+
+    /// They would spoil a stream of results, so they go to stderr.
+    async fn report_counts(&self, output: &mut Output) -> Result<(), Failure> {
+        while let Some(batch) = output.next_batch().await?.filter(|_| !self.quiet) {
+            let counts =
+                batch.schema_ref().fields().iter().zip(batch.columns()).map(|(field, column)| {
+                    let count = column.as_primitive::<Int64Type>().iter().next().flatten();
+                    format!(
+                        "{}: {}",
+                        field.name(),
+                        count.map_or("unknown".to_owned(), |count| count.to_string())
+                    )
+                });
+            report(Vec::from_iter(counts).join(", "));
+        }
+        Ok(())
     }
 
     async fn stream(&mut self, output: &mut Output) -> Result<(), Failure> {

@@ -51,6 +51,7 @@ pub(crate) async fn parquet_actions(file: &ParquetFile, name: &str) -> Result<Ve
         "protocol" => ("minReaderVersion", true),
         "metaData" => ("schemaString", true),
         "sidecar" => ("path", false),
+        "txn" => ("appId", false),
         _ => ("domain", false),
     };
     let paths = || file.leaves().iter().map(|leaf| leaf.path().parts());

@@ -38,6 +38,11 @@ impl LogEntry {
     }
 }
 
+/// The version in the name of any file of the log: a commit, a checkpoint, a checksum.
+pub(crate) fn version_of(name: &str) -> Option<u64> {
+    digits(name.split_once('.')?.0, 20)
+}
+
 pub(crate) fn commit_name(version: u64) -> String {
     format!("{version:020}.json")
 }

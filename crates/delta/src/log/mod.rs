@@ -1,9 +1,12 @@
 //! The files of `_delta_log`, and the table-level actions in them.
 
 mod actions;
+mod entry;
 mod file_name;
 mod segment;
 
 pub(crate) use actions::{commit_text, json_actions, parquet_actions};
-pub(crate) use file_name::LogEntry;
+pub use entry::FileEntry;
+pub(crate) use entry::{Action, AppVersion, Domain, parse_actions, read_actions};
+pub(crate) use file_name::{LogEntry, version_of};
 pub(crate) use segment::{LogFolder, Segment};

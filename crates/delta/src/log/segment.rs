@@ -26,8 +26,12 @@ pub(crate) struct Segment {
 type Checkpoints<'a> = BTreeMap<(u64, u32), BTreeMap<u32, &'a str>>;
 
 impl LogFolder {
+    pub(crate) fn folder(&self) -> Location {
+        self.root.join("_delta_log")
+    }
+
     pub(crate) fn file(&self, name: &str) -> Location {
-        self.root.join("_delta_log").join(name)
+        self.folder().join(name)
     }
 
     pub(crate) fn commit(&self, version: u64) -> Location {
@@ -48,7 +52,7 @@ impl LogFolder {
 
     /// The log's files from a version on, in order.
     pub(crate) async fn list(&self, from: u64) -> Result<Vec<LogEntry>> {
-        let folder = self.root.join("_delta_log");
+        let folder = self.folder();
         let Some(entries) = self.storage.list(&folder, &format!("{from:020}")).await? else {
             let root = &self.root;
             return Err(Error::not_found(match self.storage.status(root).await? {
@@ -62,7 +66,7 @@ impl LogFolder {
         Ok(entries.iter().filter_map(|entry| LogEntry::parse(&entry.name)).collect())
     }
 
-    async fn last_checkpoint(&self) -> Option<u64> {
+    pub(crate) async fn last_checkpoint(&self) -> Option<u64> {
         #[derive(Deserialize)]
         struct Hint {
             version: u64,

@@ -4,7 +4,7 @@ use limno_index::DeletionVector;
 use limno_storage::Location;
 
 /// Identifies a logical file: its path, however the writer spelled it, and its deletion vector.
-pub(super) fn file_key<'a>(
+pub(crate) fn file_key<'a>(
     root: &Location,
     path: &'a str,
     vector: Option<&DeletionVector>,

@@ -7,6 +7,7 @@
 mod add_rows;
 mod checkpoint;
 mod commits;
+mod entries;
 mod file_key;
 
 use std::sync::Arc;
@@ -16,6 +17,8 @@ use arrow::datatypes::SchemaRef;
 use limno_index::{Column, FileIndex, IndexRequest, TableSchema, Visitor, parse_partition_values};
 use limno_storage::{Error, Location, Result};
 
+pub(crate) use self::entries::Entries;
+pub(crate) use self::file_key::file_key;
 use crate::Snapshot;
 use crate::log::LogFolder;
 use crate::stats::WantedStats;
@@ -77,6 +80,6 @@ impl Replay {
 }
 
 /// Some writers spell a partition key in another case than the schema does.
-fn is_key_of(key: &str, column: &Column) -> bool {
+pub(crate) fn is_key_of(key: &str, column: &Column) -> bool {
     key == column.physical_name || key.eq_ignore_ascii_case(&column.physical_name)
 }

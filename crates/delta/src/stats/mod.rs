@@ -4,6 +4,7 @@
 
 mod exactness;
 mod json;
+mod to_struct;
 mod typed;
 mod values;
 

@@ -74,6 +74,18 @@ impl DataReader {
         self.row_groups.iter().map(|group| group.live_rows).sum()
     }
 
+    /// Where the live rows of a row group are in the file, in order.
+    pub fn live_positions(&self, group: &RowGroup) -> Vec<u64> {
+        let mut positions = Vec::with_capacity(group.live_rows as usize);
+        let mut next = group.rows.start;
+        for row in positions_within(&self.deleted, group) {
+            positions.extend(next..row);
+            next = row + 1;
+        }
+        positions.extend(next..group.rows.end);
+        positions
+    }
+
     /// Reads the live rows of a row group, or the `wanted` among them. `schema` has the fields of `columns`.
     pub async fn read(
         self: &Arc<Self>,
@@ -155,17 +167,21 @@ impl DataReader {
         if group.live_rows == group.rows.end - group.rows.start {
             return None;
         }
-        let mut deleted = self.deleted.iter();
-        deleted.advance_to(group.rows.start);
         let mut selectors = Vec::new();
         let mut next = group.rows.start;
-        for row in deleted.take_while(|&row| row < group.rows.end) {
+        for row in positions_within(&self.deleted, group) {
             selectors.extend([RowSelector::select((row - next) as usize), RowSelector::skip(1)]);
             next = row + 1;
         }
         selectors.push(RowSelector::select((group.rows.end - next) as usize));
         Some(selectors.into())
     }
+}
+
+pub fn positions_within(rows: &RoaringTreemap, group: &RowGroup) -> impl Iterator<Item = u64> {
+    let (mut rows, end) = (rows.iter(), group.rows.end);
+    rows.advance_to(group.rows.start);
+    rows.take_while(move |&row| row < end)
 }
 
 fn repeat(value: &ArrayRef, rows: usize) -> Result<ArrayRef> {

@@ -1,3 +1,4 @@
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow::datatypes::{Schema, SchemaRef};
@@ -18,6 +19,10 @@ pub(crate) struct Table {
     /// Counts the reads of this table alone.
     pub(crate) storage: Storage,
     pub(crate) prunes: bool,
+    /// Whether the statement named a version.
+    pub(crate) is_pinned: bool,
+    /// How often the statement has asked for it.
+    pub(crate) uses: AtomicUsize,
     pub(super) accesses: Mutex<Vec<Access>>,
 }
 

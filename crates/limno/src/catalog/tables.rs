@@ -1,13 +1,14 @@
 //! Opens the tables of one statement, each once, so that it sees one snapshot of each.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use limno_delta::Snapshot;
 use limno_index::{FileIndex, ParquetFiles};
 use limno_storage::{Location, Storage};
 
-use super::Table;
 use super::json_files::JsonFiles;
+use super::{Catalog, Entry, FullName, Table};
 use crate::error::{Error, Result};
 use crate::settings::{Settings, Shortcut};
 use crate::sql::quote_always;
@@ -26,15 +27,27 @@ enum Key {
 }
 
 pub(crate) struct Tables {
-    storage: Storage,
+    pub(crate) storage: Storage,
     settings: Settings,
+    entries: Mutex<Vec<(FullName, Option<Entry>)>>,
     opened: Mutex<Vec<(Key, Arc<Table>)>>,
     json: Mutex<Vec<(Location, JsonFiles)>>,
 }
 
 impl Tables {
     pub(crate) fn new(storage: Storage, settings: Settings) -> Self {
-        Self { storage, settings, opened: Mutex::default(), json: Mutex::default() }
+        let (entries, opened, json) = Default::default();
+        Self { storage, settings, entries, opened, json }
+    }
+
+    pub(crate) fn entry(&self, catalog: &Catalog, name: &FullName) -> Result<Option<Entry>> {
+        let mut entries = self.entries.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, entry)) = entries.iter().find(|(other, _)| other == name) {
+            return Ok(entry.clone());
+        }
+        let entry = catalog.read(|records| records.entry(name))?;
+        entries.push((name.clone(), entry.clone()));
+        Ok(entry)
     }
 
     pub(crate) fn opened(&self) -> Vec<Arc<Table>> {
@@ -97,6 +110,7 @@ impl Tables {
     async fn open(&self, key: Key) -> Result<Arc<Table>> {
         let lock = || self.opened.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, table)) = lock().iter().find(|(other, _)| *other == key) {
+            table.uses.fetch_add(1, Relaxed);
             return Ok(table.clone());
         }
         let (storage, zone) = (self.storage.scoped(), &self.settings.time_zone);
@@ -116,6 +130,8 @@ impl Tables {
             snapshot,
             storage,
             prunes: self.settings.allows(Shortcut::Pruning),
+            is_pinned: matches!(key, Key::Delta(_, Some(_))),
+            uses: AtomicUsize::new(1),
             accesses: Mutex::default(),
         });
         lock().push((key, table.clone()));

@@ -1,44 +1,71 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use datafusion::sql::sqlparser::ast::{Ident, Query};
-use limno_storage::ErrorKind;
+use datafusion::sql::sqlparser::ast::{ObjectName, Query};
 
+use super::{FullName, StoredView};
 use crate::error::{Error, Result};
+use crate::sql::parse_query;
 
-/// A temporary view. It is planned anew at each use, so it shows its tables as they are then.
-#[derive(Debug)]
+/// It is planned anew at each use, so it shows its tables as they are then.
+#[derive(Clone, Debug)]
 pub(crate) struct View {
-    pub(crate) name: Ident,
-    /// New names for the query's columns, or nothing.
-    pub(crate) columns: Vec<Ident>,
+    pub(crate) name: String,
     pub(crate) query: Query,
+    /// New names for the query's columns, or nothing.
+    pub(crate) columns: Vec<String>,
+    /// The query's own names for `columns`. With none, they go by position.
+    pub(crate) query_columns: Vec<String>,
+    /// The database of its unqualified names, unless it is temporary.
+    pub(crate) home: Option<String>,
 }
 
+/// A session's temporary views, by their names in lower case.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Views(BTreeMap<String, Arc<View>>);
+pub(crate) struct Views(pub(crate) BTreeMap<String, Arc<View>>);
+
+impl View {
+    pub(crate) fn stored(name: &FullName, view: &StoredView) -> Result<Self> {
+        Ok(Self {
+            name: name.to_string(),
+            query: parse_query(&view.sql)?,
+            columns: view.columns.iter().map(|column| column.name.clone()).collect(),
+            query_columns: view.query_columns.clone(),
+            home: Some(view.database.clone()),
+        })
+    }
+
+    /// Where its columns are among those that its query gives now.
+    pub(crate) fn positions(&self, found: &[String]) -> Result<Vec<usize>> {
+        let (named, count) = (self.columns.len(), found.len());
+        if self.query_columns.is_empty() || self.query_columns == found {
+            let mismatch = format!("the view names {named} columns, and its query has {count}");
+            return if named == count {
+                Ok((0..count).collect())
+            } else {
+                Err(Error::statement(mismatch))
+            };
+        }
+        let mut positions = Vec::new();
+        for name in &self.query_columns {
+            let is_it = |n: &usize| {
+                found[*n].to_lowercase() == name.to_lowercase() && !positions.contains(n)
+            };
+            positions.push((0..count).find(is_it).ok_or_else(|| {
+                Error::statement(format!("the column `{name}` is gone. Create the view again"))
+            })?);
+        }
+        Ok(positions)
+    }
+}
 
 impl Views {
-    pub(crate) fn get(&self, name: &Ident) -> Option<&Arc<View>> {
-        self.0.get(&name.value.to_lowercase())
+    pub(crate) fn key(name: &ObjectName) -> Option<String> {
+        let [only] = &name.0[..] else { return None };
+        Some(only.as_ident()?.value.to_lowercase())
     }
 
-    pub(crate) fn with(&self, view: Arc<View>, replace: bool) -> Result<Self> {
-        let (name, mut views) = (view.name.clone(), self.clone());
-        if views.0.insert(name.value.to_lowercase(), view).is_some() && !replace {
-            let message =
-                format!("the view `{}` already exists. Use CREATE OR REPLACE", name.value);
-            return Err(Error::statement(message).at(name.span));
-        }
-        Ok(views)
-    }
-
-    pub(crate) fn remove(&mut self, name: &Ident, if_exists: bool) -> Result<()> {
-        if self.0.remove(&name.value.to_lowercase()).is_none() && !if_exists {
-            let message =
-                format!("the view `{}` is not found. Use DROP VIEW IF EXISTS", name.value);
-            return Err(Error::new(ErrorKind::NotFound, message).at(name.span));
-        }
-        Ok(())
+    pub(crate) fn get(&self, name: &ObjectName) -> Option<&Arc<View>> {
+        self.0.get(&Self::key(name)?)
     }
 }

@@ -14,14 +14,17 @@ use crate::catalog::Table;
 use crate::context::Context;
 use crate::error::Result;
 use crate::relations::timestamps;
-use crate::sql::{TableName, select_all, type_name};
+use crate::sql::{Named, Scope, TableName, select_all, type_name};
 
 const COLUMNS: [&str; 3] = ["col_name", "data_type", "comment"];
 
 pub(super) async fn table(context: &Context, name: &TableName) -> Result<RecordBatch> {
-    let is_view = name.parts().len() == 1;
-    let Some(table) = context.find_table(name).await?.filter(|_| !is_view) else {
-        return query(context, &select_all(crate::sql::table(name.clone()), None)).await;
+    let table = match context.resolve(&name.name, &Scope::default())? {
+        Named::Table(..) => context.require_table(name, "DESCRIBE").await?,
+        Named::Path { format, .. } if format != "json" => {
+            context.require_table(name, "DESCRIBE").await?
+        }
+        _ => return query(context, &select_all(crate::sql::table(name.clone()), None)).await,
     };
     let schema = table.schema();
     let describe = |column: &Column| {
@@ -69,6 +72,10 @@ pub(super) async fn detail(context: &Context, name: &TableName) -> Result<Record
     let table = context.require_table(name, "DESCRIBE DETAIL").await?;
     let (snapshot, schema) = (table.snapshot.as_deref(), table.schema());
     let (metadata, protocol) = (snapshot.map(|s| s.metadata()), snapshot.map(|s| s.protocol()));
+    let known_as = match context.resolve(&name.name, &Scope::default())? {
+        Named::Table(name, _) => Some(name.with_catalog()),
+        _ => metadata.and_then(|metadata| metadata.name.clone()),
+    };
     let (files, bytes) = size(&table).await?;
     let committed = match snapshot {
         Some(snapshot) => snapshot.committed_at_ms().await?,
@@ -88,7 +95,7 @@ pub(super) async fn detail(context: &Context, name: &TableName) -> Result<Record
     let columns = [
         ("format", text(Some(if snapshot.is_some() { "delta" } else { "parquet" }))),
         ("id", text(metadata.and_then(|m| m.id.as_deref()))),
-        ("name", text(metadata.and_then(|m| m.name.as_deref()))),
+        ("name", text(known_as.as_deref())),
         ("description", text(metadata.and_then(|m| m.description.as_deref()))),
         ("location", text(Some(&table.index.root().to_uri()))),
         ("createdAt", time(metadata.and_then(|m| m.created_time))),

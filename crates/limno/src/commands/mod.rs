@@ -1,7 +1,10 @@
-//! Runs the statements that have a result.
+//! Runs the statements that write to no table.
 
 mod describe;
 mod explain;
+mod naming;
+mod show;
+mod show_create;
 mod show_partitions;
 
 use std::sync::Arc;
@@ -12,6 +15,9 @@ use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, execute_
 use futures::{StreamExt, TryStreamExt};
 
 pub(crate) use self::explain::counted;
+pub(crate) use self::naming::{already_exists, rename};
+pub(crate) use self::show::properties;
+pub(crate) use self::show_partitions::{partition_key, spec_value};
 use crate::context::Context;
 use crate::error::Result;
 use crate::output::Rows;
@@ -25,6 +31,7 @@ pub(crate) async fn read(context: &Context, read: &Read) -> Result<Rows> {
         Read::Describe(table) => describe::table(context, table).await?,
         Read::DescribeQuery(query) => describe::query(context, query).await?,
         Read::DescribeDetail(table) => describe::detail(context, table).await?,
+        Read::Show(question) => show::answer(context, question).await?,
         Read::ShowSettings(key) => {
             let settings = match key {
                 Some(key) => vec![context.settings.get(key)?],
@@ -72,7 +79,7 @@ async fn check_streamed_files(plan: &Arc<dyn ExecutionPlan>) -> Result<()> {
     Ok(())
 }
 
-fn text_rows<const N: usize>(
+pub(crate) fn text_rows<const N: usize>(
     names: [&str; N],
     rows: Vec<[Option<String>; N]>,
 ) -> Result<RecordBatch> {

@@ -2,14 +2,16 @@
 
 use std::ops::ControlFlow;
 
-use datafusion::logical_expr::{Expr as PlanExpr, LogicalPlanBuilder};
+use datafusion::logical_expr::LogicalPlanBuilder;
 use datafusion::sql::sqlparser::ast::{BinaryOperator, Expr, Ident, Value, visit_expressions};
+use limno_index::{Column, HIVE_NULL};
 
 use crate::catalog::Table;
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::sql::{
-    LATEST_PARTITION, Relation, ShowPartitions, and, binary, is_string, select_all, table_function,
+    LATEST_PARTITION, Relation, ShowPartitions, and, binary, is_string, select_all, string,
+    table_function,
 };
 
 pub(super) async fn plan(context: &Context, show: &ShowPartitions) -> Result<Relation> {
@@ -28,8 +30,7 @@ pub(super) async fn plan(context: &Context, show: &ShowPartitions) -> Result<Rel
     let key_count = table.schema().partition_columns.len();
     let shown: Vec<usize> =
         (0..key_count).chain(show.latest.then_some(all.names.len() - 1)).collect();
-    let columns: Vec<PlanExpr> =
-        all.plan.schema().columns().into_iter().map(PlanExpr::Column).collect();
+    let columns = all.columns();
     // NULL is the lowest value, whichever way the keys are sorted.
     let order = columns[..key_count].iter().map(|key| key.clone().sort(!show.latest, !show.latest));
     let plan = LogicalPlanBuilder::from(all.plan.clone())
@@ -43,37 +44,40 @@ fn key_position(table: &Table, name: &Ident) -> Option<usize> {
     table.column(&name.value.to_lowercase()).filter(|&column| table.schema().is_partition(column))
 }
 
-fn spec_condition(table: &Table, key: &Ident, value: Option<&Expr>) -> Result<Option<Expr>> {
-    let position = key_position(table, key).ok_or_else(|| {
-        let keys = table
-            .schema()
-            .partition_columns
-            .iter()
-            .map(|&key| table.schema().columns[key].name.as_str());
+/// The position of the column that a PARTITION clause names.
+pub(crate) fn partition_key(table: &Table, key: &Ident) -> Result<usize> {
+    key_position(table, key).ok_or_else(|| {
+        let schema = table.schema();
+        let keys = schema.partition_columns.iter().map(|&key| schema.columns[key].name.as_str());
         let keys = keys.collect::<Vec<_>>().join(", ");
         Error::statement(format!(
             "`{}` is not a partition column. The table is partitioned by ({keys})",
             key.value
         ))
         .at(key.span)
-    })?;
-    let column = Expr::Identifier(key.clone());
-    let equals = |value| binary(column.clone(), BinaryOperator::Eq, value);
-    Ok(value.map(|value| match value {
-        Expr::Value(literal) => match &literal.value {
-            Value::Null => Expr::IsNull(Box::new(column.clone())),
-            Value::SingleQuotedString(text) if text == "__HIVE_DEFAULT_PARTITION__" => {
-                Expr::IsNull(Box::new(column.clone()))
-            }
-            // A spec's value takes the type of its key, so `month = 01` names the string '01'.
-            Value::Number(..) | Value::Boolean(_)
-                if is_string(&table.schema().columns[position].data_type()) =>
-            {
-                equals(Expr::value(Value::SingleQuotedString(literal.to_string())))
-            }
-            _ => equals(value.clone()),
-        },
-        other => equals(other.clone()),
+    })
+}
+
+/// What a value in a PARTITION clause stands for. `None` is the NULL partition.
+pub(crate) fn spec_value(key: &Column, value: &Expr) -> Option<Expr> {
+    let Expr::Value(literal) = value else { return Some(value.clone()) };
+    match &literal.value {
+        Value::Null => None,
+        Value::SingleQuotedString(text) if text == HIVE_NULL || text.is_empty() => None,
+        // It takes the type of its key, so `month = 01` names the string '01'.
+        Value::Number(..) | Value::Boolean(_) if is_string(&key.data_type()) => {
+            Some(string(literal.to_string()))
+        }
+        _ => Some(value.clone()),
+    }
+}
+
+fn spec_condition(table: &Table, key: &Ident, value: Option<&Expr>) -> Result<Option<Expr>> {
+    let (own, column) =
+        (&table.schema().columns[partition_key(table, key)?], Expr::Identifier(key.clone()));
+    Ok(value.map(|value| match spec_value(own, value) {
+        Some(value) => binary(column, BinaryOperator::Eq, value),
+        None => Expr::IsNull(Box::new(column)),
     }))
 }
 

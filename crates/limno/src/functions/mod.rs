@@ -31,6 +31,6 @@ pub(crate) use ordering::{
 pub(crate) use recomputed::recomputed;
 pub(crate) use scalar::{GENERATORS, generator_columns};
 pub(crate) use stand_in::{
-    aggregate_function, expand_aggregate, expand_scalar, function_names, is_scalar_function,
-    is_stand_in, scalar_function,
+    aggregate_function, expand_aggregate, expand_scalar, function_names, is_aggregate_function,
+    is_scalar_function, is_stand_in, scalar_function,
 };

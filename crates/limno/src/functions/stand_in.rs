@@ -35,6 +35,11 @@ pub(crate) fn is_scalar_function(name: &str) -> bool {
     find(name, false).is_some()
 }
 
+pub(crate) fn is_aggregate_function(name: &str) -> bool {
+    find(name, true).is_some()
+        || ["any_value", "first", "first_value", "last", "last_value"].contains(&name)
+}
+
 /// The names that a user can type.
 pub(crate) fn function_names(aggregates: bool) -> Vec<String> {
     let names = table(aggregates).flat_map(|function| function.names.split('|'));

@@ -1,5 +1,6 @@
 //! The table functions: metadata as relations.
 
+mod changes;
 mod files;
 mod history;
 mod partition_predicate;
@@ -23,6 +24,7 @@ use datafusion::logical_expr::{
 };
 use datafusion::physical_plan::ExecutionPlan;
 
+pub(crate) use self::changes::table_changes;
 pub(crate) use self::files::files;
 pub(crate) use self::history::history;
 pub(crate) use self::partitions::partitions;

@@ -6,6 +6,7 @@
 mod aggregates;
 mod branches;
 mod guards;
+mod limits;
 mod semantics;
 mod subqueries;
 mod top_n;
@@ -17,6 +18,7 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 
 pub(crate) use self::guards::guard;
+pub(crate) use self::limits::{Limits, limits_on};
 pub(crate) use self::semantics::SparkSemantics;
 pub(crate) use self::top_n::TopNPlanner;
 use crate::context::Context;

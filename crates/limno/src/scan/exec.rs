@@ -1,5 +1,4 @@
 use std::fmt;
-use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
@@ -19,14 +18,11 @@ use datafusion::physical_plan::{
 };
 use futures::{StreamExt, TryStreamExt};
 use limno_index::FileBatch;
-use limno_storage::{FileKind, threads};
+use limno_storage::FileKind;
 
 use super::FileScan;
+use super::shares::Shares;
 
-/// The cost of opening a file, in bytes of reading.
-const OPENING_COST: u64 = 64 << 10;
-/// Less work than this is not worth a thread.
-const SMALLEST_SHARE: u64 = 1 << 20;
 /// The share of rows assumed to pass a filter on data columns, which is DataFusion's default.
 const FILTER_SELECTIVITY: f64 = 0.2;
 const ASSUMED_ROW_BYTES: i64 = 64;
@@ -38,7 +34,7 @@ pub(crate) struct ScanExec {
     files: Arc<FileBatch>,
     /// Whether the consumer is known to stop after some rows.
     limited: bool,
-    share: u64,
+    shares: Shares,
     properties: Arc<PlanProperties>,
     metrics: ExecutionPlanMetricsSet,
 }
@@ -54,21 +50,15 @@ pub(crate) fn leaf_properties(schema: SchemaRef, partitions: usize) -> Arc<PlanP
     ))
 }
 
-fn costs(files: &FileBatch) -> impl Iterator<Item = u64> {
-    files.sizes.values().iter().map(|&size| size.clamp(0, 1 << 40) as u64 + OPENING_COST)
-}
-
 impl ScanExec {
     pub(crate) fn new(scan: Arc<FileScan>, files: FileBatch, limited: bool) -> Self {
-        let total = costs(&files).fold(0, u64::saturating_add);
-        let partitions =
-            if limited { 1 } else { (total / SMALLEST_SHARE).clamp(1, threads() as u64) };
+        let shares = Shares::new(files.sizes.values(), limited);
         Self {
-            properties: leaf_properties(scan.schema.clone(), partitions as usize),
+            properties: leaf_properties(scan.schema.clone(), shares.count),
             scan,
             files: Arc::new(files),
             limited,
-            share: total.div_ceil(partitions),
+            shares,
             metrics: ExecutionPlanMetricsSet::new(),
         }
     }
@@ -87,21 +77,6 @@ impl ScanExec {
         }
         Ok(())
     }
-
-    /// The files of one partition, each with the bytes of it that fall to that partition.
-    fn pieces(&self, partition: u64) -> Vec<(usize, Range<u64>)> {
-        let own = partition * self.share..(partition + 1).saturating_mul(self.share);
-        let mut end = 0_u64;
-        let pieces = costs(&self.files).enumerate().filter_map(|(file, cost)| {
-            let start = end;
-            end = end.saturating_add(cost);
-            // The last piece is open-ended, in case the file is larger than the log says.
-            let until = if end <= own.end { u64::MAX } else { own.end.saturating_sub(start) };
-            (start < own.end && end > own.start)
-                .then(|| (file, own.start.saturating_sub(start)..until))
-        });
-        pieces.collect()
-    }
 }
 
 impl DisplayAs for ScanExec {
@@ -117,7 +92,7 @@ impl ExecutionPlan for ScanExec {
         let (scan, files) = (self.scan.clone(), self.files.clone());
         let rows =
             MetricBuilder::new(&self.metrics).with_type(MetricType::Summary).output_rows(partition);
-        let batches = futures::stream::iter(self.pieces(partition as u64))
+        let batches = futures::stream::iter(self.shares.of(partition, self.files.sizes.values()))
             .flat_map(move |(file, bytes)| scan.clone().read(files.file(file), bytes))
             .inspect_ok(move |batch| rows.add(batch.num_rows()));
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches.err_into())))

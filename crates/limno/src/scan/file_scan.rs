@@ -13,9 +13,9 @@ use datafusion::physical_expr_common::physical_expr::fmt_sql;
 use datafusion::physical_plan::PhysicalExpr;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
-use limno_index::{DataFile, DataReader, Outcomes, RowGroup};
+use limno_index::{DataFile, DataReader, IndexRequest, Outcomes, RowGroup};
 
-use super::{Mask, Selection, evaluate};
+use super::{Mask, Selection, compile, evaluate};
 use crate::error::{Error, Result};
 
 /// Reads a selection from one file at a time, skipping the row groups that cannot match.
@@ -35,19 +35,16 @@ struct RowFilter {
 }
 
 /// Below one wanted row in this many, skipping rows costs less than decoding and dropping them.
-const SPARSE: usize = 32;
+pub(super) const SPARSE: usize = 32;
 
-type Batches = BoxStream<'static, Result<RecordBatch>>;
+pub(crate) type Batches = BoxStream<'static, Result<RecordBatch>>;
 
 impl FileScan {
     pub(crate) fn new(state: &dyn Session, selection: Selection) -> Result<Arc<Self>> {
         let filter = conjunction(selection.filters.clone()).map(|condition| {
             let columns = [selection.columns.as_slice(), &selection.filter_columns].concat();
             let schema = selection.table.arrow_schema(&columns);
-            let condition = state.create_physical_expr(
-                crate::rules::guard(condition)?.data,
-                &DFSchema::try_from(schema.clone())?,
-            )?;
+            let condition = compile(state, condition, &DFSchema::try_from(schema.clone())?)?;
             Ok::<_, Error>(RowFilter { condition, columns, schema })
         });
         let (filter, schema) =
@@ -70,7 +67,7 @@ impl FileScan {
         let mask = mask.map(Arc::new);
         let groups = async move {
             let reader = Arc::new(self.selection.table.open_file(&file).await?);
-            let outcomes = self.row_group_outcomes(&reader)?;
+            let outcomes = row_group_outcomes(&self.selection.request, &reader)?;
             let all_match = outcomes.always_true();
             let mut groups = reader.row_groups().to_vec();
             groups.retain(|g| {
@@ -87,17 +84,6 @@ impl FileScan {
             Ok::<_, Error>(stream::iter(groups).then(read).try_flatten())
         };
         stream::once(groups).try_flatten().boxed()
-    }
-
-    fn row_group_outcomes(&self, reader: &DataReader) -> Result<Outcomes> {
-        let (request, groups) = (&self.selection.request, reader.row_groups().len());
-        let Some(predicate) = &request.predicate else { return Ok(Outcomes::unknown(groups)) };
-        let stats: Vec<_> = request.stats.iter().map(|path| reader.row_group_stats(path)).collect();
-        Ok(predicate.outcomes(
-            &reader.partition_values(groups)?,
-            &reader.row_group_live_rows(),
-            &stats,
-        )?)
     }
 
     async fn read_group(
@@ -145,6 +131,14 @@ impl FileScan {
     pub(crate) fn column_names(&self) -> String {
         Vec::from_iter(self.schema.fields().iter().map(|field| field.name().as_str())).join(", ")
     }
+}
+
+pub(super) fn row_group_outcomes(request: &IndexRequest, reader: &DataReader) -> Result<Outcomes> {
+    let groups = reader.row_groups().len();
+    let Some(predicate) = &request.predicate else { return Ok(Outcomes::unknown(groups)) };
+    let stats: Vec<_> = request.stats.iter().map(|path| reader.row_group_stats(path)).collect();
+    let (keys, live_rows) = (reader.partition_values(groups)?, reader.row_group_live_rows());
+    Ok(predicate.outcomes(&keys, &live_rows, &stats)?)
 }
 
 fn streamed(

@@ -3,13 +3,17 @@
 mod exec;
 mod file_scan;
 mod mask;
+mod pieces;
+mod pieces_exec;
 mod predicate;
 mod provider;
 mod selection;
+mod shares;
 
 pub(crate) use exec::{ScanExec, leaf_properties};
-pub(crate) use file_scan::FileScan;
+pub(crate) use file_scan::{Batches, FileScan};
 pub(crate) use mask::Mask;
+pub(crate) use pieces::{Fill, Piece, Pieces, Positions};
 pub(crate) use predicate::{keeps_order, partition_only, stats_column};
 pub(crate) use provider::{TableRows, can_evaluate, files_to_read, scanned_table};
-pub(crate) use selection::{Selection, evaluate};
+pub(crate) use selection::{Selection, compile, evaluate};

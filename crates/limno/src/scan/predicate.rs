@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow::array::{AsArray, RecordBatch};
+use arrow::array::{ArrayRef, AsArray, RecordBatch};
 use arrow::buffer::BooleanBuffer;
+use arrow::compute::{cast, sort};
 use arrow::datatypes::DataType;
 use datafusion::catalog::Session;
 use datafusion::common::{DFSchema, ScalarValue};
@@ -15,9 +16,11 @@ use limno_index::{
     ColumnPath, Comparison, Outcomes, PartitionCondition, Predicate, StatsColumn, prefix_successor,
 };
 
-use super::evaluate;
+use super::{compile, evaluate};
 use crate::catalog::Table;
 use crate::error::Result;
+use crate::functions::in_resolved_keys;
+use crate::sql::is_string;
 
 /// A longer IN list is pruned by its range, not value by value.
 const LONGEST_LIST: usize = 100;
@@ -102,10 +105,7 @@ impl Translator<'_> {
 
     fn translate(&mut self, expr: &Expr) -> Result<Predicate> {
         if partition_only(self.table, expr) {
-            let condition = self.state.create_physical_expr(
-                crate::rules::guard(expr.clone())?.data,
-                self.partition_schema,
-            )?;
+            let condition = compile(self.state, expr.clone(), self.partition_schema)?;
             return Ok(Predicate::Partition(Arc::new(Evaluated(condition))));
         }
         let is_true = |inner| Predicate::IsTrue(Box::new(inner));
@@ -125,6 +125,24 @@ impl Translator<'_> {
             Expr::IsNotFalse(inner) => not(is_true(not(self.translate(inner)?))),
             other => self.comparison(other).unwrap_or(Predicate::Opaque),
         })
+    }
+
+    /// That `key` is one of some values, of which none is null.
+    pub(super) fn among(&mut self, key: &Expr, values: &ArrayRef) -> Result<Predicate> {
+        if partition_only(self.table, key) {
+            return self.translate(&in_resolved_keys(
+                vec![key.clone()],
+                std::slice::from_ref(values),
+                false,
+            )?);
+        }
+        let Some((column, data_type)) = self.column(key) else { return Ok(Predicate::Opaque) };
+        let is_alike = *values.data_type() == data_type
+            || is_string(&data_type) && is_string(values.data_type());
+        if !is_alike || data_type.is_nested() || data_type.is_floating() || data_type.is_null() {
+            return Ok(Predicate::Opaque);
+        }
+        Ok(Predicate::Among(column, sort(&cast(values, &data_type)?, None)?))
     }
 
     fn is_condition(&self, expr: &Expr) -> bool {
@@ -197,7 +215,7 @@ impl Translator<'_> {
         };
         let (column, data_type) = self.column(expr)?;
         let constant = match constant.try_as_str() {
-            Some(_) if crate::sql::is_string(&data_type) => constant.cast_to(&data_type).ok()?,
+            Some(_) if is_string(&data_type) => constant.cast_to(&data_type).ok()?,
             _ => constant.clone(),
         };
         if constant.is_null() || constant.data_type() != data_type || data_type.is_nested() {

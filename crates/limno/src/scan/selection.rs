@@ -31,6 +31,17 @@ impl Selection {
         columns: Vec<usize>,
         filters: &[Expr],
     ) -> Result<Self> {
+        Self::with_keys(state, table, columns, filters, &[])
+    }
+
+    /// Files are also ruled out by the values that some keys, which are among `columns`, must have.
+    pub(crate) fn with_keys(
+        state: &dyn Session,
+        table: Arc<Table>,
+        columns: Vec<usize>,
+        filters: &[Expr],
+        keys: &[(Expr, ArrayRef)],
+    ) -> Result<Self> {
         let mut filter_columns = Self::columns_of(&table, filters);
         filter_columns.retain(|column| !columns.contains(column));
         let is_used = |key: &&usize| columns.contains(key) || filter_columns.contains(key);
@@ -39,7 +50,11 @@ impl Selection {
         let partition_schema = &DFSchema::try_from(table.arrow_schema(&partition_columns))?;
         let mut translator =
             Translator { state, table: &table, partition_schema, stats: Vec::new() };
-        let predicate = Some(Arc::new(Predicate::And(translator.all(filters)?)));
+        let mut parts = translator.all(filters)?;
+        for (key, values) in keys {
+            parts.push(translator.among(key, values)?);
+        }
+        let predicate = Some(Arc::new(Predicate::And(parts)));
         let request = IndexRequest {
             partition_columns,
             row_counts: true,
@@ -78,6 +93,15 @@ impl Selection {
             None => Ok(Outcomes::unknown(files.len())),
         }
     }
+}
+
+/// For an expression that is evaluated outside a plan.
+pub(crate) fn compile(
+    state: &dyn Session,
+    expr: Expr,
+    schema: &DFSchema,
+) -> Result<Arc<dyn PhysicalExpr>> {
+    Ok(state.create_physical_expr(crate::rules::guard(expr)?.data, schema)?)
 }
 
 pub(crate) fn evaluate(expr: &Arc<dyn PhysicalExpr>, batch: &RecordBatch) -> Result<ArrayRef> {

@@ -3,13 +3,14 @@
 use datafusion::sql::sqlparser::ast::helpers::attached_token::AttachedToken;
 use datafusion::sql::sqlparser::ast::{
     BinaryOperator, CastKind, DataType, Expr, Function, FunctionArg, FunctionArgumentList,
-    FunctionArguments, GroupByExpr, Ident, ObjectName, Query, Select, SelectFlavor, SelectItem,
-    SetExpr, TableAlias, TableAliasColumnDef, TableFactor, TableFunctionArgs, TableVersion,
-    TableWithJoins, Value,
+    FunctionArguments, GroupByExpr, Ident, Join, JoinConstraint, JoinOperator, ObjectName, Query,
+    Select, SelectFlavor, SelectItem, SetExpr, TableAlias, TableAliasColumnDef, TableFactor,
+    TableFunctionArgs, TableVersion, TableWithJoins, Value,
 };
 
 use super::TableName;
 use super::dialect::{TIMESTAMP_AS_OF, VERSION_AS_OF};
+use super::resolve::BOUND;
 
 pub(crate) fn binary(left: Expr, op: BinaryOperator, right: Expr) -> Expr {
     Expr::BinaryOp { left: Box::new(left), op, right: Box::new(right) }
@@ -19,19 +20,19 @@ pub(crate) fn and(conditions: impl IntoIterator<Item = Expr>) -> Option<Expr> {
     conditions.into_iter().reduce(|all, next| binary(all, BinaryOperator::And, next))
 }
 
-pub(super) fn string(text: impl Into<String>) -> Expr {
+pub(crate) fn string(text: impl Into<String>) -> Expr {
     Expr::value(Value::SingleQuotedString(text.into()))
 }
 
-pub(super) fn number(value: impl ToString) -> Expr {
+pub(crate) fn number(value: impl ToString) -> Expr {
     Expr::value(Value::Number(value.to_string(), false))
 }
 
-pub(super) fn cast(expr: Expr, data_type: DataType) -> Expr {
+pub(crate) fn cast(expr: Expr, data_type: DataType) -> Expr {
     Expr::Cast { kind: CastKind::Cast, expr: Box::new(expr), data_type, array: false, format: None }
 }
 
-pub(super) fn call(name: &str, args: impl IntoIterator<Item = Expr>) -> Expr {
+pub(crate) fn call(name: &str, args: impl IntoIterator<Item = Expr>) -> Expr {
     let args = args.into_iter().map(|arg| FunctionArg::Unnamed(arg.into())).collect();
     Expr::Function(Function {
         name: Ident::new(name).into(),
@@ -47,6 +48,41 @@ pub(super) fn call(name: &str, args: impl IntoIterator<Item = Expr>) -> Expr {
         over: None,
         within_group: vec![],
     })
+}
+
+/// A column of the relation that has this alias.
+pub(crate) fn column(table: &Ident, name: &str) -> Expr {
+    Expr::CompoundIdentifier(vec![Ident::new(&table.value), Ident::with_quote('`', name)])
+}
+
+/// The relation at some position of [`super::Scope::bound`], under an alias.
+pub(crate) fn bound(position: usize, name: &Ident) -> TableFactor {
+    let mut relation = factor(Ident::new(format!("{BOUND}{position}")).into(), None, None);
+    if let TableFactor::Table { alias: own, .. } = &mut relation {
+        *own = Some(alias(Ident::new(&name.value), []));
+    }
+    relation
+}
+
+/// `SELECT values FROM first JOIN second ON condition WHERE filter`. The columns are numbered.
+pub(crate) fn select_from(
+    values: impl IntoIterator<Item = Expr>,
+    first: TableFactor,
+    joined: Option<(TableFactor, Expr)>,
+    filter: Option<Expr>,
+) -> Query {
+    let mut query = select_all(first, filter);
+    if let SetExpr::Select(select) = &mut *query.body {
+        let named =
+            |(n, expr)| SelectItem::ExprWithAlias { expr, alias: Ident::new(format!("value {n}")) };
+        select.projection = values.into_iter().enumerate().map(named).collect();
+        let joins = joined.map(|(relation, condition)| {
+            let join_operator = JoinOperator::Inner(JoinConstraint::On(condition));
+            Join { relation, global: false, join_operator }
+        });
+        select.from.iter_mut().for_each(|from| from.joins.extend(joins.clone()));
+    }
+    query
 }
 
 pub(super) fn alias(name: Ident, columns: impl IntoIterator<Item = Ident>) -> TableAlias {
@@ -135,7 +171,7 @@ pub(super) fn select(item: SelectItem, from: Option<TableFactor>, filter: Option
     })))
 }
 
-pub(super) fn query(body: SetExpr) -> Query {
+pub(crate) fn query(body: SetExpr) -> Query {
     Query {
         with: None,
         body: Box::new(body),

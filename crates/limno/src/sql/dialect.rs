@@ -83,6 +83,11 @@ impl Dialect for SparkDialect {
     }
 }
 
+/// An expression that binds tighter than this ends before IS, IN or NOT NULL.
+pub(super) fn test_precedence() -> u8 {
+    SparkDialect.prec_value(Precedence::Between)
+}
+
 fn as_of_ahead(parser: &Parser) -> Option<&'static str> {
     let keyword = |ahead| match &parser.peek_nth_token_ref(ahead).token {
         Token::Word(word) => word.keyword,

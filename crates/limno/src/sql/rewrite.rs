@@ -3,21 +3,23 @@
 use std::ops::ControlFlow;
 
 use datafusion::sql::sqlparser::ast::{
-    DataType, ExactNumberInfo, Expr, Query, Select, SelectItem, SetExpr, Spanned, UnaryOperator,
-    Value, VisitMut, VisitorMut,
+    DataType, ExactNumberInfo, Expr, ObjectNamePart, Query, Select, SelectItem, SetExpr, Spanned,
+    UnaryOperator, Value, VisitMut, VisitorMut,
 };
 
 use super::build::{cast, number, string};
 use super::{calls, subqueries};
 use crate::error::{Error, Result};
 
-pub(super) fn rewrite(query: &mut Query) -> Result<()> {
-    query.visit(&mut Rewriter).break_value().map_or(Ok(()), Err)
+pub(super) fn rewrite(query: &mut Query, database: &str) -> Result<()> {
+    query.visit(&mut Rewriter { database }).break_value().map_or(Ok(()), Err)
 }
 
-struct Rewriter;
+struct Rewriter<'a> {
+    database: &'a str,
+}
 
-impl VisitorMut for Rewriter {
+impl VisitorMut for Rewriter<'_> {
     type Break = Error;
 
     fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<Error> {
@@ -62,15 +64,22 @@ impl VisitorMut for Rewriter {
     }
 
     fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Error> {
-        if let Some(restated) = restate(expr) {
+        if let Some(restated) = restate(expr, self.database) {
             *expr = restated;
         }
         ControlFlow::Continue(())
     }
 }
 
-fn restate(expr: &mut Expr) -> Option<Expr> {
+fn restate(expr: &mut Expr, database: &str) -> Option<Expr> {
     match expr {
+        Expr::Function(call)
+            if let [ObjectNamePart::Identifier(name)] = &call.name.0[..]
+                && ["current_database", "current_schema"]
+                    .contains(&name.value.to_lowercase().as_str()) =>
+        {
+            (call.args.to_string() == "()").then(|| string(database))
+        }
         Expr::Value(literal) => typed_number(&literal.value, ""),
         Expr::UnaryOp { op: UnaryOperator::Minus, expr } if let Expr::Value(literal) = &**expr => {
             typed_number(&literal.value, "-")

@@ -164,7 +164,7 @@ pub(super) fn starred<'a>(item: &SelectItem, columns: &'a [Column]) -> Vec<&'a C
 }
 
 /// Visits the expressions and the subqueries of one query, and nothing inside those subqueries.
-pub(super) fn visit_level(
+pub(crate) fn visit_level(
     syntax: &mut impl VisitMut,
     on_expr: impl FnMut(&mut Expr),
     on_query: impl FnMut(&mut Query),

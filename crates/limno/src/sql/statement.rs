@@ -1,10 +1,10 @@
 use std::sync::Arc;
 
-use datafusion::sql::sqlparser::ast::{Expr, Ident, Query};
+use datafusion::sql::sqlparser::ast::{Expr, Ident, ObjectName, Query};
 use datafusion::sql::sqlparser::tokenizer::Span;
 
-use super::{TableName, parser, tokens};
-use crate::catalog::View;
+use super::{TableName, Write, parser, tokens};
+use crate::catalog::{Database, Kind, StoredView};
 use crate::error::Result;
 
 /// One parsed SQL statement.
@@ -24,7 +24,8 @@ impl Statement {
         tokens::statements(script).into_iter().map(move |tokens| {
             let parsed = tokens.and_then(|tokens| {
                 let span = tokens.first().map_or(Span::empty(), |token| token.span);
-                Ok(Self { command: parser::parse(tokens)?, span, source: source.clone() })
+                let command = parser::parse(tokens, &source)?;
+                Ok(Self { command, span, source: source.clone() })
             });
             parsed.map_err(|error| error.with_excerpt(&source))
         })
@@ -34,8 +35,9 @@ impl Statement {
 #[derive(Debug)]
 pub(crate) enum Command {
     Read(Read),
-    CreateView { view: Arc<View>, replace: bool },
-    DropView { name: Ident, if_exists: bool },
+    Name(Naming),
+    Write(Box<Write>),
+    Use(ObjectName),
     Set { key: String, value: String },
     Reset(Option<String>),
 }
@@ -48,6 +50,7 @@ pub(crate) enum Read {
     Describe(Box<TableName>),
     DescribeQuery(Box<Query>),
     DescribeDetail(Box<TableName>),
+    Show(Show),
     ShowSettings(Option<String>),
 }
 
@@ -58,11 +61,55 @@ pub(crate) enum Relational {
     ShowPartitions(Box<ShowPartitions>),
 }
 
+/// `PARTITION (key = value, …)`, in which a key may stand alone.
+pub(crate) type PartitionSpec = Vec<(Ident, Option<Expr>)>;
+
 #[derive(Debug)]
 pub(crate) struct ShowPartitions {
     pub(crate) table: TableName,
-    /// `PARTITION (key = value, …)`, in which a key may stand alone.
-    pub(crate) spec: Vec<(Ident, Option<Expr>)>,
+    pub(crate) spec: PartitionSpec,
     pub(crate) filter: Option<Expr>,
     pub(crate) latest: bool,
+}
+
+/// A question to the catalog.
+#[derive(Debug)]
+pub(crate) enum Show {
+    Databases { pattern: Option<String> },
+    Database(ObjectName),
+    Relations { only_views: bool, database: Option<ObjectName>, pattern: Option<String> },
+    Columns(Box<TableName>),
+    Create(Box<TableName>),
+    Properties { table: Box<TableName>, key: Option<String> },
+}
+
+/// What CREATE does about its name being taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Creation {
+    New,
+    IfNotExists,
+    OrReplace,
+    /// Fails if there is nothing to replace.
+    Replace,
+}
+
+/// A statement that changes what names stand for, and no table's log.
+#[derive(Debug)]
+pub(crate) enum Naming {
+    CreateDatabase { name: ObjectName, creation: Creation, database: Database },
+    DropDatabase { name: ObjectName, if_exists: bool, cascade: bool },
+    CreateView(Box<NewView>),
+    Drop { kind: Kind, name: ObjectName, if_exists: bool },
+    Rename { kind: Kind, from: ObjectName, to: ObjectName },
+}
+
+#[derive(Debug)]
+pub(crate) struct NewView {
+    pub(crate) name: ObjectName,
+    pub(crate) creation: Creation,
+    pub(crate) is_temporary: bool,
+    pub(crate) columns: Vec<Ident>,
+    pub(crate) query: Query,
+    /// All that the statement's text says of it.
+    pub(crate) stored: StoredView,
 }

@@ -24,7 +24,7 @@ pub(super) fn statements(script: &str) -> Vec<Result<Vec<TokenWithSpan>>> {
 
 fn normalize(raw: &[TokenWithSpan]) -> Vec<TokenWithSpan> {
     let mut tokens: Vec<TokenWithSpan> = Vec::with_capacity(raw.len());
-    for TokenWithSpan { token, span } in raw.iter().cloned() {
+    for TokenWithSpan { token, mut span } in raw.iter().cloned() {
         let touching = tokens.last_mut().filter(|last| last.span.end == span.start);
         let token = match (token, touching.map(|last| &mut last.token)) {
             (Token::Whitespace(_), _) => continue,
@@ -32,8 +32,10 @@ fn normalize(raw: &[TokenWithSpan]) -> Vec<TokenWithSpan> {
                 if suffix.quote_style.is_none()
                     && NUMBER_SUFFIXES.contains(&suffix.value.to_ascii_uppercase().as_str()) =>
             {
-                digits.push_str(&suffix.value.to_ascii_uppercase());
-                continue;
+                let number =
+                    Token::Number(digits.clone() + &suffix.value.to_ascii_uppercase(), false);
+                span = tokens.pop().map_or(span, |digits| digits.span.union(&span));
+                number
             }
             (Token::Number(digits, true), _) => Token::Number(digits + "L", false),
             (Token::Word(mut word), _) if word.quote_style.is_some() => {
@@ -44,7 +46,7 @@ fn normalize(raw: &[TokenWithSpan]) -> Vec<TokenWithSpan> {
                 Token::SingleQuotedString(raw) | Token::DoubleQuotedString(raw),
                 Some(Token::Word(prefix)),
             ) if prefix.quote_style.is_none() && prefix.value.eq_ignore_ascii_case("r") => {
-                tokens.pop();
+                span = tokens.pop().map_or(span, |prefix| prefix.span.union(&span));
                 Token::SingleQuotedString(raw)
             }
             (Token::SingleQuotedString(text), _) => {

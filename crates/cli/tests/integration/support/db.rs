@@ -40,8 +40,17 @@ impl Db {
         Self::with_options(Options::default())
     }
 
-    pub fn with_options(options: Options) -> Self {
-        Self { session: Some(Session::new(options).unwrap()), folder: TempDir::new().unwrap() }
+    pub fn with_options(mut options: Options) -> Self {
+        let folder = TempDir::new().unwrap();
+        options.warehouse.get_or_insert(folder.path().canonicalize().unwrap().join("warehouse"));
+        Self { session: Some(Session::new(options).unwrap()), folder }
+    }
+
+    /// Another session on the same warehouse.
+    pub fn rival(&self) -> Self {
+        let mut options = Options::default();
+        options.warehouse = Some(self.path("warehouse"));
+        Self::with_options(options)
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

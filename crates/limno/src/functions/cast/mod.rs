@@ -66,7 +66,7 @@ impl Typed {
     }
 }
 
-fn can_cast(from: &DataType, to: &DataType) -> bool {
+pub(super) fn can_cast(from: &DataType, to: &DataType) -> bool {
     use DataType::*;
     let is_number = |t: &DataType| t.is_numeric() || *t == Boolean;
     match (from, to) {

@@ -16,6 +16,7 @@ mod maps;
 mod math;
 mod patterns;
 mod quantiles;
+mod store;
 mod strings;
 mod structs;
 mod timestamps;
@@ -36,6 +37,7 @@ pub(super) const FUNCTIONS: &[&[Function]] = &[
     maps::FUNCTIONS,
     math::FUNCTIONS,
     patterns::FUNCTIONS,
+    store::FUNCTIONS,
     strings::FUNCTIONS,
     structs::FUNCTIONS,
     timestamps::FUNCTIONS,

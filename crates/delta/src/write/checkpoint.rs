@@ -1,0 +1,124 @@
+//! Writes a version's whole state as a checkpoint, a batch at a time.
+
+use limno_storage::{FileKind, IfPresent, Location, NewFile, Result, write_failed};
+use parquet::arrow::ArrowWriter;
+use parquet::file::properties::EnabledStatistics;
+use serde_json::json;
+use uuid::Uuid;
+
+use super::checkpoint_rows::{Holds, RowEncoder};
+use super::checksum::State;
+use super::data::parquet_writer;
+use super::now_ms;
+use crate::Snapshot;
+use crate::log::{Action, FileEntry};
+use crate::properties::CHECKPOINT_POLICY;
+use crate::replay::Entries;
+
+/// Readers take a row group to a thread.
+const GROUP_ROWS: usize = 100_000;
+const BATCH_ROWS: usize = 2048;
+
+struct Part {
+    location: Location,
+    encoder: RowEncoder,
+    writer: ArrowWriter<NewFile>,
+    pending: Vec<Action>,
+    rows: usize,
+}
+
+/// Gives what the replay found, for the checksum.
+///
+/// A v2 checkpoint has the classic name too, which lets an older reader get as far as the protocol.
+pub(super) async fn write(snapshot: &Snapshot) -> Result<State> {
+    let (log, version, metadata) = (&snapshot.log, snapshot.version(), snapshot.metadata());
+    let policy = metadata.property(CHECKPOINT_POLICY).unwrap_or_default();
+    let is_v2 = policy.eq_ignore_ascii_case("v2") && snapshot.protocol().has("v2Checkpoint");
+    let main = log.file(&format!("{version:020}.checkpoint.parquet"));
+    let sidecar = log.file("_sidecars").join(&format!("{}.parquet", Uuid::new_v4()));
+    let mut files = match is_v2 {
+        true => Part::start(snapshot, sidecar, Holds::Files).await?,
+        false => Part::start(snapshot, main.clone(), Holds::Everything).await?,
+    };
+    let mut table = vec![Action::Protocol(snapshot.protocol().clone())];
+    table.push(Action::MetaData(metadata.clone()));
+    let (mut state, mut entries) = (State::empty(), Entries::new(snapshot, None));
+    let expired_before = now_ms().saturating_sub(metadata.file_retention_ms()?);
+    while let Some(actions) = entries.next().await? {
+        for action in actions {
+            state.apply(&action);
+            let unchanged = |file| FileEntry { data_change: Some(false), ..file };
+            match action {
+                Action::Add(file) => files.push(Action::Add(unchanged(file)))?,
+                Action::Remove(file) if file.deletion_timestamp > Some(expired_before) => {
+                    files.push(Action::Remove(unchanged(file)))?;
+                }
+                Action::Txn(ref app) if app.is_kept(metadata)? => table.push(action),
+                Action::DomainMetadata(ref domain) if !domain.removed => table.push(action),
+                _ => {}
+            }
+        }
+    }
+    // In a row group of their own, the table's actions are found without reading the files'.
+    files.end_group()?;
+    let mut size = 0;
+    if is_v2 {
+        let sidecar = files.location.clone();
+        size += files.finish().await?;
+        let status = log.storage.require(&sidecar, FileKind::Log).await?;
+        table.push(Action::CheckpointMetadata(json!({"version": version})));
+        table.push(Action::Sidecar(json!({
+            "path": sidecar.name(),
+            "sizeInBytes": status.size,
+            "modificationTime": status.modified_ms,
+        })));
+        files = Part::start(snapshot, main, Holds::Sidecars).await?;
+    }
+    table.into_iter().try_for_each(|action| files.push(action))?;
+    size += files.finish().await?;
+    if log.last_checkpoint().await.is_none_or(|last| last < version) {
+        let hint = json!({"version": version, "size": size, "numOfAddFiles": state.num_files});
+        let (file, text) = (log.file("_last_checkpoint"), format!("{hint}\n"));
+        log.storage.put(&file, text.as_bytes(), IfPresent::Replace).await?;
+    }
+    Ok(state)
+}
+
+impl Part {
+    async fn start(snapshot: &Snapshot, location: Location, holds: Holds) -> Result<Self> {
+        let encoder = RowEncoder::new(snapshot, holds).await?;
+        let file = snapshot.log.storage.stage(&location).await?;
+        let writer = parquet_writer(file, encoder.encode(&[])?.schema(), |options| {
+            options
+                .set_max_row_group_row_count(Some(GROUP_ROWS))
+                .set_statistics_enabled(EnabledStatistics::Chunk)
+        });
+        let writer = writer.map_err(|cause| write_failed(&location, &cause))?;
+        Ok(Self { location, encoder, writer, pending: Vec::new(), rows: 0 })
+    }
+
+    fn push(&mut self, action: Action) -> Result<()> {
+        self.pending.push(action);
+        if self.pending.len() < BATCH_ROWS { Ok(()) } else { self.write_pending() }
+    }
+
+    fn write_pending(&mut self) -> Result<()> {
+        let batch = self.encoder.encode(&std::mem::take(&mut self.pending))?;
+        self.rows += batch.num_rows();
+        self.writer.write(&batch).map_err(|cause| write_failed(&self.location, &cause))
+    }
+
+    fn end_group(&mut self) -> Result<()> {
+        self.write_pending()?;
+        self.writer.flush().map_err(|cause| write_failed(&self.location, &cause))
+    }
+
+    /// Gives the number of actions.
+    async fn finish(mut self) -> Result<usize> {
+        self.write_pending()?;
+        let file =
+            self.writer.into_inner().map_err(|cause| write_failed(&self.location, &cause))?;
+        file.publish(IfPresent::Keep).await?;
+        Ok(self.rows)
+    }
+}

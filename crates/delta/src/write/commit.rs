@@ -1,0 +1,273 @@
+//! Puts a transaction into the log as the next version, exactly once.
+
+use limno_storage::{Error, ErrorKind, FileKind, IfPresent, Result};
+use serde_json::{Map, Value, json};
+use uuid::Uuid;
+
+use super::conflicts::conflict;
+use super::{Transaction, back_off, checkpoint, checksum, clean_up, now_ms};
+use crate::log::{Action, Domain, FileEntry, LogEntry, read_actions};
+use crate::properties::{self as property, COMMIT_TIMES_SINCE_TIME, COMMIT_TIMES_SINCE_VERSION};
+use crate::{Metadata, Snapshot};
+
+pub(super) const ROW_ID_DOMAIN: &str = "delta.rowTracking";
+const HIGHEST_ROW_ID: &str = "rowIdHighWaterMark";
+const DEFAULT_CHECKPOINT_INTERVAL: i64 = 10;
+/// Each lost race is another writer's commit, so only a table under siege runs out of these.
+const MOST_RACES: u32 = 200;
+
+/// What a commit says of itself, in Spark's words.
+#[derive(Clone, Debug, Default)]
+pub struct Operation {
+    pub name: String,
+    pub parameters: Vec<(&'static str, String)>,
+    pub metrics: Vec<(&'static str, u64)>,
+    pub user_metadata: Option<String>,
+}
+
+/// The end of the log, as far as a commit has read it.
+pub(super) struct Head {
+    pub(super) next_version: u64,
+    committed_at_ms: i64,
+    highest_row_id: i64,
+}
+
+impl Transaction {
+    /// Gives the new version.
+    pub async fn commit(self, operation: &Operation) -> Result<u64> {
+        if self.changes_data && !self.removed.is_empty() {
+            self.check_removable()?;
+        }
+        self.staged.settle().await?;
+        let (id, mut head) = (Uuid::new_v4().to_string(), self.head().await?);
+        for race in 0..MOST_RACES {
+            self.catch_up(&mut head).await?;
+            let actions = self.actions(operation, &id, &head)?;
+            if self.put(head.next_version, &actions).await? {
+                // The commit stands without these, and a later writer makes up for them.
+                _ = self.keep_up(head.next_version, &actions).await;
+                return Ok(head.next_version);
+            }
+            back_off(race.min(5)).await;
+        }
+        Err(conflict(format!("other writers committed first {MOST_RACES} times")))
+    }
+
+    async fn head(&self) -> Result<Head> {
+        let mut head = Head { next_version: 0, committed_at_ms: 0, highest_row_id: -1 };
+        let Some(base) = &self.base else { return Ok(head) };
+        head.next_version = base.version() + 1;
+        if self.has_commit_times() {
+            head.committed_at_ms = base.committed_at_ms().await?.unwrap_or(0);
+        }
+        if base.protocol().has("rowTracking") {
+            head.highest_row_id =
+                base.domain_value(ROW_ID_DOMAIN, HIGHEST_ROW_ID).await?.unwrap_or(-1);
+        }
+        Ok(head)
+    }
+
+    /// Moves past the commits that others have made, unless one of them conflicts.
+    async fn catch_up(&self, head: &mut Head) -> Result<()> {
+        let log = &self.log;
+        while let Some(status) = log.storage.status(&log.commit(head.next_version)).await? {
+            let winner = read_actions(&log.storage, &log.commit(head.next_version)).await?;
+            self.check_against(head.next_version, &winner).await?;
+            head.next_version += 1;
+            head.committed_at_ms = status.modified_ms;
+            for action in &winner {
+                match action {
+                    Action::CommitInfo(info)
+                        if let Some(at) = info["inCommitTimestamp"].as_i64() =>
+                    {
+                        head.committed_at_ms = at;
+                    }
+                    Action::DomainMetadata(ids) if ids.domain == ROW_ID_DOMAIN => {
+                        let mark: Value =
+                            serde_json::from_str(&ids.configuration).unwrap_or_default();
+                        let mark = mark[HIGHEST_ROW_ID].as_i64().unwrap_or(-1);
+                        head.highest_row_id = head.highest_row_id.max(mark);
+                    }
+                    _ => {}
+                }
+            }
+        }
+        // A free name need not be the next: clean-up frees old ones, oldest first, and so does DROP.
+        let previous = head.next_version.checked_sub(1);
+        if let Some(previous) = previous
+            && log.storage.status(&log.commit(previous)).await?.is_some()
+        {
+            return Ok(());
+        }
+        let names = log.storage.list(&log.folder(), "").await?.unwrap_or_default();
+        let versions =
+            names.iter().filter_map(|entry| Some(LogEntry::parse(&entry.name)?.version()));
+        match versions.max() == previous {
+            true => Ok(()),
+            false => Err(conflict("the table was created, dropped or cleaned up meanwhile")),
+        }
+    }
+
+    /// False if another writer has the version.
+    async fn put(&self, version: u64, actions: &[Action]) -> Result<bool> {
+        let (storage, file) = (&self.log.storage, self.log.commit(version));
+        let mut text = Vec::new();
+        for action in actions {
+            serde_json::to_writer(&mut text, action).map_err(Error::internal)?;
+            text.push(b'\n');
+        }
+        // From here until the outcome is certain, no failure or cancellation may delete the data.
+        let data_files = self.staged.release();
+        let failure = match storage.put(&file, &text, IfPresent::Keep).await {
+            Ok(true) => return Ok(true),
+            other => other.err(),
+        };
+        // The reply may have been lost. The commit's id makes its text unlike any other's.
+        let unsure = |cause: Error| {
+            let message = format!(
+                "version {version} of {} may or may not be committed: {}. \
+                 Check DESCRIBE HISTORY before running the statement again",
+                self.log.root,
+                failure.as_ref().unwrap_or(&cause)
+            );
+            Error::new(ErrorKind::System, message)
+        };
+        let is_taken = match storage.read(&file, FileKind::Log).await {
+            Ok(found) if found == text => {
+                return storage
+                    .sync_folder(&self.log.folder())
+                    .await
+                    .map(|()| true)
+                    .map_err(unsure);
+            }
+            Ok(_) => true,
+            Err(cause) if cause.kind == ErrorKind::NotFound => false,
+            Err(cause) => return Err(unsure(cause)),
+        };
+        data_files.into_iter().for_each(|file| self.staged.add(file));
+        failure.filter(|_| !is_taken).map_or(Ok(false), Err)
+    }
+
+    fn has_commit_times(&self) -> bool {
+        self.metadata.is_on(property::COMMIT_TIMES) && self.protocol.has("inCommitTimestamp")
+    }
+
+    fn actions(&self, operation: &Operation, id: &str, head: &Head) -> Result<Vec<Action>> {
+        let now = now_ms();
+        let time = self.has_commit_times().then(|| now.max(head.committed_at_ms.saturating_add(1)));
+        let mut actions = vec![Action::CommitInfo(self.commit_info(operation, id, now, time))];
+        actions.extend(self.raises_protocol().then(|| Action::Protocol(self.protocol.clone())));
+        actions.extend(
+            self.redefines().then(|| self.dated_metadata(head, time)).map(Action::MetaData),
+        );
+        actions.extend(self.app.clone().map(Action::Txn));
+        actions.extend(self.domains.iter().cloned().map(Action::DomainMetadata));
+        let marked =
+            |file: &FileEntry, changes| FileEntry { data_change: Some(changes), ..file.clone() };
+        let mut added =
+            Vec::from_iter(self.added.iter().map(|file| marked(file, self.changes_data)));
+        added.extend(self.restated.iter().map(|file| marked(file, false)));
+        if self.protocol.has("rowTracking") {
+            actions.extend(assign_row_ids(&mut added, head)?.map(Action::DomainMetadata));
+        }
+        actions.extend(self.removed.iter().map(|file| {
+            Action::Remove(FileEntry {
+                deletion_timestamp: Some(now),
+                extended_file_metadata: Some(true),
+                modification_time: None,
+                clustering_provider: None,
+                ..marked(file, self.changes_data)
+            })
+        }));
+        actions.extend(added.into_iter().map(Action::Add));
+        actions.extend(self.change_files.iter().map(|file| Action::Cdc(marked(file, false))));
+        Ok(actions)
+    }
+
+    fn commit_info(&self, operation: &Operation, id: &str, now: i64, time: Option<i64>) -> Value {
+        fn texts<T: ToString>(pairs: &[(&str, T)]) -> Map<String, Value> {
+            pairs.iter().map(|(key, value)| ((*key).to_owned(), value.to_string().into())).collect()
+        }
+        let keeps_row_ids =
+            self.tracks_rows().then(|| json!({"delta.rowTracking.preserved": "true"}));
+        let mut info = json!({
+            "inCommitTimestamp": time,
+            "timestamp": time.unwrap_or(now),
+            "operation": operation.name,
+            "operationParameters": texts(&operation.parameters),
+            "readVersion": self.base.as_deref().map(Snapshot::version),
+            "isolationLevel": format!("{:?}", self.isolation()),
+            "isBlindAppend": self.is_blind_append(),
+            "operationMetrics": texts(&operation.metrics),
+            "userMetadata": operation.user_metadata,
+            "tags": keeps_row_ids,
+            "engineInfo": concat!("limno/", env!("CARGO_PKG_VERSION")),
+            "txnId": id,
+        });
+        if let Some(members) = info.as_object_mut() {
+            members.retain(|_, member| !member.is_null());
+        }
+        info
+    }
+
+    /// The metadata, with the version since which commits have stated their own times.
+    fn dated_metadata(&self, head: &Head, time: Option<i64>) -> Metadata {
+        let mut metadata = self.metadata.clone();
+        let dated = self.base.as_ref().filter(|base| base.first_in_commit_version().is_some());
+        let keys = [COMMIT_TIMES_SINCE_VERSION, COMMIT_TIMES_SINCE_TIME];
+        for (key, starting_now) in keys.into_iter().zip([Some(head.next_version as i64), time]) {
+            let value = match dated {
+                Some(base) => base.metadata().number(key),
+                None => starting_now.filter(|_| self.base.is_some()),
+            };
+            match value.filter(|_| time.is_some()) {
+                Some(value) => metadata.set_property(key, value.to_string()),
+                None => _ = metadata.unset_property(key),
+            }
+        }
+        metadata
+    }
+
+    /// Writes the checksum and, when one is due, a checkpoint.
+    async fn keep_up(&self, version: u64, actions: &[Action]) -> Result<()> {
+        let derived = checksum::derive(self, version, actions).await;
+        let interval = self.metadata.number(property::CHECKPOINT_INTERVAL).filter(|n| *n > 0);
+        let interval = interval.unwrap_or(DEFAULT_CHECKPOINT_INTERVAL) as u64;
+        let due = self.base.as_ref().filter(|_| version.is_multiple_of(interval));
+        let derived = derived.filter(|state| state.is_complete() || due.is_none());
+        if let Some(state) = &derived {
+            _ = state.write(self, version, actions).await;
+        }
+        let Some(base) = due else { return Ok(()) };
+        let snapshot = base.at(Some(version)).await?;
+        let replayed = checkpoint::write(&snapshot).await?;
+        if derived.is_none() {
+            _ = replayed.write(self, version, actions).await;
+        }
+        clean_up::delete_expired(&snapshot).await
+    }
+}
+
+/// "Row Tracking". Gives the new high-water mark, if it moved.
+fn assign_row_ids(added: &mut [FileEntry], head: &Head) -> Result<Option<Domain>> {
+    let mut highest = head.highest_row_id;
+    for file in added {
+        file.default_row_commit_version.get_or_insert(head.next_version as i64);
+        if file.base_row_id.is_none() {
+            let rows = file.stored_rows().ok_or_else(|| {
+                Error::unsupported(format!(
+                    "rowTracking needs a row count for {}, which the log lacks. \
+                     Rewrite the table with INSERT OVERWRITE first",
+                    file.path
+                ))
+            })?;
+            file.base_row_id = Some(highest.saturating_add(1));
+            highest = highest.saturating_add_unsigned(rows);
+        }
+    }
+    Ok((highest != head.highest_row_id).then(|| Domain {
+        domain: ROW_ID_DOMAIN.to_owned(),
+        configuration: json!({HIGHEST_ROW_ID: highest}).to_string(),
+        removed: false,
+    }))
+}

@@ -1,0 +1,187 @@
+//! A file's statistics, gathered as it is written ("Per-file Statistics").
+//!
+//! A value that some reader could misread is left out, which only makes readers open the file.
+
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
+use arrow::compute::kernels::aggregate::{
+    max, max_string, max_string_view, min, min_string, min_string_view,
+};
+use arrow::compute::{cast, is_null, nullif};
+use arrow::datatypes::{DataType, Decimal128Type, DecimalType, Float64Type, Int64Type};
+use chrono::{DateTime, Datelike, NaiveDate};
+use limno_index::prefix_successor;
+use limno_storage::Result;
+use serde_json::Value;
+
+/// Characters of a string that are kept.
+const PREFIX: usize = 32;
+
+pub(super) struct Statistics {
+    rows: usize,
+    columns: Vec<Leaf>,
+}
+
+struct Leaf {
+    path: Vec<String>,
+    data_type: DataType,
+    nulls: usize,
+    range: Option<Range>,
+}
+
+enum Range {
+    /// Integers, decimals, dates and timestamps.
+    Whole(i128, i128),
+    /// In Spark's order, where NaN is greatest.
+    Float(f64, f64),
+    Text(String, String),
+}
+
+impl Statistics {
+    pub(super) fn new(paths: &[Vec<String>]) -> Self {
+        let leaf = |path: &Vec<String>| Leaf {
+            path: path.clone(),
+            data_type: DataType::Null,
+            nulls: 0,
+            range: None,
+        };
+        Self { rows: 0, columns: paths.iter().map(leaf).collect() }
+    }
+
+    pub(super) fn add(&mut self, stored: &RecordBatch) -> Result<()> {
+        self.rows += stored.num_rows();
+        for leaf in &mut self.columns {
+            let Some(mut values) = stored.column_by_name(&leaf.path[0]).cloned() else { continue };
+            for name in &leaf.path[1..] {
+                if let Some(field) = values.as_struct_opt().and_then(|own| own.column_by_name(name))
+                {
+                    values = nullif(field, &is_null(&values)?)?;
+                }
+            }
+            leaf.nulls += values.logical_null_count();
+            leaf.data_type = values.data_type().clone();
+            leaf.range =
+                [leaf.range.take(), Range::of(&values)?].into_iter().flatten().reduce(Range::union);
+        }
+        Ok(())
+    }
+
+    pub(super) fn to_json(&self, states_tightness: bool) -> String {
+        let section = |value: &dyn Fn(&Leaf) -> Option<String>| {
+            let values =
+                self.columns.iter().filter_map(|leaf| Some((&leaf.path[..], value(leaf)?)));
+            nest(&Vec::from_iter(values))
+        };
+        let (lower, upper) =
+            (section(&|leaf| leaf.bound(false)), section(&|leaf| leaf.bound(true)));
+        let nulls = section(&|leaf| Some(leaf.nulls.to_string()));
+        let (rows, tight) =
+            (self.rows, if states_tightness { r#","tightBounds":true"# } else { "" });
+        format!(
+            r#"{{"numRecords":{rows},"minValues":{lower},"maxValues":{upper},"nullCount":{nulls}{tight}}}"#
+        )
+    }
+}
+
+/// An object from values that are JSON already. Those of one struct come together.
+fn nest(values: &[(&[String], String)]) -> String {
+    let members = values.chunk_by(|a, b| a.0[0] == b.0[0]).map(|group| {
+        let value = match group {
+            [([_], value)] => value.clone(),
+            _ => {
+                nest(&Vec::from_iter(group.iter().map(|(path, value)| (&path[1..], value.clone()))))
+            }
+        };
+        format!("{}:{value}", Value::from(group[0].0[0].as_str()))
+    });
+    format!("{{{}}}", Vec::from_iter(members).join(","))
+}
+
+impl Range {
+    fn of(values: &ArrayRef) -> Result<Option<Self>> {
+        let text = |low: Option<&str>, high: Option<&str>| {
+            let cut = |text: &str| text.chars().take(PREFIX + 1).collect();
+            Some(Self::Text(cut(low?), cut(high?)))
+        };
+        Ok(match values.data_type() {
+            DataType::Utf8 => {
+                text(min_string(values.as_string::<i32>()), max_string(values.as_string::<i32>()))
+            }
+            DataType::Utf8View => text(
+                min_string_view(values.as_string_view()),
+                max_string_view(values.as_string_view()),
+            ),
+            DataType::Decimal128(..) => {
+                let values = values.as_primitive::<Decimal128Type>();
+                min(values).zip(max(values)).map(|(low, high)| Self::Whole(low, high))
+            }
+            own if own.is_floating() => {
+                let doubles = cast(values, &DataType::Float64)?;
+                let plain = |value: f64| if value.is_nan() { f64::NAN } else { value };
+                let doubles = doubles.as_primitive::<Float64Type>().unary::<_, Float64Type>(plain);
+                min(&doubles).zip(max(&doubles)).map(|(low, high)| Self::Float(low, high))
+            }
+            own if own.is_integer()
+                || matches!(own, DataType::Date32 | DataType::Timestamp(..)) =>
+            {
+                let numbers = cast(values, &DataType::Int64)?;
+                let numbers = numbers.as_primitive::<Int64Type>();
+                min(numbers)
+                    .zip(max(numbers))
+                    .map(|(low, high)| Self::Whole(low.into(), high.into()))
+            }
+            _ => None,
+        })
+    }
+
+    fn union(self, other: Self) -> Self {
+        use std::cmp::{max_by, min_by};
+        match (self, other) {
+            (Self::Whole(a, b), Self::Whole(c, d)) => Self::Whole(a.min(c), b.max(d)),
+            (Self::Text(a, b), Self::Text(c, d)) => Self::Text(a.min(c), b.max(d)),
+            (Self::Float(a, b), Self::Float(c, d)) => {
+                Self::Float(min_by(a, c, f64::total_cmp), max_by(b, d, f64::total_cmp))
+            }
+            (own, _) => own,
+        }
+    }
+}
+
+impl Leaf {
+    /// As JSON.
+    fn bound(&self, is_upper: bool) -> Option<String> {
+        match self.range.as_ref()? {
+            Range::Whole(low, high) => self.whole(*if is_upper { high } else { low }),
+            Range::Float(low, high) => {
+                let value = Some(*if is_upper { high } else { low }).filter(|v| v.is_finite())?;
+                let is_single = self.data_type == DataType::Float32;
+                Some(if is_single { format!("{:?}", value as f32) } else { format!("{value:?}") })
+            }
+            Range::Text(low, high) => {
+                let text = if is_upper { high } else { low };
+                let mut prefix: String = text.chars().take(PREFIX).collect();
+                let is_cut_maximum = is_upper && prefix.len() < text.len();
+                (!is_cut_maximum || prefix_successor(&mut prefix))
+                    .then(|| Value::from(prefix).to_string())
+            }
+        }
+    }
+
+    fn whole(&self, value: i128) -> Option<String> {
+        let has_plain_year = |day: &NaiveDate| (1..=9999).contains(&day.year());
+        Some(match &self.data_type {
+            DataType::Decimal128(precision, scale) => {
+                Decimal128Type::format_decimal(value, *precision, *scale)
+            }
+            DataType::Date32 => {
+                format!("\"{}\"", NaiveDate::from_epoch_days(value as i32).filter(has_plain_year)?)
+            }
+            DataType::Timestamp(_, zone) => {
+                let time = DateTime::from_timestamp_micros(value as i64);
+                let time = time.filter(|time| has_plain_year(&time.date_naive()))?;
+                let zone = if zone.is_some() { "Z" } else { "" };
+                format!("\"{}{zone}\"", time.format("%Y-%m-%dT%H:%M:%S%.3f"))
+            }
+            _ => value.to_string(),
+        })
+    }
+}

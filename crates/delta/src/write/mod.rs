@@ -1,0 +1,39 @@
+//! Changes a table. A [`Transaction`] gathers new files and actions, and one commit shows them.
+
+mod checkpoint;
+mod checkpoint_rows;
+mod checksum;
+mod clean_up;
+mod commit;
+mod conflicts;
+mod data;
+mod definition;
+mod protocol;
+mod restore;
+mod staged;
+mod transaction;
+mod vacuum;
+mod vectors;
+
+use std::time::Duration;
+
+pub(crate) use checkpoint_rows::{named, structure};
+pub use commit::Operation;
+pub(crate) use data::in_utc;
+pub use data::{Content, DataWriter, column_paths};
+pub use definition::{CHANGE_COLUMNS, OldFiles};
+pub use restore::Restored;
+pub use transaction::{Tally, Transaction};
+pub use vacuum::Garbage;
+
+pub(crate) fn now_ms() -> i64 {
+    chrono::Utc::now().timestamp_millis()
+}
+
+/// Waits for a random time that doubles with each attempt, so that rivals stop colliding.
+pub async fn back_off(attempt: u32) {
+    let longest_micros = 2000_u64 << attempt.min(9);
+    let wait = Duration::from_micros(uuid::Uuid::new_v4().as_u64_pair().1 % longest_micros);
+    // The caller's runtime may have no timer.
+    _ = tokio::task::spawn_blocking(move || std::thread::sleep(wait)).await;
+}

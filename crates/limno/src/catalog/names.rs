@@ -1,0 +1,107 @@
+//! The names of databases, tables and views.
+
+use std::fmt;
+
+use datafusion::sql::sqlparser::ast::{ObjectName, Spanned};
+use limno_storage::ErrorKind;
+
+use super::{Catalog, Views};
+use crate::error::{Error, Result};
+use crate::sql::{quote_always, quote_name};
+
+pub(crate) const DEFAULT_DATABASE: &str = "default";
+/// Spark's name for its own catalog, with which scripts may start a name.
+const CATALOG: &str = "spark_catalog";
+const FORMATS: [&str; 5] = ["csv", "delta", "json", "orc", "parquet"];
+const LONGEST_NAME: usize = 128;
+
+/// What a session knows of names.
+#[derive(Clone, Debug)]
+pub(crate) struct Names {
+    pub(crate) catalog: Catalog,
+    /// The current one.
+    pub(crate) database: String,
+    pub(crate) temporary: Views,
+}
+
+/// A table or view in the catalog, in lower case.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct FullName {
+    pub(crate) database: String,
+    pub(crate) name: String,
+}
+
+fn parts(name: &ObjectName) -> Vec<&str> {
+    name.0.iter().filter_map(|part| Some(part.as_ident()?.value.as_str())).collect()
+}
+
+/// The format and the path of `` format.`path` ``.
+pub(crate) fn by_path(name: &ObjectName) -> Option<(String, String)> {
+    let [format, path] = parts(name)[..] else { return None };
+    let format = Some(format.to_lowercase()).filter(|own| FORMATS.contains(&own.as_str()))?;
+    Some((format, path.to_owned()))
+}
+
+pub(crate) fn database_name(name: &ObjectName) -> Result<String> {
+    let database = match parts(name)[..] {
+        [database] => database.to_lowercase(),
+        [catalog, database] if catalog.eq_ignore_ascii_case(CATALOG) => database.to_lowercase(),
+        _ => return Err(Error::statement("a database's name has one part").at(name.span())),
+    };
+    if FORMATS.contains(&database.as_str()) {
+        let message = format!("`{database}` names a file format. Choose another name");
+        return Err(Error::statement(message).at(name.span()));
+    }
+    check_spelling(&database).map_err(|error| error.at(name.span()))?;
+    Ok(database)
+}
+
+/// Names become folders, so they are held to what Spark's catalog takes.
+fn check_spelling(name: &str) -> Result<()> {
+    let is_plain = name.chars().all(|c| c.is_alphanumeric() || c == '_');
+    match is_plain && (1..=LONGEST_NAME).contains(&name.len()) {
+        true => Ok(()),
+        false => Err(Error::statement(format!(
+            "{} is not a valid name. Use up to {LONGEST_NAME} letters, digits and underscores",
+            quote_always(name)
+        ))),
+    }
+}
+
+pub(crate) fn not_found(name: &ObjectName) -> Error {
+    let message = format!(
+        "the table or view {} is not found. See SHOW TABLES, or name a table by its path, \
+         as in delta.`/data/events`",
+        quote_always(&parts(name).join("."))
+    );
+    Error::new(ErrorKind::NotFound, message).at(name.span())
+}
+
+impl FullName {
+    pub(crate) fn of(name: &ObjectName, current: &str) -> Result<Self> {
+        let (database, own) = match parts(name)[..] {
+            [own] => (current, own),
+            [database, own] => (database, own),
+            [catalog, database, own] if catalog.eq_ignore_ascii_case(CATALOG) => (database, own),
+            _ => return Err(not_found(name)),
+        };
+        Ok(Self { database: database.to_lowercase(), name: own.to_lowercase() })
+    }
+
+    /// For something that is to have this name.
+    pub(crate) fn new(name: &ObjectName, current: &str) -> Result<Self> {
+        let full = Self::of(name, current)?;
+        check_spelling(&full.name).map_err(|error| error.at(name.span()))?;
+        Ok(full)
+    }
+
+    pub(crate) fn with_catalog(&self) -> String {
+        format!("{CATALOG}.{}.{}", self.database, self.name)
+    }
+}
+
+impl fmt::Display for FullName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", quote_name(&self.database), quote_name(&self.name))
+    }
+}

@@ -1,0 +1,248 @@
+//! Creates, drops and renames databases and views, and drops and renames tables.
+
+use std::sync::Arc;
+
+use datafusion::sql::sqlparser::ast::{ObjectName, Spanned};
+use limno_storage::{ErrorKind, Location};
+
+use crate::catalog::{
+    Catalog, DEFAULT_DATABASE, Database, Entry, FullName, Kind, Names, Records, StoredView, View,
+    ViewColumn, Views, by_path, database_name, not_found,
+};
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::sql::{Creation, Naming, NewView, Scope};
+
+/// Gives the session's names as they are afterwards.
+pub(crate) async fn rename(mut context: Context, naming: &Naming) -> Result<Names> {
+    match naming {
+        Naming::CreateDatabase { name, creation, database } => {
+            create_database(&context.names.catalog, &database_name(name)?, *creation, database)?;
+        }
+        Naming::DropDatabase { name, if_exists, cascade } => {
+            drop_database(&context, &database_name(name)?, *if_exists, *cascade).await?;
+        }
+        Naming::CreateView(view) if view.is_temporary => {
+            create_temporary(&mut context, view).await?
+        }
+        Naming::CreateView(view) => create_view(&context, view).await?,
+        Naming::Drop { kind, name, if_exists } => {
+            let temporary = Views::key(name).and_then(|key| context.names.temporary.0.remove(&key));
+            if temporary.is_none() {
+                drop_entry(&context, *kind, name, *if_exists).await?;
+            }
+        }
+        Naming::Rename { kind, from, to } => move_entry(&mut context.names, *kind, from, to)?,
+    }
+    Ok(context.names)
+}
+
+pub(crate) fn already_exists(kind: Kind, name: impl std::fmt::Display) -> Error {
+    Error::statement(format!(
+        "the {kind} {name} already exists. Use CREATE OR REPLACE {}, or another name",
+        kind.to_string().to_uppercase()
+    ))
+}
+
+fn create_database(
+    catalog: &Catalog,
+    name: &str,
+    creation: Creation,
+    given: &Database,
+) -> Result<()> {
+    let location = given.location.as_deref().map(Location::parse).transpose()?;
+    let database = Database { location: location.map(|own| own.to_string()), ..given.clone() };
+    catalog.change(|records| match records.find_database(name)? {
+        None => records.add_database(name, &database),
+        Some(_) if creation == Creation::IfNotExists => Ok(()),
+        Some(_) => Err(Error::statement(format!(
+            "the database `{name}` already exists. Use IF NOT EXISTS, or another name"
+        ))),
+    })
+}
+
+async fn drop_database(
+    context: &Context,
+    name: &str,
+    if_exists: bool,
+    cascade: bool,
+) -> Result<()> {
+    if name == DEFAULT_DATABASE {
+        return Err(Error::statement("the default database cannot be dropped. Drop its tables"));
+    }
+    let catalog = &context.names.catalog;
+    let find = |records: &Records| match if_exists {
+        true => records.find_database(name),
+        false => records.database(name).map(Some),
+    };
+    let Some(database) = catalog.read(find)? else { return Ok(()) };
+    let entries = catalog.change(|records| {
+        let entries =
+            find(records)?.map(|_| records.entries(name)).transpose()?.unwrap_or_default();
+        if !cascade && !entries.is_empty() {
+            let message =
+                format!("the database `{name}` is not empty. Add CASCADE to drop all in it");
+            return Err(Error::statement(message));
+        }
+        records.remove_database(name).map(|()| entries)
+    })?;
+    for (_, entry) in &entries {
+        delete_files(context, entry).await?;
+    }
+    let folder = catalog.location(&Catalog::folder(name, &database).to_string_lossy())?;
+    context.tables.storage.delete_if_empty(&folder).await;
+    Ok(())
+}
+
+fn unstored(view: &NewView, name: String, home: Option<String>) -> View {
+    let columns = view.columns.iter().map(|column| column.value.clone()).collect();
+    View { name, query: view.query.clone(), columns, query_columns: Vec::new(), home }
+}
+
+fn temporary_key(name: &ObjectName) -> Result<String> {
+    Views::key(name).ok_or_else(|| {
+        Error::statement("a temporary view is in no database. Give it a name of one part")
+            .at(name.span())
+    })
+}
+
+async fn create_temporary(context: &mut Context, new: &NewView) -> Result<()> {
+    let key = temporary_key(&new.name)?;
+    let view = Arc::new(unstored(new, key.clone(), None));
+    match (context.names.temporary.0.get(&key), new.creation) {
+        (Some(_), Creation::IfNotExists) => return Ok(()),
+        (Some(_), Creation::New) => {
+            return Err(already_exists(Kind::View, format!("`{key}`")).at(new.name.span()));
+        }
+        _ => context.names.temporary.0.insert(key, view.clone()),
+    };
+    context.analyze(context.plan_view(&view, &Scope::default()).await?.plan).map(drop)
+}
+
+async fn create_view(context: &Context, new: &NewView) -> Result<()> {
+    let Names { catalog, database, temporary } = &context.names;
+    if by_path(&new.name).is_some()
+        || new.creation == Creation::Replace && temporary.get(&new.name).is_some()
+    {
+        return Err(Error::statement(
+            "that is not a view of the catalog. Use CREATE OR REPLACE TEMPORARY VIEW",
+        ));
+    }
+    let full = FullName::new(&new.name, database)?;
+    let view = unstored(new, full.to_string(), Some(database.clone()));
+    let whole = View { columns: Vec::new(), ..view.clone() };
+    let relation = context.plan_view(&whole, &Scope::default()).await?;
+    context.analyze(relation.plan)?;
+    let mut stored = StoredView {
+        database: database.clone(),
+        query_columns: relation.names,
+        ..new.stored.clone()
+    };
+    if stored.columns.is_empty() {
+        let names = stored.query_columns.iter().cloned();
+        stored.columns = names.map(|name| ViewColumn { name, comment: None }).collect();
+    } else {
+        view.positions(&stored.query_columns)?;
+    }
+    let names = Vec::from_iter(stored.columns.iter().map(|column| column.name.to_lowercase()));
+    if let Some(twice) = (1..names.len()).find(|&n| names[..n].contains(&names[n])) {
+        let message =
+            format!("the view has two columns called `{}`. Give one an alias", names[twice]);
+        return Err(Error::statement(message));
+    }
+    catalog.change(|records| match (records.entry(&full)?, new.creation) {
+        (Some(_), Creation::IfNotExists) => Ok(()),
+        (Some(Entry::Table(_)), _) => Err(wrong_kind(&full, Kind::Table)),
+        (Some(_), Creation::New) => Err(already_exists(Kind::View, &full)),
+        (None, Creation::Replace) => Err(not_found(&new.name)),
+        (Some(Entry::View(StoredView { comment, properties, .. })), Creation::Replace) => {
+            records.put(&full, &Entry::View(StoredView { comment, properties, ..stored }))
+        }
+        _ => records.put(&full, &Entry::View(stored)),
+    })
+}
+
+fn wrong_kind(name: &FullName, actual: Kind) -> Error {
+    let word = actual.to_string().to_uppercase();
+    Error::statement(format!("{name} is a {actual}. Use a statement with {word}, or another name"))
+}
+
+fn catalog_name(name: &ObjectName, database: &str) -> Result<FullName> {
+    if by_path(name).is_some() {
+        let message = "a path is not in the catalog, so it cannot be dropped or renamed. \
+                       Delete or move its folder";
+        return Err(Error::statement(message).at(name.span()));
+    }
+    FullName::of(name, database)
+}
+
+async fn drop_entry(
+    context: &Context,
+    kind: Kind,
+    name: &ObjectName,
+    if_exists: bool,
+) -> Result<()> {
+    let (catalog, full) = (&context.names.catalog, catalog_name(name, &context.names.database)?);
+    let find = |records: &Records| match records.entry(&full)? {
+        Some(entry) if entry.kind() != kind => Err(wrong_kind(&full, entry.kind())),
+        None if !if_exists => {
+            let word = kind.to_string().to_uppercase();
+            let message =
+                format!("the {kind} `{}` is not found. Use DROP {word} IF EXISTS", full.name);
+            Err(Error::new(ErrorKind::NotFound, message).at(name.span()))
+        }
+        found => Ok(found),
+    };
+    if catalog.read(find)?.is_some()
+        && let Some(entry) =
+            catalog.change(|all| find(all).and_then(|own| all.remove(&full).map(|()| own)))?
+    {
+        delete_files(context, &entry).await?;
+    }
+    Ok(())
+}
+
+async fn delete_files(context: &Context, dropped: &Entry) -> Result<()> {
+    let Entry::Table(table) = dropped else { return Ok(()) };
+    let catalog = &context.names.catalog;
+    let root = catalog.location(&table.location)?;
+    // Another name may have been given to the same files, or to a table inside the folder.
+    let is_shared = |records: &Records| {
+        for (database, _) in records.databases()? {
+            for (_, entry) in records.entries(&database)? {
+                if let Entry::Table(other) = entry
+                    && catalog.location(&other.location)?.canonical().is_within(&root.canonical())
+                {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    };
+    if table.managed && !catalog.read(is_shared)? {
+        context.tables.storage.delete_tree(&root).await?;
+    }
+    Ok(())
+}
+
+/// A table keeps its folder, where other programs may be reading it.
+fn move_entry(names: &mut Names, kind: Kind, from: &ObjectName, to: &ObjectName) -> Result<()> {
+    let taken = |name: &dyn std::fmt::Display| {
+        Error::statement(format!("the name {name} is taken. Choose another")).at(to.span())
+    };
+    if let Some(view) = Views::key(from).and_then(|key| names.temporary.0.remove(&key)) {
+        let name = temporary_key(to)?;
+        let renamed = Arc::new(View { name: name.clone(), ..View::clone(&view) });
+        return names.temporary.0.insert(name, renamed).map_or(Ok(()), |_| Err(taken(to)));
+    }
+    let old = catalog_name(from, &names.database)?;
+    catalog_name(to, &old.database)?;
+    let new = FullName::new(to, &old.database)?;
+    let find = |records: &Records| records.entry(&old)?.ok_or_else(|| not_found(from));
+    names.catalog.read(find)?;
+    names.catalog.change(|records| match find(records)? {
+        Entry::Table(_) if kind == Kind::View => Err(wrong_kind(&old, Kind::Table)),
+        _ if records.entry(&new)?.is_some() => Err(taken(&new)),
+        entry => records.remove(&old).and_then(|()| records.put(&new, &entry)),
+    })
+}

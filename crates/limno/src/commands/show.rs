@@ -1,0 +1,127 @@
+//! SHOW and DESCRIBE DATABASE, with the columns that Spark gives.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, BooleanArray, RecordBatch, StringArray};
+use datafusion::sql::sqlparser::ast::ObjectName;
+use fancy_regex::Regex;
+use limno_delta::Snapshot;
+
+use super::{show_create, text_rows};
+use crate::catalog::{Catalog, Entry, FullName, Kind, StoredView, database_name};
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::sql::{Named, Scope, Show, TableName, select_all, table};
+
+pub(super) async fn answer(context: &Context, question: &Show) -> Result<RecordBatch> {
+    let one_column = |name, texts: Vec<String>| {
+        text_rows([name], texts.into_iter().map(|text| [Some(text)]).collect())
+    };
+    match question {
+        Show::Databases { pattern } => {
+            let (all, matches) =
+                (context.names.catalog.read(|all| all.databases())?, matcher(pattern)?);
+            one_column(
+                "namespace",
+                all.into_iter().map(|(name, _)| name).filter(|name| matches(name)).collect(),
+            )
+        }
+        Show::Database(name) => describe_database(&context.names.catalog, &database_name(name)?),
+        Show::Relations { only_views, database, pattern } => {
+            relations(context, *only_views, database.as_ref(), &matcher(pattern)?)
+        }
+        Show::Columns(name) => {
+            let all = select_all(table(TableName::clone(name)), None);
+            one_column("col_name", context.plan_query(&all).await?.names)
+        }
+        Show::Create(name) => {
+            one_column("createtab_stmt", vec![show_create::statement(context, name).await?])
+        }
+        Show::Properties { table, key } => {
+            let mut all = match stored_view(context, &table.name)? {
+                Some((_, view)) => view.properties,
+                None => {
+                    let what = "SHOW TBLPROPERTIES";
+                    properties(context.require_table(table, what).await?.delta(what)?)
+                }
+            };
+            let rows = match key {
+                Some(key) => vec![[Some(key.clone()), all.remove(key)]],
+                None => all.into_iter().map(|(key, value)| [Some(key), Some(value)]).collect(),
+            };
+            text_rows(["key", "value"], rows)
+        }
+    }
+}
+
+pub(super) fn stored_view(
+    context: &Context,
+    name: &ObjectName,
+) -> Result<Option<(FullName, StoredView)>> {
+    if !matches!(context.resolve(name, &Scope::default())?, Named::View(view) if view.home.is_some())
+    {
+        return Ok(None);
+    }
+    let full = FullName::of(name, &context.names.database)?;
+    Ok(match context.tables.entry(&context.names.catalog, &full)? {
+        Some(Entry::View(view)) => Some((full, view)),
+        _ => None,
+    })
+}
+
+/// With the protocol, in the form in which a statement would ask for it.
+pub(crate) fn properties(snapshot: &Snapshot) -> BTreeMap<String, String> {
+    let own =
+        snapshot.metadata().properties().map(|(key, value)| (key.to_owned(), value.to_owned()));
+    own.chain(snapshot.protocol().as_properties()).collect()
+}
+
+/// In Spark's patterns, `*` is any text and `|` parts the choices.
+fn matcher(pattern: &Option<String>) -> Result<impl Fn(&str) -> bool + use<>> {
+    let choices =
+        pattern.as_deref().unwrap_or("*").split('|').map(|one| one.trim().replace('*', ".*"));
+    let regex =
+        Regex::new(&format!("(?i)^(?:{})$", Vec::from_iter(choices).join("|"))).map_err(|_| {
+            Error::statement("the pattern is not valid. Write one such as 'sales*|users'")
+        })?;
+    Ok(move |name: &str| regex.is_match(name).unwrap_or(false))
+}
+
+fn relations(
+    context: &Context,
+    only_views: bool,
+    database: Option<&ObjectName>,
+    matches: &dyn Fn(&str) -> bool,
+) -> Result<RecordBatch> {
+    let database = database.map_or(Ok(context.names.database.clone()), database_name)?;
+    let stored = context.names.catalog.read(|records| records.entries(&database))?;
+    let stored = stored.iter().filter(|(_, entry)| !only_views || entry.kind() == Kind::View);
+    let temporary = context.names.temporary.0.keys().map(|name| ("", name.as_str()));
+    let all = stored.map(|(name, _)| (database.as_str(), name.as_str())).chain(temporary);
+    let (databases, names): (Vec<&str>, Vec<&str>) = all.filter(|(_, name)| matches(name)).unzip();
+    let is_temporary = BooleanArray::from_iter(databases.iter().map(|own| Some(own.is_empty())));
+    Ok(RecordBatch::try_from_iter([
+        ("namespace", Arc::new(StringArray::from(databases)) as ArrayRef),
+        (if only_views { "viewName" } else { "tableName" }, Arc::new(StringArray::from(names))),
+        ("isTemporary", Arc::new(is_temporary)),
+    ])?)
+}
+
+fn describe_database(catalog: &Catalog, name: &str) -> Result<RecordBatch> {
+    let database = catalog.read(|records| records.database(name))?;
+    let folder = catalog.location(&Catalog::folder(name, &database).to_string_lossy())?;
+    let pairs = database.properties.iter().map(|(key, value)| format!("({key},{value})"));
+    let pairs = Some(Vec::from_iter(pairs).join(", ")).filter(|pairs| !pairs.is_empty());
+    let facts = [
+        ("Catalog Name", "spark_catalog".to_owned()),
+        ("Namespace Name", name.to_owned()),
+        ("Comment", database.comment.unwrap_or_default()),
+        ("Location", folder.to_uri()),
+        ("Properties", pairs.map(|pairs| format!("({pairs})")).unwrap_or_default()),
+    ];
+    text_rows(
+        ["info_name", "info_value"],
+        facts.map(|(key, fact)| [Some(key.to_owned()), Some(fact)]).into(),
+    )
+}

@@ -1,0 +1,122 @@
+//! SHOW CREATE TABLE: a statement that makes the same table or view, here or in Spark.
+
+use std::collections::BTreeMap;
+
+use limno_delta::fields::key;
+use limno_delta::properties::is_derived;
+use limno_delta::{Field, FieldType};
+
+use super::show::{properties, stored_view};
+use crate::catalog::{Entry, FullName, StoredView};
+use crate::context::Context;
+use crate::error::Result;
+use crate::sql::{Named, Scope, TableName, quote_name, quote_string};
+
+pub(super) async fn statement(context: &Context, name: &TableName) -> Result<String> {
+    if let Some((full, view)) = stored_view(context, &name.name)? {
+        return Ok(view_statement(&full, &view));
+    }
+    let table = context.require_table(name, "SHOW CREATE TABLE").await?;
+    let snapshot = table.delta("SHOW CREATE TABLE")?;
+    let (shown, location) = match context.resolve(&name.name, &Scope::default())? {
+        Named::Table(full, location) => {
+            let entry = context.tables.entry(&context.names.catalog, &full)?;
+            let is_external = matches!(entry, Some(Entry::Table(own)) if !own.managed);
+            (full.to_string(), is_external.then_some(location))
+        }
+        _ => (table.name.clone(), None),
+    };
+    let (metadata, mut settable) = (snapshot.metadata(), properties(snapshot));
+    settable.retain(|key, _| !is_derived(key));
+    let keys = |clause: &str, names: Vec<String>| {
+        (!names.is_empty()).then(|| format!("{clause} ({})", names.join(", ")))
+    };
+    let partitioning = metadata.partition_columns.iter().flatten().map(|name| quote_name(name));
+    let clustering = snapshot.clustering_names().await?.into_iter();
+    let clustering =
+        clustering.map(|path| Vec::from_iter(path.iter().map(|name| quote_name(name))).join("."));
+    let lines = [
+        Some(format!(
+            "CREATE TABLE {shown} {}",
+            listed(metadata.fields()?.fields().iter().map(column))
+        )),
+        Some("USING delta".to_owned()),
+        keys("PARTITIONED BY", partitioning.collect()),
+        keys("CLUSTER BY", clustering.collect()),
+        metadata.description.as_deref().map(comment),
+        location.map(|location| format!("LOCATION {}", quote_string(&location.to_string()))),
+        properties_clause(&settable),
+    ];
+    Ok(Vec::from_iter(lines.into_iter().flatten()).join("\n"))
+}
+
+fn view_statement(name: &FullName, view: &StoredView) -> String {
+    let columns = view
+        .columns
+        .iter()
+        .map(|own| words([Some(quote_name(&own.name)), own.comment.as_deref().map(comment)]));
+    let lines = [
+        Some(format!("CREATE VIEW {name} {}", listed(columns))),
+        view.comment.as_deref().map(comment),
+        properties_clause(&view.properties),
+        Some(format!("AS {}", view.sql)),
+    ];
+    Vec::from_iter(lines.into_iter().flatten()).join("\n")
+}
+
+fn listed(items: impl Iterator<Item = String>) -> String {
+    format!("(\n  {})", Vec::from_iter(items).join(",\n  "))
+}
+
+fn words(parts: impl IntoIterator<Item = Option<String>>) -> String {
+    Vec::from_iter(parts.into_iter().flatten()).join(" ")
+}
+
+fn comment(text: &str) -> String {
+    format!("COMMENT {}", quote_string(text))
+}
+
+fn properties_clause(properties: &BTreeMap<String, String>) -> Option<String> {
+    let pairs =
+        properties.iter().map(|(k, v)| format!("{} = {}", quote_string(k), quote_string(v)));
+    (!properties.is_empty()).then(|| format!("TBLPROPERTIES {}", listed(pairs)))
+}
+
+fn column(field: &Field) -> String {
+    let declared = field.text(key::DECLARED_TYPE).filter(|text| !text.contains('<'));
+    words([
+        Some(quote_name(&field.name)),
+        Some(declared.map_or_else(|| type_text(&field.field_type), str::to_uppercase)),
+        (!field.nullable).then(|| "NOT NULL".to_owned()),
+        field.text(key::DEFAULT).map(|sql| format!("DEFAULT {sql}")),
+        field.text(key::GENERATED).map(|sql| format!("GENERATED ALWAYS AS ({sql})")),
+        field
+            .metadata
+            .contains_key(key::IDENTITY)
+            .then(|| "GENERATED ALWAYS AS IDENTITY".to_owned()),
+        field.text(key::COMMENT).map(comment),
+    ])
+}
+
+fn type_text(field_type: &FieldType) -> String {
+    match field_type {
+        FieldType::Struct { fields } => {
+            format!("STRUCT<{}>", Vec::from_iter(fields.iter().map(column)).join(", "))
+        }
+        FieldType::Array { element_type, .. } => format!("ARRAY<{}>", type_text(element_type)),
+        FieldType::Map { key_type, value_type, .. } => {
+            format!("MAP<{}, {}>", type_text(key_type), type_text(value_type))
+        }
+        FieldType::Named(name) => match name.as_str() {
+            "byte" => "TINYINT".to_owned(),
+            "short" => "SMALLINT".to_owned(),
+            "integer" => "INT".to_owned(),
+            "long" => "BIGINT".to_owned(),
+            other => other.to_uppercase(),
+        },
+        FieldType::Other(custom) => serde_json::from_value(custom["sqlType"].clone())
+            .ok()
+            .filter(|stored| !matches!(stored, FieldType::Other(_)))
+            .map_or_else(|| custom.to_string(), |stored| type_text(&stored)),
+    }
+}

@@ -1,0 +1,130 @@
+//! Turns a value into what a table's column stores.
+
+use std::sync::Arc;
+
+use arrow::array::timezone::Tz;
+use arrow::array::{
+    Array, ArrayRef, AsArray, ListArray, MapArray, NullArray, StructArray, new_empty_array,
+};
+use arrow::datatypes::{DataType, Field};
+use limno_index::is_variant;
+
+use crate::error::{Error, Result};
+use crate::functions::call::{Call, Function, TEXT, Typed, function};
+use crate::functions::cast::{can_cast, convert};
+use crate::sql::{quote_string, type_name};
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    // A value, a NULL of the column's type, and the column's name. They differ on struct fields.
+    function("store by position|store by name|store by name or null", 3..=3, store),
+    // A string, `char(n)` or `varchar(n)`, and the column's name.
+    function("fit to", 3..=3, fit),
+];
+
+fn store(call: &Call) -> Result<Typed> {
+    let (value, to, name) =
+        (&call.args[0], call.type_of(1).clone(), call.constant_text(2)?.to_owned());
+    if value.data_type == to {
+        return Ok(value.clone());
+    }
+    let (by_name, or_null) = (call.name.contains("name"), call.name.ends_with("null"));
+    let (title, zone): (_, Tz) = (format!("{} in {name}", call.name), call.zone.parse()?);
+    let about =
+        move |cause: Error| Error::statement(format!("cannot write the column `{name}`: {cause}"));
+    let target = to.clone();
+    let in_order = move |values: &ArrayRef| match by_name {
+        true => arranged(values, &target, or_null),
+        false => Ok(values.clone()),
+    };
+    if !can_cast(in_order(&new_empty_array(&value.data_type)).map_err(&about)?.data_type(), &to) {
+        let [from, to] = [&value.data_type, &to].map(|own| type_name(own).to_uppercase());
+        return Err(about(Error::statement(format!(
+            "it is {to}, and the value is {from}. Convert the value"
+        ))));
+    }
+    call.step(&title, [value.clone()]).kernel(to.clone(), move |args| {
+        convert(&in_order(&args[0])?, &to, zone, false).map_err(&about)
+    })
+}
+
+/// The values, with the fields of their structs in the order of those of `to`.
+fn arranged(values: &ArrayRef, to: &DataType, or_null: bool) -> Result<ArrayRef> {
+    let field = |name: &str, of: &ArrayRef, nullable| {
+        Arc::new(Field::new(name, of.data_type().clone(), nullable))
+    };
+    let nulls = values.nulls().cloned();
+    Ok(match (values.data_type(), to) {
+        (from, _) if is_variant(from) || is_variant(to) => values.clone(),
+        (DataType::List(_), DataType::List(item)) => {
+            let list = values.as_list::<i32>();
+            let items = arranged(list.values(), item.data_type(), or_null)?;
+            Arc::new(ListArray::try_new(
+                field("item", &items, true),
+                list.offsets().clone(),
+                items,
+                nulls,
+            )?)
+        }
+        (DataType::Map(..), _) if let Some((key, value)) = crate::sql::map_parts(to) => {
+            let map = values.as_map();
+            let parts =
+                [arranged(map.keys(), key, or_null)?, arranged(map.values(), value, or_null)?];
+            let fields = vec![field("key", &parts[0], false), field("value", &parts[1], true)];
+            let entries = StructArray::try_new(fields.into(), parts.into(), None)?;
+            let entry = Arc::new(Field::new("entries", entries.data_type().clone(), false));
+            Arc::new(MapArray::try_new(entry, map.offsets().clone(), entries, nulls, false)?)
+        }
+        (DataType::Struct(own), DataType::Struct(wanted)) => {
+            let is_like = |a: &Field, b: &Field| a.name().to_lowercase() == b.name().to_lowercase();
+            let times =
+                |list: &[Arc<Field>], one: &Field| list.iter().filter(|f| is_like(f, one)).count();
+            if let Some(extra) = own.iter().find(|one| times(wanted, one) != times(own, one)) {
+                return Err(Error::statement(format!(
+                    "it has no place for the field `{}`. Leave that out, or add it with ALTER TABLE",
+                    extra.name()
+                )));
+            }
+            let parts = wanted.iter().map(|one| match own.iter().position(|f| is_like(f, one)) {
+                Some(position) => {
+                    arranged(values.as_struct().column(position), one.data_type(), or_null)
+                }
+                None if or_null => Ok(Arc::new(NullArray::new(values.len())) as ArrayRef),
+                None => Err(Error::statement(format!(
+                    "the value lacks the field `{}`. Add it",
+                    one.name()
+                ))),
+            });
+            let parts: Vec<ArrayRef> = parts.collect::<Result<_>>()?;
+            let fields = wanted.iter().zip(&parts).map(|(one, part)| field(one.name(), part, true));
+            Arc::new(StructArray::try_new_with_length(
+                fields.collect(),
+                parts,
+                nulls,
+                values.len(),
+            )?)
+        }
+        _ => values.clone(),
+    })
+}
+
+/// Spaces past the limit are cut off, and a CHAR is padded to it.
+fn fit(call: &Call) -> Result<Typed> {
+    let declared = call.constant_text(1)?.to_uppercase();
+    let limit = declared.split(['(', ')']).nth(1).and_then(|digits| digits.trim().parse().ok());
+    let limit: usize =
+        limit.ok_or_else(|| Error::unsupported(format!("writing the type {declared}")))?;
+    call.taking(&[TEXT])?.try_rows(move |row| {
+        let text = row.text(0);
+        let (kept, rest) =
+            text.split_at(text.char_indices().nth(limit).map_or(text.len(), |(at, _)| at));
+        if !rest.trim_start_matches(' ').is_empty() {
+            return Err(Error::statement(format!(
+                "cannot write the column `{}`: {} is too long for {declared}. Shorten it",
+                row.text(2),
+                quote_string(text)
+            )));
+        }
+        let padding = if declared.starts_with("CHAR") { limit - kept.chars().count() } else { 0 };
+        Ok(Some(kept.to_owned() + &" ".repeat(padding)))
+    })
+}

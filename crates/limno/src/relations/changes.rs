@@ -1,0 +1,91 @@
+//! `table_changes(t, first, last)`: the change data feed.
+
+use std::sync::Arc;
+
+use arrow::array::{RecordBatch, RecordBatchOptions};
+use arrow::datatypes::DataType;
+use datafusion::common::ScalarValue;
+use limno_delta::{CHANGE_COLUMNS, ChangedFile, ChangedRows};
+use limno_index::{Column, ColumnType, DataFile, parse_partition_values};
+
+use super::timestamp_type;
+use crate::catalog::{AsOf, Table};
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::scan::{Fill, Piece, Pieces, Positions};
+use crate::sql::Relation;
+
+pub(crate) async fn table_changes(
+    context: &Context,
+    newest: &Arc<Table>,
+    from: AsOf,
+    until: Option<AsOf>,
+) -> Result<Relation> {
+    let snapshot = newest.delta("table_changes")?;
+    let first = match from {
+        AsOf::Version(version) => Some(version),
+        AsOf::Micros(micros) => snapshot.versions_around(micros).await?.0,
+    };
+    let last = match until {
+        None => Some(snapshot.version()),
+        Some(AsOf::Version(version)) => Some(version.min(snapshot.version())),
+        Some(AsOf::Micros(micros)) => snapshot.versions_around(micros).await?.1,
+    };
+    let Some((first, last)) = first.zip(last).filter(|(first, last)| first <= last) else {
+        return Err(Error::statement(format!(
+            "{} has no commit in that range. Its newest version is {}; see DESCRIBE HISTORY",
+            newest.name,
+            snapshot.version()
+        )));
+    };
+    let root = newest.index.root().to_string();
+    let table = match last == snapshot.version() {
+        true => newest.clone(),
+        false => context.tables.by_path("delta", &root, Some(AsOf::Version(last))).await?,
+    };
+    let zone = &context.settings.time_zone;
+    let changes = table.delta("table_changes")?.changes(first..=last).await?;
+    let pieces =
+        changes.into_iter().map(|change| piece(&table, change, zone)).collect::<Result<_>>()?;
+    let types = [DataType::Utf8, DataType::Int64, timestamp_type(zone)];
+    let added = CHANGE_COLUMNS
+        .iter()
+        .zip(types)
+        .map(|(name, own)| Column::new(name, ColumnType::Primitive(own)));
+    Pieces::new(table.clone(), table.schema(), added.collect(), pieces).relation(context)
+}
+
+fn piece(table: &Table, change: ChangedFile, zone: &str) -> Result<Piece> {
+    let (file, keys) = (&change.file, &table.schema().partition_columns);
+    let values = keys.iter().map(|&key| {
+        let column = &table.schema().columns[key];
+        parse_partition_values(column, [file.partition_text(column)].into_iter())
+    });
+    let (values, one_row) =
+        (values.collect::<Result<_, _>>()?, RecordBatchOptions::new().with_row_count(Some(1)));
+    let fills = [
+        ScalarValue::Utf8View(change.change_type.map(str::to_owned)),
+        ScalarValue::Int64(Some(change.version as i64)),
+        ScalarValue::TimestampMicrosecond(
+            change.committed_at_ms.checked_mul(1000),
+            Some(zone.into()),
+        ),
+    ];
+    Ok(Piece {
+        file: DataFile {
+            path: file.path.clone(),
+            deletion_vector: file.deletion_vector.clone().map(Arc::new),
+            partition_values: RecordBatch::try_new_with_options(
+                table.arrow_schema(keys),
+                values,
+                &one_row,
+            )?,
+        },
+        size: file.bytes() as i64,
+        rows: match change.rows {
+            ChangedRows::Live => Positions::All,
+            ChangedRows::At(positions) => Positions::Only(positions),
+        },
+        fills: fills.map(Fill::Value).into(),
+    })
+}

@@ -1,0 +1,188 @@
+//! Reads chosen rows of chosen files, with columns that say where each row came from.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, BooleanArray, Int64Array, RecordBatch, RecordBatchOptions};
+use arrow::buffer::BooleanBuffer;
+use arrow::compute::kernels::zip::zip;
+use arrow::compute::{filter_record_batch, is_null};
+use arrow::datatypes::{Schema, SchemaRef};
+use datafusion::common::ScalarValue;
+use futures::{StreamExt, TryStreamExt, stream};
+use limno_index::{
+    Column, DataFile, DataReader, IndexRequest, RowGroup, TableSchema, positions_within,
+};
+use roaring::RoaringTreemap;
+
+use super::Batches;
+use super::file_scan::{SPARSE, row_group_outcomes};
+use super::shares::Shares;
+use crate::catalog::Table;
+use crate::error::{Error, Result};
+
+/// Some of a file's live rows.
+#[derive(Clone, Debug)]
+pub(crate) enum Positions {
+    All,
+    Only(RoaringTreemap),
+    Except(RoaringTreemap),
+}
+
+/// The value of an added column in the rows for which the file stores none.
+#[derive(Clone, Debug)]
+pub(crate) enum Fill {
+    Value(ScalarValue),
+    /// This number plus the row's position.
+    Counting(i64),
+}
+
+#[derive(Debug)]
+pub(crate) struct Piece {
+    pub(crate) file: DataFile,
+    pub(crate) size: i64,
+    pub(crate) rows: Positions,
+    /// One for each added column.
+    pub(crate) fills: Vec<Fill>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Pieces {
+    pub(super) table: Arc<Table>,
+    /// The table's columns, then the added ones.
+    pub(super) schema: Arc<TableSchema>,
+    pub(crate) pieces: Arc<[Piece]>,
+    /// Rules out row groups.
+    pub(crate) pruning: IndexRequest,
+}
+
+impl Pieces {
+    pub(crate) fn new(
+        table: Arc<Table>,
+        own: &TableSchema,
+        added: Vec<Column>,
+        pieces: Vec<Piece>,
+    ) -> Self {
+        let schema = TableSchema { columns: [own.columns.clone(), added].concat(), ..own.clone() };
+        Self {
+            table,
+            schema: Arc::new(schema),
+            pieces: pieces.into(),
+            pruning: IndexRequest::default(),
+        }
+    }
+
+    pub(crate) fn all_columns(&self) -> Vec<usize> {
+        (0..self.schema.columns.len()).collect()
+    }
+
+    pub(super) fn arrow_schema(&self, columns: &[usize]) -> SchemaRef {
+        Arc::new(Schema::new(self.schema.fields(columns)))
+    }
+
+    /// For each thread, its pieces and their bytes.
+    pub(crate) fn shares(&self) -> Vec<Vec<(usize, Range<u64>)>> {
+        let sizes = Vec::from_iter(self.pieces.iter().map(|piece| piece.size));
+        let shares = Shares::new(&sizes, false);
+        (0..shares.count).map(|share| shares.of(share, &sizes)).collect()
+    }
+
+    /// The rows of a piece in the row groups that start within `bytes`.
+    pub(crate) fn read(&self, piece: usize, bytes: Range<u64>, columns: Vec<usize>) -> Batches {
+        let own = self.clone();
+        let groups = async move {
+            let (table, file) = (&own.table, &own.pieces[piece].file);
+            let reader =
+                DataReader::open(&table.storage, table.index.root(), own.schema.clone(), file);
+            let reader = Arc::new(reader.await?);
+            let may_match = row_group_outcomes(&own.pruning, &reader)?.may_be_true;
+            let mut groups = reader.row_groups().to_vec();
+            groups.retain(|group| bytes.contains(&group.offset) && may_match.value(group.index));
+            let read =
+                move |group| own.clone().read_group(piece, reader.clone(), group, columns.clone());
+            Ok::<_, Error>(stream::iter(groups).then(read).try_flatten())
+        };
+        stream::once(groups).try_flatten().boxed()
+    }
+
+    async fn read_group(
+        self,
+        piece: usize,
+        reader: Arc<DataReader>,
+        group: RowGroup,
+        columns: Vec<usize>,
+    ) -> Result<Batches> {
+        let mut positions = reader.live_positions(&group);
+        let mut wanted = self.pieces[piece].rows.among(&positions, &group);
+        let count = wanted.count_set_bits();
+        if count == 0 {
+            return Ok(stream::empty().boxed());
+        }
+        let mut skipping = None;
+        if count < wanted.len() / SPARSE {
+            positions = wanted.set_indices().map(|row| positions[row]).collect();
+            skipping = Some(std::mem::replace(&mut wanted, BooleanBuffer::new_set(count)));
+        }
+        let batches = reader.read(&group, &columns, &self.arrow_schema(&columns), skipping).await?;
+        let mut start = 0;
+        Ok(stream::iter(batches.map(move |batch| {
+            let batch = batch?;
+            let rows = start..start + batch.num_rows();
+            start = rows.end;
+            let here = positions.get(rows.clone()).ok_or_else(|| {
+                limno_storage::Error::corrupt(
+                    &self.pieces[piece].file.path,
+                    "it has more rows than its footer says",
+                )
+            })?;
+            let filled = self.filled(&self.pieces[piece].fills, batch, &columns, here)?;
+            Ok(filter_record_batch(
+                &filled,
+                &BooleanArray::new(wanted.slice(rows.start, rows.len()), None),
+            )?)
+        }))
+        .boxed())
+    }
+
+    fn filled(
+        &self,
+        fills: &[Fill],
+        batch: RecordBatch,
+        columns: &[usize],
+        positions: &[u64],
+    ) -> Result<RecordBatch> {
+        let ((schema, mut arrays, rows), first_added) =
+            (batch.into_parts(), self.schema.columns.len() - fills.len());
+        for (stored, column) in arrays.iter_mut().zip(columns) {
+            let Some(added) = column.checked_sub(first_added) else { continue };
+            let filler: ArrayRef = match &fills[added] {
+                Fill::Value(value) => value.to_array_of_size(rows)?,
+                Fill::Counting(first) => Arc::new(Int64Array::from_iter_values(
+                    positions.iter().map(|position| first.wrapping_add_unsigned(*position)),
+                )),
+            };
+            *stored = if stored.null_count() == rows {
+                filler
+            } else {
+                zip(&is_null(stored)?, &filler, stored)?
+            };
+        }
+        let options = RecordBatchOptions::new().with_row_count(Some(rows));
+        Ok(RecordBatch::try_new_with_options(schema, arrays, &options)?)
+    }
+}
+
+impl Positions {
+    /// Which of the `live` positions of a row group are chosen.
+    fn among(&self, live: &[u64], group: &RowGroup) -> BooleanBuffer {
+        let (Self::Only(listed) | Self::Except(listed)) = self else {
+            return BooleanBuffer::new_set(live.len());
+        };
+        let (mut listed, is_only) =
+            (positions_within(listed, group).peekable(), matches!(self, Self::Only(_)));
+        BooleanBuffer::collect_bool(live.len(), |row| {
+            while listed.next_if(|position| *position < live[row]).is_some() {}
+            (listed.peek() == Some(&live[row])) == is_only
+        })
+    }
+}

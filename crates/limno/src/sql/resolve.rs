@@ -1,0 +1,146 @@
+//! Finds what a name in a statement stands for.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use datafusion::common::ScalarValue;
+use datafusion::sql::sqlparser::ast::{
+    DataType, Expr, ObjectName, Spanned, TableVersion, TimezoneInfo,
+};
+use limno_storage::Location;
+
+use super::build::cast;
+use super::{Relation, TableName};
+use crate::catalog::{AsOf, Entry, FullName, Table, View, by_path};
+use crate::context::Context;
+use crate::error::{Error, Result};
+
+/// Spark's limit on views within views.
+pub(super) const DEEPEST_VIEW: usize = 100;
+/// Starts the names of bound relations. No name that a user can type does.
+pub(super) const BOUND: &str = "\0bound ";
+
+/// Where in a statement a query is.
+#[derive(Clone, Default)]
+pub(crate) struct Scope {
+    /// The views that are being expanded around it.
+    pub(super) views: Vec<String>,
+    /// In a view of the catalog, the database that was current when the view was made.
+    pub(super) home: Option<String>,
+    /// Relations that the statement has made, for [`super::bound`] to name.
+    pub(super) bound: Vec<Relation>,
+}
+
+pub(crate) enum Named {
+    View(Arc<View>),
+    Path { format: String, path: String },
+    Table(FullName, Location),
+}
+
+impl Scope {
+    pub(crate) fn binding(bound: Vec<Relation>) -> Self {
+        Self { bound, ..Self::default() }
+    }
+
+    pub(super) fn bound_as(&self, name: &TableName) -> Option<&Relation> {
+        self.bound.get(name.parts().first()?.value.strip_prefix(BOUND)?.parse::<usize>().ok()?)
+    }
+}
+
+impl Context {
+    pub(crate) fn resolve(&self, name: &ObjectName, scope: &Scope) -> Result<Named> {
+        let refused = |what: &str| {
+            let message = format!("a view in the catalog cannot use {what}. Make a TEMPORARY view");
+            Err(Error::statement(message).at(name.span()))
+        };
+        if let Some((format, path)) = by_path(name) {
+            if scope.home.is_some() && !Path::new(&path).is_absolute() && !path.contains(":/") {
+                return refused("a relative path");
+            }
+            return Ok(Named::Path { format, path });
+        }
+        let temporary = self.names.temporary.get(name);
+        if let (Some(view), None) = (temporary, &scope.home) {
+            return Ok(Named::View(view.clone()));
+        }
+        let full = FullName::of(name, scope.home.as_ref().unwrap_or(&self.names.database))?;
+        match self.tables.entry(&self.names.catalog, &full)? {
+            Some(Entry::View(view)) => Ok(Named::View(Arc::new(View::stored(&full, &view)?))),
+            Some(Entry::Table(table)) => {
+                Ok(Named::Table(full, self.names.catalog.location(&table.location)?))
+            }
+            None if temporary.is_some() => refused("a temporary view"),
+            None => Err(crate::catalog::not_found(name)),
+        }
+    }
+
+    /// The stored table behind a name, if it is one or is a temporary view of all of one.
+    async fn find_table(&self, name: &TableName, scope: &Scope) -> Result<Option<Arc<Table>>> {
+        let mut name = name.clone();
+        for _ in 0..DEEPEST_VIEW {
+            let (format, path) = match self.resolve(&name.name, scope)? {
+                Named::View(view) => {
+                    let whole = TableName::selected_whole_by(&view.query);
+                    let Some(inner) = whole.filter(|_| view.columns.is_empty()) else { break };
+                    if inner.version.is_some() && name.version.is_some() {
+                        let message = format!(
+                            "the view `{}` already names a version. Use AS OF on its table",
+                            view.name
+                        );
+                        return Err(Error::statement(message).at(name.name.span()));
+                    }
+                    name = TableName { version: inner.version.or(name.version), ..inner };
+                    continue;
+                }
+                Named::Path { format, .. } if format == "json" => break,
+                Named::Path { format, path } => (format, path),
+                Named::Table(_, location) => ("delta".to_owned(), location.to_string()),
+            };
+            let as_of = self.as_of(name.version.as_ref()).await?;
+            return self.tables.by_path(&format, &path, as_of).await.map(Some);
+        }
+        Ok(None)
+    }
+
+    pub(crate) async fn require_table(&self, name: &TableName, by: &str) -> Result<Arc<Table>> {
+        self.require_table_in(name, &Scope::default(), by).await
+    }
+
+    pub(super) async fn require_table_in(
+        &self,
+        name: &TableName,
+        scope: &Scope,
+        needed_by: &str,
+    ) -> Result<Arc<Table>> {
+        self.find_table(name, scope).await?.ok_or_else(|| {
+            let message = format!(
+                "{needed_by} needs a Delta table or a temporary view of all of one, \
+                 and {} is neither",
+                name.name
+            );
+            Error::statement(message).at(name.name.span())
+        })
+    }
+
+    async fn as_of(&self, version: Option<&TableVersion>) -> Result<Option<AsOf>> {
+        Ok(match version {
+            None => None,
+            Some(TableVersion::VersionAsOf(version)) => {
+                let number = version.to_string().trim_end_matches('L').parse().map_err(|_| {
+                    Error::statement("a version is a whole number, from 0").at(version.span())
+                });
+                Some(AsOf::Version(number?))
+            }
+            Some(TableVersion::TimestampAsOf(time)) => Some(AsOf::Micros(self.micros(time).await?)),
+            Some(other) => return Err(Error::unsupported(other)),
+        })
+    }
+
+    pub(super) async fn micros(&self, time: &Expr) -> Result<i64> {
+        let typed = cast(time.clone(), DataType::Timestamp(None, TimezoneInfo::None));
+        match self.constant(typed).await.map_err(|error| error.or_at(time.span()))? {
+            ScalarValue::TimestampMicrosecond(Some(micros), _) => Ok(micros),
+            _ => Err(Error::statement("the time to travel to is NULL").at(time.span())),
+        }
+    }
+}

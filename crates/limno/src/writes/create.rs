@@ -1,0 +1,316 @@
+//! CREATE TABLE and REPLACE TABLE, with or without a query.
+
+use std::path::Path;
+
+use datafusion::sql::sqlparser::ast::{ObjectName, Spanned};
+use futures::FutureExt;
+use limno_delta::{Field, Metadata, OldFiles, Snapshot, Transaction};
+use limno_storage::{ErrorKind, Location, Storage};
+use serde_json::json;
+
+use super::alter::set_properties;
+use super::columns::{clustering, storable};
+use super::insert::{append, rows_from, write_metrics};
+use super::shape::{Fields, Shape, Value};
+use super::target::Target;
+use super::{Gate, Job};
+use crate::catalog::{Catalog, Entry, FullName, Kind, StoredTable, by_path, not_found};
+use crate::commands::already_exists;
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::sql::{Creation, NewTable, Relation, Write};
+
+const LOG_FOLDER: &str = "_delta_log";
+
+struct Creating<'a> {
+    context: &'a Context,
+    write: &'a Write,
+    gate: &'a Gate,
+    table: &'a NewTable,
+}
+
+/// A new managed table's folder, which is deleted unless the catalog takes the table.
+struct Claim {
+    storage: Storage,
+    folder: Option<Location>,
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        self.folder.iter().for_each(|folder| _ = self.storage.delete_tree(folder).now_or_never());
+    }
+}
+
+pub(super) async fn run(
+    context: &Context,
+    write: &Write,
+    gate: &Gate,
+    table: &NewTable,
+) -> Result<()> {
+    let (own, name) = (Creating { context, write, gate, table }, &write.table.name);
+    if !table.partitioning.is_empty() && !table.clustering.is_empty() {
+        return Err(Error::statement(
+            "a table cannot have both PARTITIONED BY and CLUSTER BY. Keep one",
+        ));
+    }
+    if let Some((format, path)) = by_path(name) {
+        if format != "delta" {
+            return Err(Error::unsupported(format!("writing the {format} format")).at(name.span()));
+        }
+        let root = Location::parse(&path)?;
+        return own.at(&root, Snapshot::exists(&context.tables.storage, &root).await?, name).await;
+    }
+    let (catalog, full) = (&context.names.catalog, FullName::new(name, &context.names.database)?);
+    let (database, entry) =
+        catalog.read(|all| Ok((all.database(&full.database)?, all.entry(&full)?)))?;
+    match (entry, &table.location) {
+        (Some(_), _) if table.creation == Creation::IfNotExists => Ok(()),
+        (Some(Entry::View(_)), _) => {
+            Err(Error::statement(format!("{full} is a view. Drop it, or choose another name")))
+        }
+        (Some(Entry::Table(stored)), _) => {
+            own.at(&catalog.location(&stored.location)?, true, name).await
+        }
+        (None, _) if table.creation == Creation::Replace => Err(not_found(name)),
+        (None, Some(location)) => own.external(&full, &Location::parse(location)?).await,
+        (None, None) => own.managed(&full, &Catalog::folder(&full.database, &database)).await,
+    }
+}
+
+impl Creating<'_> {
+    /// For a name that already says where the table is.
+    async fn at(&self, root: &Location, is_taken: bool, name: &ObjectName) -> Result<()> {
+        match self.table.creation {
+            Creation::IfNotExists if is_taken => return Ok(()),
+            Creation::New if is_taken => {
+                return Err(already_exists(Kind::Table, name).at(name.span()));
+            }
+            Creation::Replace if !is_taken => return Err(not_found(name)),
+            _ => {}
+        }
+        let given = self.table.location.as_deref().map(Location::parse).transpose()?;
+        if given.is_some_and(|given| given.canonical() != root.canonical()) {
+            return Err(Error::statement(format!(
+                "the table is at {root}, and LOCATION cannot move it. Leave that out"
+            )));
+        }
+        self.write(root, self.definition().await?, false).await
+    }
+
+    async fn external(&self, full: &FullName, root: &Location) -> Result<()> {
+        let NewTable { creation, query, columns, .. } = self.table;
+        let replaces = *creation == Creation::OrReplace && (query.is_some() || !columns.is_empty());
+        if replaces || !Snapshot::exists(&self.context.tables.storage, root).await? {
+            self.write(root, self.definition().await?, false).await?;
+        } else if query.is_some() {
+            return Err(Error::statement(format!(
+                "{root} already holds a table. Use CREATE OR REPLACE TABLE, or leave out the query to give it a name"
+            )));
+        } else {
+            self.check_agrees_with(root).await?;
+            self.gate.pass()?;
+        }
+        self.register(full, StoredTable { location: root.to_string(), managed: false })
+    }
+
+    async fn managed(&self, full: &FullName, folder: &Path) -> Result<()> {
+        let (definition, storage) = (self.definition().await?, &self.context.tables.storage);
+        // A renamed table, or a crash, may have left the plain name in use.
+        for number in 1_u64.. {
+            let suffix = if number == 1 { String::new() } else { format!("-{number}") };
+            let location =
+                folder.join(format!("{}{suffix}", full.name)).to_string_lossy().into_owned();
+            let root = self.context.names.catalog.location(&location)?;
+            if storage.claim_folder(&root).await? {
+                let mut claim = Claim { storage: storage.clone(), folder: Some(root.clone()) };
+                self.write(&root, definition, true).await?;
+                self.register(full, StoredTable { location, managed: true })?;
+                claim.folder = None;
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn register(&self, full: &FullName, table: StoredTable) -> Result<()> {
+        self.context.names.catalog.change(|records| match records.entry(full)? {
+            Some(_) => {
+                Err(Error::new(ErrorKind::Conflict, format!("{full} was created meanwhile")))
+            }
+            None => records.put(full, &Entry::Table(table)),
+        })
+    }
+
+    async fn definition(&self) -> Result<(Metadata, Option<Relation>)> {
+        let (mut columns, mut source) = (self.table.columns.clone(), None);
+        match (&self.table.query, columns.is_empty()) {
+            (Some(query), true) => {
+                let relation = source.insert(self.context.plan_query(query).await?);
+                let typed = self.context.analyze(relation.plan.clone())?;
+                for (name, field) in relation.names.iter().zip(typed.schema().fields()) {
+                    columns.push(Field::new(name, storable(name, field.data_type())?));
+                }
+            }
+            (Some(_), false) => {
+                return Err(Error::statement(
+                    "the query gives the table its columns. Leave out their definitions, and use CAST and AS",
+                ));
+            }
+            (None, true) => {
+                return Err(Error::statement(
+                    "the table needs columns, a query, or the LOCATION of a Delta table",
+                ));
+            }
+            (None, false) => {}
+        }
+        let mut metadata = Metadata::new(columns, self.table.partitioning.clone())?;
+        set_properties(&mut metadata, &self.table.properties)?;
+        metadata.description = self.table.comment.clone().or(metadata.description);
+        Ok((metadata, source))
+    }
+
+    async fn write(
+        &self,
+        root: &Location,
+        (metadata, source): (Metadata, Option<Relation>),
+        is_managed: bool,
+    ) -> Result<()> {
+        let Self { context, write, gate, table } = *self;
+        let (storage, replaces) = (
+            &context.tables.storage,
+            matches!(table.creation, Creation::OrReplace | Creation::Replace),
+        );
+        let mut job = if replaces && Snapshot::exists(storage, root).await? {
+            let old = context.tables.by_path("delta", &root.to_string(), None).await?;
+            let mut job = Job::on(context, write, gate, &old).await?;
+            job.transaction.check_removable()?;
+            job.transaction.define(metadata, OldFiles::Go)?;
+            let mut target = Target::new(old);
+            let all = target.pick(&mut job, None).await?;
+            target.load_entries(all.0.into_keys().collect()).await?;
+            target.entries.into_values().for_each(|entry| job.transaction.remove(entry));
+            job
+        } else {
+            let transaction = Transaction::create(
+                storage.clone(),
+                root.clone(),
+                metadata,
+                &context.settings.time_zone,
+            )?;
+            Job::new(context, write, gate, transaction)
+        };
+        if job.is_repeat().await? {
+            return Ok(());
+        }
+        job.transaction.cluster_by(&clustering(job.transaction.schema(), &table.clustering)?);
+        let shape = Shape::of(&job.transaction)?;
+        shape.validate(&job).await?;
+        if job.base.is_none() {
+            reserve(storage, root).await?;
+        }
+        let mut metrics = Vec::new();
+        if let Some(source) = &source {
+            let all = Vec::from_iter(0..source.names.len());
+            let rows = rows_from(
+                &job,
+                &shape,
+                source,
+                &all,
+                vec![Value::Absent; all.len()],
+                Fields::Positional,
+            )
+            .await?;
+            let count = append(&mut job, rows).await?;
+            metrics = write_metrics(job.transaction.tally(), count);
+        }
+        let verb = match table.creation {
+            Creation::New | Creation::IfNotExists => "CREATE",
+            Creation::OrReplace => "CREATE OR REPLACE",
+            Creation::Replace => "REPLACE",
+        };
+        let metadata = job.transaction.metadata();
+        let clustering =
+            table.clustering.iter().map(|name| ObjectName::from(name.clone()).to_string());
+        let mut parameters = vec![
+            ("isManaged", is_managed.to_string()),
+            ("partitionBy", json!(metadata.partition_columns).to_string()),
+            ("clusterBy", json!(Vec::from_iter(clustering)).to_string()),
+            ("properties", serde_json::Value::from_iter(metadata.properties()).to_string()),
+        ];
+        parameters.extend(metadata.description.clone().map(|text| ("description", text)));
+        job.record(
+            &format!("{verb} TABLE{}", if source.is_some() { " AS SELECT" } else { "" }),
+            parameters,
+            metrics,
+        )
+        .await
+    }
+
+    /// A statement that names an existing table may describe it, but not differently.
+    async fn check_agrees_with(&self, root: &Location) -> Result<()> {
+        let table = self.context.tables.by_path("delta", &root.to_string(), None).await?;
+        let snapshot = table.delta("LOCATION")?;
+        let (found, stated) = (snapshot.metadata(), self.table);
+        let mut wanted = found.clone();
+        set_properties(&mut wanted, &stated.properties)?;
+        let has = crate::commands::properties(snapshot);
+        let folded =
+            |names: &[String]| Vec::from_iter(names.iter().map(|name| name.to_lowercase()));
+        let outline = |fields: &[Field]| {
+            let mut all = Vec::from_iter(
+                fields.iter().map(|own| (own.name.to_lowercase(), own.field_type.outline())),
+            );
+            all.sort();
+            all
+        };
+        let clustering = snapshot.clustering_names().await?;
+        let differences = [
+            (
+                "columns",
+                !stated.columns.is_empty()
+                    && outline(&stated.columns) != outline(found.fields()?.fields()),
+            ),
+            (
+                "partitioning",
+                !stated.partitioning.is_empty()
+                    && folded(&stated.partitioning)
+                        != folded(found.partition_columns.as_deref().unwrap_or_default()),
+            ),
+            (
+                "clustering",
+                !stated.clustering.is_empty()
+                    && !stated
+                        .clustering
+                        .iter()
+                        .map(|own| super::expressions::lower(own))
+                        .eq(clustering.iter().map(|own| folded(own))),
+            ),
+            (
+                "properties",
+                wanted.properties().any(|(key, value)| has.get(key).is_none_or(|own| own != value)),
+            ),
+            ("comment", stated.comment.is_some() && stated.comment != found.description),
+        ];
+        match differences.iter().find(|(_, differs)| *differs) {
+            Some((what, _)) => Err(Error::statement(format!(
+                "the table at {root} differs from the statement in its {what}. Give only the LOCATION, and then use ALTER TABLE"
+            ))),
+            None => Ok(()),
+        }
+    }
+}
+
+/// VACUUM would delete any stranger's file in a table's folder, so a new table needs one of its own.
+/// The log's folder comes first, and marks what an interrupted attempt leaves as ours.
+async fn reserve(storage: &Storage, root: &Location) -> Result<()> {
+    let entries = storage.list(root, "").await?.unwrap_or_default();
+    if !entries.iter().any(|entry| entry.name == LOG_FOLDER)
+        && !entries.iter().all(|entry| entry.name.starts_with('.'))
+    {
+        return Err(Error::statement(format!(
+            "{root} holds files, and is not a Delta table. Choose an empty folder"
+        )));
+    }
+    storage.claim_folder(&root.join(LOG_FOLDER)).await?;
+    Ok(())
+}

@@ -1,0 +1,66 @@
+//! Settles the race between a commit and Ctrl-C, so that the user is told the truth.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use limno_storage::ErrorKind;
+
+use crate::error::{Error, Result};
+
+/// What a session was doing when it was interrupted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Interrupted {
+    #[default]
+    NotWriting,
+    BeforeCommit,
+    DuringCommit,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    stage: Interrupted,
+    is_closed: bool,
+}
+
+/// Every commit of a session passes through it.
+#[derive(Clone, Debug, Default)]
+pub struct Gate(Arc<Mutex<State>>);
+
+/// A write that is under way.
+pub(crate) struct Writing(Gate);
+
+impl Gate {
+    /// No commit starts after this, until [`Self::open`].
+    pub fn close(&self) -> Interrupted {
+        let mut state = self.state();
+        state.is_closed = true;
+        state.stage
+    }
+
+    pub fn open(&self) {
+        self.state().is_closed = false;
+    }
+
+    pub(crate) fn begin(&self) -> Writing {
+        self.state().stage = Interrupted::BeforeCommit;
+        Writing(self.clone())
+    }
+
+    pub(super) fn pass(&self) -> Result<()> {
+        let mut state = self.state();
+        if state.is_closed {
+            return Err(Error::new(ErrorKind::System, "the statement was interrupted"));
+        }
+        state.stage = Interrupted::DuringCommit;
+        Ok(())
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Drop for Writing {
+    fn drop(&mut self) {
+        self.0.state().stage = Interrupted::NotWriting;
+    }
+}

@@ -1,0 +1,238 @@
+//! INSERT INTO, INSERT OVERWRITE and INSERT … REPLACE WHERE.
+
+use std::sync::Arc;
+
+use datafusion::logical_expr::ident;
+use datafusion::sql::sqlparser::ast::{BinaryOperator, Expr, Ident, Query, SetExpr};
+use limno_delta::Tally;
+use limno_index::parse_partition_values;
+use serde_json::json;
+
+use super::Job;
+use super::assign::unknown_column;
+use super::edit::Edit;
+use super::expressions::{is_default, null, require_steady};
+use super::job::Metrics;
+use super::picks::Picks;
+use super::shape::{Check, Fields, NewRows, Shape, Value};
+use super::sink::Sink;
+use super::target::Target;
+use crate::catalog::Table;
+use crate::commands::{counted, partition_key, spec_value};
+use crate::error::{Error, Result};
+use crate::functions::in_resolved_keys;
+use crate::output::Rows;
+use crate::rules::Limits;
+use crate::settings::OVERWRITE_MODE;
+use crate::sql::{
+    Insert, Relation, and, binary, bound, call, column, select_from, string, type_name,
+};
+
+/// The columns to which a PARTITION clause gives values. `None` is NULL.
+type Fixed = Vec<(usize, Option<Expr>)>;
+
+pub(super) async fn run(mut job: Job<'_>, table: Arc<Table>, insert: &Insert) -> Result<Rows> {
+    job.transaction.check_new_rows()?;
+    let (mut shape, fixed) = (Shape::of(&job.transaction)?, fixed_keys(&table, insert)?);
+    let replaces = insert.overwrite || insert.replace_where.is_some();
+    if replaces {
+        job.transaction.check_removable()?;
+    }
+    if let Some(condition) = &insert.replace_where {
+        require_steady(&condition.expr, "REPLACE WHERE")?;
+        shape.checks.push(Check {
+            title: format!("REPLACE WHERE {}", condition.text),
+            expr: condition.expr.clone(),
+        });
+    }
+    let rows = new_rows(&job, &table, insert, &shape, &fixed).await?;
+    let keys = &table.schema().partition_columns;
+    let is_dynamic = insert.overwrite
+        && fixed.len() < keys.len()
+        && job.context.settings.value::<String>(OVERWRITE_MODE).as_deref() == Some("dynamic");
+    let filter = match &insert.replace_where {
+        Some(condition) => Some(condition.expr.clone()),
+        None => and(fixed.iter().map(|(key, value)| has_value(&table, *key, value))),
+    };
+    let (mut target, mut inserted, mut replaced) =
+        (Target::new(table.clone()), 0, Picks::default());
+    let mut rows = Some(rows);
+    if let Some(rows) = rows.take_if(|_| is_dynamic) {
+        inserted = append(&mut job, rows).await?;
+        replaced = written_partitions(&mut job, &mut target).await?;
+    } else if replaces {
+        replaced = target.pick(&mut job, filter.as_ref()).await?;
+    }
+    let deleted = target.count(&replaced).filter(|_| replaces);
+    let mut edit = Edit::begin(&job, target, &replaced, &Picks::default()).await?;
+    if let Some(rows) = rows {
+        inserted = edit.sink.add(&job, rows, "insert").await?;
+    }
+    let edited = edit.finish(&mut job).await?;
+    let mut metrics = write_metrics(edited.files, inserted + edited.copied_rows);
+    if replaces {
+        metrics.extend(edited.metrics().into_iter().filter(|(name, _)| name.starts_with("num")));
+        metrics.extend(deleted.map(|rows| ("numDeletedRows", rows)));
+    }
+    let names = Vec::from_iter(keys.iter().map(|&key| &table.schema().columns[key].name));
+    let mode = if replaces { "Overwrite" } else { "Append" };
+    let mut parameters = vec![("mode", mode.to_owned()), ("partitionBy", json!(names).to_string())];
+    parameters.extend(insert.replace_where.as_ref().map(|own| ("predicate", own.text.clone())));
+    job.commit("WRITE", parameters, metrics).await?;
+    Rows::numbers(
+        &[("num_affected_rows", Some(inserted)), ("num_inserted_rows", Some(inserted))],
+        true,
+    )
+}
+
+/// Writes rows into finished files, and gives their number.
+pub(super) async fn append(job: &mut Job<'_>, rows: NewRows) -> Result<u64> {
+    let mut sink = Sink::new(job, false)?;
+    let count = sink.add(job, rows, "insert").await?;
+    sink.finish(&mut job.transaction).await.map(|()| count)
+}
+
+pub(super) fn write_metrics(files: Tally, rows: u64) -> Metrics {
+    vec![
+        ("numFiles", files.added_files),
+        ("numOutputRows", rows),
+        ("numOutputBytes", files.added_bytes),
+    ]
+}
+
+/// Rows from a query whose columns are for the table's `filled` ones. The others have `values`.
+pub(super) async fn rows_from(
+    job: &Job<'_>,
+    shape: &Shape,
+    source: &Relation,
+    filled: &[usize],
+    mut values: Vec<Value>,
+    fields: Fields,
+) -> Result<NewRows> {
+    let (alias, names) =
+        (Ident::new("source"), Vec::from_iter(filled.iter().map(|own| format!("\u{200b}{own}"))));
+    for (position, name) in filled.iter().zip(&names) {
+        values[*position] = Value::given(column(&alias, name));
+    }
+    let select = |values| select_from(values, bound(0, &alias), None, None);
+    shape
+        .rows(job, values, None, fields, select, vec![source.project(source.columns(), names)?])
+        .await
+}
+
+fn fixed_keys(table: &Table, insert: &Insert) -> Result<Fixed> {
+    let (mut named, mut fixed) = (Vec::new(), Vec::new());
+    for (key, value) in &insert.spec {
+        let position = partition_key(table, key)?;
+        if named.contains(&position) {
+            return Err(twice(key));
+        }
+        named.push(position);
+        value.iter().try_for_each(|value| require_steady(value, "PARTITION"))?;
+        fixed.extend(
+            value
+                .as_ref()
+                .map(|value| (position, spec_value(&table.schema().columns[position], value))),
+        );
+    }
+    Ok(fixed)
+}
+
+fn twice(column: &Ident) -> Error {
+    Error::statement(format!("the column `{}` is given twice. Keep one", column.value))
+        .at(column.span)
+}
+
+fn has_value(table: &Table, key: usize, value: &Option<Expr>) -> Expr {
+    let own = &table.schema().columns[key];
+    let name = Expr::Identifier(Ident::with_quote('`', &own.name));
+    let Some(value) = value.clone() else { return Expr::IsNull(Box::new(name)) };
+    // The value as the new rows will have it.
+    let mut typed = call("cast as", [value, string(type_name(&own.data_type()))]);
+    if let Some(declared) = &own.declared_type {
+        typed = call("fit to", [typed, string(declared), string(&own.name)]);
+    }
+    binary(name, BinaryOperator::Spaceship, typed)
+}
+
+async fn new_rows(
+    job: &Job<'_>,
+    table: &Table,
+    insert: &Insert,
+    shape: &Shape,
+    fixed: &Fixed,
+) -> Result<NewRows> {
+    let is_fixed = |column: &usize| fixed.iter().any(|(key, _)| key == column);
+    let positions = |names: &[Ident]| {
+        names.iter().try_fold(Vec::new(), |found, name| {
+            match table.column(&name.value.to_lowercase()) {
+                None => Err(unknown_column(name, &table.schema().columns)),
+                Some(column) if found.contains(&column) || is_fixed(&column) => Err(twice(name)),
+                Some(column) => Ok([found, vec![column]].concat()),
+            }
+        })
+    };
+    let mut filled = match insert.columns.is_empty() {
+        true => table.all_columns().into_iter().filter(|column| !is_fixed(column)).collect(),
+        false => positions(&insert.columns)?,
+    };
+    let mut query = Query::clone(&insert.query);
+    let computed = fill_defaults(&mut query, shape, &filled)?;
+    let mut source = job.plan(query, Vec::new()).await?;
+    if insert.by_name {
+        filled = positions(&Vec::from_iter(source.names.iter().map(Ident::new)))?;
+    }
+    if filled.len() != source.names.len() {
+        let names =
+            Vec::from_iter(filled.iter().map(|&own| table.schema().columns[own].name.as_str()));
+        return Err(Error::statement(format!(
+            "INSERT has {} for {} ({}). Give one for each, or list the columns after the table's name",
+            counted(source.names.len(), "value"),
+            counted(filled.len(), "column"),
+            names.join(", ")
+        )));
+    }
+    if !computed.is_empty() {
+        let kept =
+            filled.iter().zip(source.columns()).filter(|(column, _)| !computed.contains(column));
+        let (kept, columns): (Vec<usize>, _) = kept.unzip();
+        source = source.project(columns, kept.iter().map(usize::to_string).collect())?;
+        filled = kept;
+    }
+    let mut values = vec![Value::Absent; table.schema().columns.len()];
+    for (key, value) in fixed {
+        values[*key] = Value::given(value.clone().unwrap_or_else(null));
+    }
+    let fields = if insert.by_name { Fields::Named } else { Fields::Positional };
+    rows_from(job, shape, &source, &filled, values, fields).await
+}
+
+/// Puts columns' defaults for DEFAULT in VALUES. Gives the generated columns that have it in every row.
+fn fill_defaults(query: &mut Query, shape: &Shape, filled: &[usize]) -> Result<Vec<usize>> {
+    let SetExpr::Values(values) = &mut *query.body else { return Ok(Vec::new()) };
+    let mut computed = Vec::new();
+    for (position, &column) in filled.iter().enumerate() {
+        let rows = values.rows.len();
+        let cells = values.rows.iter_mut().filter_map(|row| row.content.get_mut(position));
+        let defaults = Vec::from_iter(cells.filter(|cell| is_default(cell)));
+        computed.extend((shape.is_generated(column) && defaults.len() == rows).then_some(column));
+        for cell in defaults {
+            *cell = shape.default_of(column)?;
+        }
+    }
+    Ok(computed)
+}
+
+/// The old files of the partitions that the transaction has written to.
+async fn written_partitions(job: &mut Job<'_>, target: &mut Target) -> Result<Picks> {
+    let schema = job.transaction.schema().clone();
+    let (mut keys, mut values) = (Vec::new(), Vec::new());
+    for key in schema.partition_columns.iter().map(|&key| &schema.columns[key]) {
+        let texts = job.transaction.added().iter().map(|file| file.partition_text(key));
+        values.push(parse_partition_values(key, texts)?);
+        keys.push(ident(key.name.to_lowercase()));
+    }
+    let limits =
+        Limits { filters: vec![in_resolved_keys(keys, &values, true)?], ..Limits::default() };
+    Ok(Picks::whole(target.find(job, &limits).await?.all()))
+}

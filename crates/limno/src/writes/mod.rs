@@ -1,0 +1,59 @@
+//! Runs the statements that write to a Delta table.
+//!
+//! A `job` holds the transaction. A statement that changes rows first picks them in the files of
+//! its `target`, by position. An `edit` then takes those rows out, and new rows, brought into the
+//! table's `shape`, go through a `sink` into files.
+
+mod alter;
+mod assign;
+mod columns;
+mod create;
+mod edit;
+mod expressions;
+mod gate;
+mod insert;
+mod job;
+mod maintain;
+mod merge;
+mod optimize;
+mod picks;
+mod shape;
+mod sink;
+mod target;
+mod update;
+
+pub use self::gate::{Gate, Interrupted};
+use self::job::Job;
+use crate::context::Context;
+use crate::error::Result;
+use crate::output::Rows;
+use crate::sql::{Action, Write};
+
+/// Fails with a conflict, having changed nothing, if another writer got in its way.
+pub(crate) async fn run(context: &Context, write: &Write, gate: &Gate) -> Result<Option<Rows>> {
+    if let Action::Create(table) = &write.action {
+        return create::run(context, write, gate, table).await.map(|()| None);
+    }
+    let (mut job, table) = Job::open(context, write, gate).await?;
+    if job.is_repeat().await? {
+        return Rows::numbers(&[("num_affected_rows", Some(0))], true).map(Some);
+    }
+    Ok(Some(match &write.action {
+        Action::Insert(insert) => insert::run(job, table, insert).await?,
+        Action::Delete(filter) => update::delete(job, table, filter.as_ref()).await?,
+        Action::Update(assignments, filter) => {
+            update::update(job, table, assignments, filter.as_ref()).await?
+        }
+        Action::Merge(merge) => merge::run(job, table, merge).await?,
+        Action::Optimize(filter) => optimize::run(job, table, filter.as_ref()).await?,
+        Action::Vacuum { retained_hours, dry_run } => {
+            maintain::vacuum(job, &table, *retained_hours, *dry_run).await?
+        }
+        Action::Restore(version) => maintain::restore(job, &table, version).await?,
+        Action::Truncate => return update::truncate(job, table).await.map(|()| None),
+        Action::Alter(alteration) => {
+            return alter::run(job, &table, alteration).await.map(|()| None);
+        }
+        Action::Create(_) => return Ok(None),
+    }))
+}

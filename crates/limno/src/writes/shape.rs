@@ -1,0 +1,291 @@
+//! Makes a query's values into rows that a table accepts: typed, completed and checked.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, AsArray, RecordBatch};
+use arrow::datatypes::DataType;
+use datafusion::common::ScalarValue;
+use datafusion::logical_expr::{Expr as PlanExpr, lit};
+use datafusion::sql::sqlparser::ast::{Expr, Ident, Query};
+use limno_delta::fields::key;
+use limno_delta::{Field, Transaction};
+use limno_index::TableSchema;
+
+use super::Job;
+use super::expressions::{columns_in, null, require_default, require_pure};
+use crate::error::{Error, Result};
+use crate::functions::{scalar_function, to_text};
+use crate::sql::{Relation, bound, call, column, parse_expr, parse_query, select_from};
+
+/// How the fields of a struct value meet those of its column.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Fields {
+    Positional,
+    Named,
+    /// Those that the value lacks are NULL.
+    NamedOrNull,
+}
+
+/// What a statement has for one column.
+#[derive(Clone)]
+pub(super) enum Value {
+    Given(Box<Expr>),
+    /// What the row had before. A generated column is computed again.
+    Kept(Box<Expr>),
+    /// It gets its default, its generated value or NULL.
+    Absent,
+}
+
+/// A condition that every new row must pass.
+#[derive(Clone)]
+pub(super) struct Check {
+    pub(super) title: String,
+    pub(super) expr: Expr,
+}
+
+/// The table's columns, then any that track a row, then the result of each check.
+pub(super) struct NewRows {
+    pub(super) relation: Relation,
+    pub(super) checks: Arc<Checks>,
+}
+
+pub(super) struct Checks {
+    schema: Arc<TableSchema>,
+    /// Each one's title, and the columns to show for a row that fails it.
+    all: Vec<(String, Vec<usize>)>,
+}
+
+pub(super) struct Shape {
+    schema: Arc<TableSchema>,
+    fields: Vec<Field>,
+    pub(super) checks: Vec<Check>,
+    tracks_rows: bool,
+}
+
+impl Value {
+    pub(super) fn given(expr: Expr) -> Self {
+        Self::Given(Box::new(expr))
+    }
+}
+
+impl Shape {
+    pub(super) fn of(transaction: &Transaction) -> Result<Self> {
+        let (metadata, mut checks) = (transaction.metadata(), Vec::new());
+        let fields = metadata.fields()?;
+        for (name, sql) in metadata.constraints() {
+            let title = format!("the constraint {name} CHECK ({sql})");
+            checks.push(Check { expr: stored(sql, &title)?, title });
+        }
+        for field in fields.parts().into_iter().flat_map(|part| part.fields()) {
+            let Some(json) = field.text(key::INVARIANT) else { continue };
+            let invariant: serde_json::Value = serde_json::from_str(json).unwrap_or_default();
+            let sql = invariant["expression"]["expression"].as_str().unwrap_or(json);
+            let title = format!("the invariant ({sql})");
+            checks.push(Check { expr: stored(sql, &title)?, title });
+        }
+        let (schema, tracks_rows) = (transaction.schema().clone(), transaction.tracks_rows());
+        Ok(Self { schema, fields: fields.fields().to_vec(), checks, tracks_rows })
+    }
+
+    pub(super) fn is_generated(&self, column: usize) -> bool {
+        self.fields[column].text(key::GENERATED).is_some()
+    }
+
+    pub(super) fn default_of(&self, column: usize) -> Result<Expr> {
+        let field = &self.fields[column];
+        let title = format!("the default of `{}`", field.name);
+        field.text(key::DEFAULT).map_or(Ok(null()), |sql| stored(sql, &title))
+    }
+
+    /// Fails if the table stores an expression that is not valid for it.
+    pub(super) async fn validate(&self, job: &Job<'_>) -> Result<()> {
+        self.checks.iter().try_for_each(|check| require_pure(&check.expr, "a constraint"))?;
+        for (position, field) in self.fields.iter().enumerate() {
+            require_default(&self.default_of(position)?)?;
+            let Some(sql) = field.text(key::GENERATED) else { continue };
+            let expr = parse_expr(sql)?;
+            require_pure(&expr, "a generated column")?;
+            let inputs = columns_in(&expr, &self.schema, "");
+            if field.text(key::DEFAULT).is_some()
+                || inputs.iter().any(|&input| self.is_generated(input))
+            {
+                return Err(Error::statement(format!(
+                    "the generated column `{}` can have no default, and use no generated column",
+                    field.name
+                )));
+            }
+        }
+        let one_row = job.context.plan_query(&parse_query("SELECT 1")?).await?;
+        let select = |values| select_from(values, bound(0, &row_alias()), None, None);
+        let values = vec![Value::Absent; self.fields.len()];
+        let rows = self.rows(job, values, None, Fields::Named, select, vec![one_row]).await?;
+        job.context.analyze(rows.relation.plan).map(drop)
+    }
+
+    /// `select` makes the query that gives some values, and may name the `relations`.
+    pub(super) async fn rows(
+        &self,
+        job: &Job<'_>,
+        values: Vec<Value>,
+        row_id: Option<Expr>,
+        fields: Fields,
+        select: impl FnOnce(Vec<Expr>) -> Query,
+        relations: Vec<Relation>,
+    ) -> Result<NewRows> {
+        let is_given = Vec::from_iter(values.iter().map(|value| matches!(value, Value::Given(_))));
+        let mut names = Vec::from_iter(self.fields.iter().map(|field| field.name.clone()));
+        let mut exprs = Vec::new();
+        for (position, value) in values.into_iter().enumerate() {
+            if is_given[position] && self.fields[position].metadata.contains_key(key::IDENTITY) {
+                job.transaction.check_new_rows()?;
+            }
+            exprs.push(match value {
+                Value::Given(expr) | Value::Kept(expr) => *expr,
+                Value::Absent => self.default_of(position)?,
+            });
+        }
+        if self.tracks_rows {
+            // An updated row keeps its id, and takes the new commit's version.
+            exprs.extend([row_id.unwrap_or_else(null), null()].map(|expr| call("bigint", [expr])));
+            names.extend(["\u{200b}id", "\u{200b}version"].map(str::to_owned));
+        }
+        let raw = job.plan(select(exprs), relations).await?;
+        let typed = raw
+            .columns()
+            .into_iter()
+            .enumerate()
+            .map(|(n, value)| self.store(job, n, value, fields));
+        let typed = raw.project(typed.collect::<Result<_>>()?, names)?;
+        let (complete, mut checks) = self.generate(job, typed, &is_given).await?;
+        checks.extend(self.checks.iter().cloned());
+        let results = checks.iter().map(|check| Expr::IsTrue(Box::new(check.expr.clone())));
+        let relation = extended(job, complete, results.collect()).await?;
+        let all = checks
+            .into_iter()
+            .map(|check| (check.title, columns_in(&check.expr, &self.schema, "")));
+        Ok(NewRows {
+            relation,
+            checks: Arc::new(Checks { schema: self.schema.clone(), all: all.collect() }),
+        })
+    }
+
+    /// Computes the generated columns that were not given, and has a check for each that was.
+    async fn generate(
+        &self,
+        job: &Job<'_>,
+        rows: Relation,
+        is_given: &[bool],
+    ) -> Result<(Relation, Vec<Check>)> {
+        let (mut generated, mut exprs) = (Vec::new(), Vec::new());
+        for (position, field) in self.fields.iter().enumerate() {
+            let Some(sql) = field.text(key::GENERATED) else { continue };
+            let title = format!("`{}` GENERATED ALWAYS AS ({sql})", field.name);
+            exprs.push(stored(sql, &title)?);
+            generated.push((position, title));
+        }
+        if generated.is_empty() {
+            return Ok((rows, Vec::new()));
+        }
+        let (mut names, mut checks) = (rows.names.clone(), Vec::new());
+        let wider = extended(job, rows, exprs).await?;
+        let mut columns = wider.columns();
+        let computed = columns.split_off(names.len());
+        for ((position, title), value) in generated.into_iter().zip(computed) {
+            let value = self.store(job, position, value, Fields::Named)?;
+            if is_given[position] {
+                let expected = format!("\u{200b}expected {position}");
+                let sides = [&names[position], &expected]
+                    .map(|name| Expr::Identifier(Ident::with_quote('`', name)));
+                checks.push(Check { title, expr: call("<=>", sides) });
+                columns.push(value);
+                names.push(expected);
+            } else {
+                columns[position] = value;
+            }
+        }
+        Ok((wider.project(columns, names)?, checks))
+    }
+
+    fn store(
+        &self,
+        job: &Job,
+        position: usize,
+        value: PlanExpr,
+        fields: Fields,
+    ) -> Result<PlanExpr> {
+        let Some(own) = self.schema.columns.get(position) else { return Ok(value) };
+        let zone = job.context.settings.time_zone.as_str().into();
+        let apply = |name, value, detail| {
+            let function = scalar_function(name, &zone).ok_or_else(|| Error::internal(name))?;
+            Ok(function.call(vec![value, lit::<ScalarValue>(detail), lit(&own.name)]))
+        };
+        let name = match fields {
+            Fields::Positional => "store by position",
+            Fields::Named => "store by name",
+            Fields::NamedOrNull => "store by name or null",
+        };
+        let stored = apply(name, value, ScalarValue::try_new_null(&own.data_type())?);
+        let has_inner_limit = self.fields[position]
+            .field_type
+            .any_field(|inner| inner.text(key::DECLARED_TYPE).is_some());
+        match &own.declared_type {
+            Some(declared) if own.data_type() == DataType::Utf8View => {
+                apply("fit to", stored?, declared.as_str().into())
+            }
+            None if !has_inner_limit => stored,
+            _ => Err(Error::unsupported(format!(
+                "writing CHAR or VARCHAR inside the column `{}`",
+                own.name
+            ))),
+        }
+    }
+}
+
+fn row_alias() -> Ident {
+    Ident::new("\u{200b}row")
+}
+
+/// The rows, with more columns that are computed from theirs.
+async fn extended(job: &Job<'_>, rows: Relation, more: Vec<Expr>) -> Result<Relation> {
+    if more.is_empty() {
+        return Ok(rows);
+    }
+    let own = Vec::from_iter(rows.names.iter().map(|name| column(&row_alias(), name)));
+    job.plan(select_from([own, more].concat(), bound(0, &row_alias()), None, None), vec![rows])
+        .await
+}
+
+fn stored(sql: &str, title: &str) -> Result<Expr> {
+    parse_expr(sql).map_err(|_| Error::unsupported(format!("the syntax of {title}")))
+}
+
+impl Checks {
+    pub(super) fn apply(&self, rows: &RecordBatch) -> Result<()> {
+        let results = &rows.columns()[rows.num_columns() - self.all.len()..];
+        for ((title, columns), results) in self.all.iter().zip(results) {
+            if let Some(row) = results.as_boolean().iter().position(|passed| passed != Some(true)) {
+                let values = described(&self.schema, &rows.slice(row, 1), columns)?;
+                return Err(Error::statement(format!(
+                    "a row{values} breaks {title}. Correct the row"
+                )));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// ` with a = 1, b = NULL` for the first row, or nothing if there are no columns.
+pub(super) fn described(
+    schema: &TableSchema,
+    rows: &RecordBatch,
+    columns: &[usize],
+) -> Result<String> {
+    let mut text = String::new();
+    for &column in columns {
+        let value = to_text(rows.column(column))?;
+        let value = if value.is_null(0) { "NULL" } else { value.value(0) };
+        let start = if text.is_empty() { " with" } else { "," };
+        text += &format!("{start} {} = {value}", schema.columns[column].name);
+    }
+    Ok(text)
+}
