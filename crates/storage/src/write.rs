@@ -139,14 +139,17 @@ impl Write for NewFile {
 fn in_folder<T>(path: &Path, create: impl Fn() -> io::Result<T>) -> io::Result<T> {
     match attempt(Call::Write, path, &create) {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound && parent(path) != path => {
-            let folder = parent(path);
-            match in_folder(folder, || fs::create_dir(folder)) {
-                Err(cause) if cause.kind() != io::ErrorKind::AlreadyExists => return Err(cause),
-                _ => sync(parent(folder))?,
-            }
+            make_folder(parent(path))?;
             attempt(Call::Write, path, create)
         }
         other => other,
+    }
+}
+
+fn make_folder(folder: &Path) -> io::Result<()> {
+    match in_folder(folder, || fs::create_dir(folder)) {
+        Err(cause) if cause.kind() != io::ErrorKind::AlreadyExists => Err(cause),
+        _ => sync(parent(folder)),
     }
 }
 

@@ -46,13 +46,6 @@ impl Db {
         Self { session: Some(Session::new(options).unwrap()), folder }
     }
 
-    /// Another session on the same warehouse.
-    pub fn rival(&self) -> Self {
-        let mut options = Options::default();
-        options.warehouse = Some(self.path("warehouse"));
-        Self::with_options(options)
-    }
-
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().canonicalize().unwrap().join(name)
     }

@@ -1,8 +1,10 @@
 mod binary;
 mod db;
+mod folder;
 
 pub use binary::{Run, command, limno, limno_with_stdin};
 pub use db::{Answer, Db};
+pub use folder::Folder;
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 

@@ -1,0 +1,196 @@
+//! Whatever fails, and whenever, a table is wholly its old version or wholly its new one.
+
+use std::io::{BufRead, BufReader};
+use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use limno_storage::faults::{Call, Fault, intercept};
+use rand::rngs::StdRng;
+use rand::{Rng, SeedableRng};
+
+use crate::support::{Db, Folder, command};
+
+const UPSERT: &str =
+    "MERGE INTO {t} t USING (SELECT id, 1 n, 0 p FROM range(2, 6, 3)) s ON t.id = s.id
+    WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *";
+const CREATE: &str = "CREATE TABLE {t} PARTITIONED BY (p) AS SELECT 1L id, 1 n, 1 p";
+
+/// All that a reader can see of a table, or nothing if there is none.
+fn state(db: &mut Db, table: &str) -> Vec<String> {
+    let query = format!(
+        "SELECT string(struct(*)) FROM {table} UNION ALL SELECT operation FROM history({table})"
+    );
+    match db.run(&query) {
+        Ok(answer) => {
+            answer.sorted_lines().into_iter().filter(|line| !line.starts_with("VACUUM")).collect()
+        }
+        Err(error)
+            if error.kind() == limno::ErrorKind::NotFound
+                && !error.to_string().contains("is missing") =>
+        {
+            Vec::new()
+        }
+        Err(error) => panic!("{error}"),
+    }
+}
+
+/// Runs a statement on a new copy of a table for each of its storage calls and each way to fail it.
+fn fail_each_call(properties: &str, statement: &str) {
+    let mut db = Db::new();
+    let original = Folder(db.path("original"));
+    if statement != CREATE {
+        let setup = format!(
+            "SET spark.databricks.delta.retentionDurationCheck.enabled = false;
+             CREATE TABLE {{t}} PARTITIONED BY (p) TBLPROPERTIES ({properties}) AS SELECT id, 0 n, 0 p FROM range(4);
+             INSERT INTO {{t}} VALUES (9, 0, 0); DELETE FROM {{t}} WHERE id = 1"
+        );
+        db.answer(&setup.replace("{t}", &original.name()));
+    }
+    let (old, mut new) = (state(&mut db, &original.name()), Vec::new());
+    let mut calls = Vec::new();
+    let mut faults = vec![None];
+    while let Some(fault) = faults.pop() {
+        let copy = original.copy_to(&db.path(&format!("copy {fault:?}")));
+        let (seen, log) = (AtomicUsize::new(0), Arc::new(std::sync::Mutex::new(Vec::new())));
+        let made = log.clone();
+        let watch = intercept(&copy.0, move |call, _| {
+            made.lock().unwrap().push(call);
+            let number = seen.fetch_add(1, Relaxed);
+            fault
+                .filter(|(at, _, lasts)| {
+                    number == *at || *lasts && number > *at && call == Call::Write
+                })
+                .map(|(_, how, _)| how)
+        });
+        let outcome = db.run(&statement.replace("{t}", &copy.name())).map(drop);
+        drop(watch);
+        let found = state(&mut db, &copy.name());
+        let context = format!("{statement}\nwith {fault:?} gave {outcome:?} and {found:?}");
+        if fault.is_none() {
+            (new, calls) = (found.clone(), log.lock().unwrap().clone());
+            for (at, call) in calls.iter().enumerate() {
+                faults.push(Some((at, Fault::Refused, false)));
+                // A reply can be lost, and a disk that is full stays so.
+                faults.extend(matches!(call, Call::Publish | Call::Delete).then_some(Some((
+                    at,
+                    Fault::ReplyLost,
+                    false,
+                ))));
+                faults.extend((*call == Call::Write).then_some(Some((at, Fault::Refused, true))));
+            }
+        }
+        match &outcome {
+            Ok(()) => assert_eq!(found, new, "{context}"),
+            Err(error) => {
+                assert!(
+                    fault.is_some() && error.to_string().contains("injected fault"),
+                    "{context}"
+                );
+                assert_eq!(found, old, "{context}");
+            }
+        }
+        let next =
+            if found.is_empty() { CREATE } else { "INSERT INTO {t} (id, p) VALUES (100, 0)" };
+        db.answer(&next.replace("{t}", &copy.name()));
+        assert_eq!(state(&mut db, &copy.name()).len(), found.len() + 2, "{context}");
+    }
+    assert!(calls.contains(&Call::Publish) && (old != new || statement.starts_with("VACUUM")));
+}
+
+macro_rules! fail_each_call {
+    ($($name:ident: $properties:expr, $statement:expr;)*) => {
+        $(#[test] fn $name() { fail_each_call($properties, $statement) })*
+    };
+}
+
+const PLAIN: &str = "delta.appendOnly = false";
+fail_each_call! {
+    create: PLAIN, CREATE;
+    replace: PLAIN, "CREATE OR REPLACE TABLE {t} AS SELECT 7L id, 0 p";
+    insert_with_checkpoint: "delta.checkpointInterval = 3, delta.logRetentionDuration = '0 days'", "INSERT INTO {t} VALUES (5, 5, 5)";
+    overwrite_with_v2_checkpoint: "delta.checkpointInterval = 3, delta.checkpointPolicy = 'v2'", "INSERT OVERWRITE {t} VALUES (5, 5, 5)";
+    delete_by_vector: "delta.enableDeletionVectors = true", "DELETE FROM {t} WHERE id = 2";
+    truncate: PLAIN, "TRUNCATE TABLE {t}";
+    update_with_changes: "delta.enableChangeDataFeed = true", "UPDATE {t} SET n = 1 WHERE id = 2";
+    merge_with_row_ids: "delta.enableRowTracking = true, delta.enableInCommitTimestamps = true", UPSERT;
+    alter: PLAIN, "ALTER TABLE {t} ADD COLUMN more INT";
+    optimize: PLAIN, "OPTIMIZE {t}";
+    restore: PLAIN, "RESTORE {t} TO VERSION AS OF 0";
+    vacuum: PLAIN, "VACUUM {t} RETAIN 0 HOURS";
+}
+
+/// Every statement adds one to four rows, in both partitions.
+#[test]
+fn two_hundred_kills_leave_whole_versions() {
+    const ROWS: u64 = 12;
+    let (mut db, mut random) = (Db::new(), StdRng::seed_from_u64(9));
+    let tables = ["delta.enableDeletionVectors = true", "delta.enableChangeDataFeed = true"].map(|feature| {
+        let table = Folder(db.path(feature));
+        db.answer(&format!(
+            "CREATE TABLE {} PARTITIONED BY (p) TBLPROPERTIES ({feature}, delta.checkpointInterval = 3)
+             AS SELECT id, 0L n, id % 2 p FROM range({ROWS})",
+            table.name()
+        ));
+        table.name()
+    });
+    let writes = [
+        "UPDATE {t} SET n = n + 1 WHERE id % 3 = 0",
+        "MERGE INTO {t} t USING range(4) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET n = n + 1",
+        "INSERT OVERWRITE {t} SELECT id, n + int(id > 7), p FROM {t}",
+    ];
+    let (mut commits, mut usual, mut outcomes) = ([0, 0], [Duration::ZERO; 6], [0, 0]);
+    for round in 0..206 {
+        let (table, write) = (&tables[round % 2], writes[round % 3]);
+        let script = format!("SELECT 1; {}", write.replace("{t}", table));
+        let mut child = command(&["-q", "--no-header", "-c", &script]).spawn().unwrap();
+        BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+        let (started, time) = (Instant::now(), &mut usual[round % 6]);
+        if round < 6 {
+            assert!(child.wait().unwrap().success());
+            *time = started.elapsed();
+        } else {
+            sleep(time.mul_f64(random.random_range(0.3..1.1)));
+            child.kill().unwrap();
+            let status = child.wait().unwrap();
+            assert!(status.success() || status.code().is_none());
+        }
+        let query = format!(
+            "SELECT count(*), sum(n), (SELECT max(version) FROM history({table}) LIMIT 1) FROM {table}"
+        );
+        let (found, before) = (db.answer(&query).lines(), commits[round % 2]);
+        let whole = |version: u64| [format!("{ROWS}|{}|{version}", 4 * version)];
+        let is_new = found == whole(before + 1);
+        assert!(is_new || found == whole(before), "{script} left {found:?} after {before} commits");
+        commits[round % 2] += u64::from(is_new);
+        outcomes[usize::from(is_new)] += 1;
+        // The kills follow the moment of the commit, however fast the machine is.
+        *time = time.mul_f64(if is_new { 0.9 } else { 1.05 });
+    }
+    assert!(outcomes.iter().all(|count| *count > 10), "{outcomes:?}");
+    tables.iter().for_each(|table| _ = db.answer(&writes[0].replace("{t}", table)));
+}
+
+#[test]
+fn ctrl_c_leaves_the_table_and_its_folder_as_they_were() {
+    let mut db = Db::new();
+    let t = Folder(db.path("t"));
+    db.answer(&format!(
+        "CREATE TABLE {} TBLPROPERTIES (delta.targetFileSize = '1mb') AS SELECT 1L id",
+        t.name()
+    ));
+    let before = t.files();
+    let child = command(&["-c", &format!("INSERT INTO {} SELECT * FROM range(1e15)", t.name())])
+        .spawn()
+        .unwrap();
+    while t.files().len() < before.len() + 3 {
+        sleep(Duration::from_millis(20));
+    }
+    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert_eq!(output.status.code(), Some(130));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("as it was before"));
+    assert_eq!(t.files(), before);
+}
