@@ -29,3 +29,16 @@ QUALIFY rank() OVER (PARTITION BY country ORDER BY placed_at DESC) = 1;
 -- What changed last, and how many rows there were before it.
 SELECT version, timestamp, operation FROM history(orders) LIMIT 3;
 SELECT count(*) FROM delta.`${orders}` VERSION AS OF 5;
+
+-- A table in the catalog, from a query. With deletion vectors, changes rewrite no file.
+CREATE TABLE totals TBLPROPERTIES (delta.enableDeletionVectors = true)
+AS SELECT country, sum(amount) AS amount FROM orders WHERE day < '2024-06-04' GROUP BY country;
+
+-- Later days are merged into it, in one commit.
+MERGE INTO totals t
+USING (SELECT country, sum(amount) AS amount FROM orders WHERE day >= '2024-06-04' GROUP BY country) s
+ON t.country = s.country
+WHEN MATCHED THEN UPDATE SET amount = t.amount + s.amount WHEN NOT MATCHED THEN INSERT *;
+
+-- A DELETE that covers whole files reads none.
+DELETE FROM orders WHERE day = (SELECT min(day) FROM orders);

@@ -15,8 +15,10 @@ use crate::script::{read, substitute};
 
 /// Plans and expressions are walked by recursion. Only the pages that are used are ever mapped.
 const STACK_BYTES: usize = 256 << 20;
-/// How long cancelled work gets to remove its spill files and unfinished data files.
-const CLEAN_UP: Duration = Duration::from_secs(2);
+/// How long cancelled work gets to remove its spill files, and a write its data files.
+const CLEAN_UP: Duration = Duration::from_millis(500);
+
+const WRITE_CLEAN_UP: Duration = Duration::from_secs(20);
 
 pub struct Runner {
     workers: Runtime,
@@ -87,7 +89,8 @@ impl Runner {
 
     pub fn finish(self, result: Result<(), Failure>) -> Result<(), Failure> {
         if result.is_err() {
-            self.workers.shutdown_timeout(CLEAN_UP);
+            let was_writing = matches!(result, Err(Failure::Interrupted(Some(_))));
+            self.workers.shutdown_timeout(if was_writing { WRITE_CLEAN_UP } else { CLEAN_UP });
             return result;
         }
         let closed = self.state.blocking_lock().printer.close();

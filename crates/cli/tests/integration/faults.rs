@@ -18,23 +18,23 @@ const UPSERT: &str =
     WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *";
 const CREATE: &str = "CREATE TABLE {t} PARTITIONED BY (p) AS SELECT 1L id, 1 n, 1 p";
 
-/// All that a reader can see of a table, or nothing if there is none.
+/// A table's columns and rows, or nothing if there is no table.
 fn state(db: &mut Db, table: &str) -> Vec<String> {
-    let query = format!(
-        "SELECT string(struct(*)) FROM {table} UNION ALL SELECT operation FROM history({table})"
-    );
-    match db.run(&query) {
-        Ok(answer) => {
-            answer.sorted_lines().into_iter().filter(|line| !line.starts_with("VACUUM")).collect()
-        }
-        Err(error)
-            if error.kind() == limno::ErrorKind::NotFound
-                && !error.to_string().contains("is missing") =>
-        {
-            Vec::new()
-        }
+    match db.run(&format!("TABLE {table}")) {
+        Ok(answer) => [vec![answer.names.join("|")], answer.sorted_lines()].concat(),
+        Err(error) if error.to_string().contains("is missing") => panic!("{error}"),
+        Err(error) if error.kind() == limno::ErrorKind::NotFound => Vec::new(),
         Err(error) => panic!("{error}"),
     }
+}
+
+/// VACUUM's own commits change no file, and it makes two.
+fn commits(table: &Folder) -> usize {
+    let versions = (0..9).filter(|&version| table.log_file(version, "json").exists());
+    let is_vacuum = |version: &u64| {
+        table.actions(*version, "commitInfo")[0]["operation"].to_string().contains("VACUUM")
+    };
+    versions.filter(|version| !is_vacuum(version)).max().map_or(0, |newest| newest as usize + 1)
 }
 
 /// Runs a statement on a new copy of a table for each of its storage calls and each way to fail it.
@@ -49,7 +49,8 @@ fn fail_each_call(properties: &str, statement: &str) {
         );
         db.answer(&setup.replace("{t}", &original.name()));
     }
-    let (old, mut new) = (state(&mut db, &original.name()), Vec::new());
+    let old = (state(&mut db, &original.name()), commits(&original));
+    let mut new = old.clone();
     let mut calls = Vec::new();
     let mut faults = vec![None];
     while let Some(fault) = faults.pop() {
@@ -67,7 +68,7 @@ fn fail_each_call(properties: &str, statement: &str) {
         });
         let outcome = db.run(&statement.replace("{t}", &copy.name())).map(drop);
         drop(watch);
-        let found = state(&mut db, &copy.name());
+        let found = (state(&mut db, &copy.name()), commits(&copy));
         let context = format!("{statement}\nwith {fault:?} gave {outcome:?} and {found:?}");
         if fault.is_none() {
             (new, calls) = (found.clone(), log.lock().unwrap().clone());
@@ -93,11 +94,14 @@ fn fail_each_call(properties: &str, statement: &str) {
             }
         }
         let next =
-            if found.is_empty() { CREATE } else { "INSERT INTO {t} (id, p) VALUES (100, 0)" };
+            if found.0.is_empty() { CREATE } else { "INSERT INTO {t} (id, p) VALUES (100, 0)" };
         db.answer(&next.replace("{t}", &copy.name()));
-        assert_eq!(state(&mut db, &copy.name()).len(), found.len() + 2, "{context}");
+        assert_eq!(state(&mut db, &copy.name()).len(), found.0.len().max(1) + 1, "{context}");
     }
-    assert!(calls.contains(&Call::Publish) && (old != new || statement.starts_with("VACUUM")));
+    assert!(
+        calls.contains(&Call::Publish)
+            && new.1 == old.1 + usize::from(!statement.starts_with("VACUUM"))
+    );
 }
 
 macro_rules! fail_each_call {

@@ -16,7 +16,7 @@ use limno_storage::in_parallel;
 use super::{Listing, Wanted, key_fields, listed, own_field, timestamp_type, timestamps};
 use crate::catalog::{Access, Reason, Table};
 use crate::error::Result;
-use crate::scan::{Selection, evaluate};
+use crate::scan::{Selection, compile, evaluate};
 use crate::sql::Relation;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -169,10 +169,7 @@ pub(super) fn passing(wanted: &Wanted, keys: &RecordBatch) -> Result<BooleanBuff
     let Some(filter) = conjunction(wanted.filters.to_vec()) else {
         return Ok(BooleanBuffer::new_set(keys.num_rows()));
     };
-    let filter = wanted.state.create_physical_expr(
-        crate::rules::guard(filter)?.data,
-        &DFSchema::try_from(keys.schema())?,
-    )?;
+    let filter = compile(wanted.state, filter, &DFSchema::try_from(keys.schema())?)?;
     Ok(is_true(as_boolean_array(&evaluate(&filter, keys)?)?))
 }
 

@@ -34,7 +34,7 @@ use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::functions::in_resolved_keys;
 use crate::operators::KnownRowsExec;
-use crate::scan::{can_evaluate, evaluate, partition_only, scanned_table};
+use crate::scan::{can_evaluate, compile, evaluate, partition_only, scanned_table};
 use crate::settings::Shortcut;
 
 /// A relation with more rows is left to the join.
@@ -148,7 +148,7 @@ async fn resolve_join(
     if !is_only_a_filter {
         let values = source_keys
             .into_iter()
-            .map(|key| evaluate(&context.state.create_physical_expr(key, source.schema())?, &rows));
+            .map(|key| evaluate(&compile(&context.state, key, source.schema())?, &rows));
         keys = values.collect::<Result<_>>()?;
     }
     context.note_resolved(format!(

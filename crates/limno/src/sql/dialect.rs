@@ -62,7 +62,13 @@ impl Dialect for SparkDialect {
     }
 
     fn get_next_precedence(&self, parser: &Parser) -> Option<Result<u8, ParserError>> {
-        as_of_ahead(parser).map(|_| Ok(self.prec_value(Precedence::Or)))
+        let like = |other| Some(Ok(self.prec_value(other)));
+        match parser.peek_token_ref().token {
+            Token::StringConcat => like(Precedence::PlusMinus),
+            // Between addition and `&`.
+            Token::ShiftLeft | Token::ShiftRight => like(Precedence::Xor),
+            _ => as_of_ahead(parser).and_then(|_| like(Precedence::Or)),
+        }
     }
 
     fn parse_infix(

@@ -99,6 +99,12 @@ impl Creating<'_> {
 
     async fn external(&self, full: &FullName, root: &Location) -> Result<()> {
         let NewTable { creation, query, columns, .. } = self.table;
+        if self.context.names.catalog.location("")?.canonical().is_within(&root.canonical()) {
+            let message = format!(
+                "the warehouse is in {root}, where VACUUM would delete it. Choose another LOCATION or --warehouse"
+            );
+            return Err(Error::statement(message));
+        }
         let replaces = *creation == Creation::OrReplace && (query.is_some() || !columns.is_empty());
         if replaces || !Snapshot::exists(&self.context.tables.storage, root).await? {
             self.write(root, self.definition().await?, false).await?;

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use arrow::datatypes::SchemaRef;
+use arrow::datatypes::{Schema, SchemaRef};
 use limno_storage::{Location, NewFile, Result, write_failed};
-use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
-use parquet::basic::Compression;
+use parquet::arrow::{ArrowSchemaConverter, ArrowWriter};
+use parquet::basic::{Compression, Type};
 use parquet::errors::ParquetError;
-use parquet::file::properties::{WriterProperties, WriterPropertiesBuilder};
+use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
 use uuid::Uuid;
 
 use super::layout::{Content, Layout};
@@ -41,6 +41,21 @@ pub(crate) fn parquet_writer(
     ArrowWriter::try_new_with_options(file, schema, options.with_properties(properties.build()))
 }
 
+/// A footer's bounds would leave NaN out, and Spark would then skip the rows that have it.
+fn without_float_bounds(
+    options: WriterPropertiesBuilder,
+    schema: &Schema,
+) -> WriterPropertiesBuilder {
+    let Ok(stored) = ArrowSchemaConverter::new().convert(schema) else { return options };
+    let floats = stored
+        .columns()
+        .iter()
+        .filter(|leaf| matches!(leaf.physical_type(), Type::FLOAT | Type::DOUBLE));
+    floats.fold(options, |options, leaf| {
+        options.set_column_statistics_enabled(leaf.path().clone(), EnabledStatistics::None)
+    })
+}
+
 impl OpenFile {
     pub(super) async fn start(
         layout: &Arc<Layout>,
@@ -51,7 +66,10 @@ impl OpenFile {
         let kind = if layout.content == Content::Changes { "cdc" } else { "part" };
         let path = format!("{}{kind}-{}.snappy.parquet", folder(layout, partition), Uuid::new_v4());
         let location = staged.root.join(&path);
-        let writer = parquet_writer(staged.storage.create(&location).await?, schema, |own| own);
+        let writer =
+            parquet_writer(staged.storage.create(&location).await?, schema.clone(), |options| {
+                without_float_bounds(options, &schema)
+            });
         let keys = layout.table.partition_columns.iter().map(|&key| &layout.table.columns[key]);
         let values = keys.map(|key| key.physical_name.clone()).zip(partition.clone()).collect();
         Ok(Self {

@@ -17,7 +17,7 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::operators::{Contenders, ExtremesExec, KnownRowsExec};
 use crate::rules::branches::Branch;
-use crate::scan::{FileScan, ScanExec, Selection, partition_only, stats_column};
+use crate::scan::{FileScan, ScanExec, Selection, compile, partition_only, stats_column};
 
 /// `None` if the branch is not one whose index can help.
 pub(super) async fn table_parts(
@@ -90,14 +90,14 @@ fn classifier(
         &filters,
     )?;
     let partition_schema = DFSchema::try_from(selection.partition_schema())?;
-    let compile = |expr: &Expr| context.state.create_physical_expr(expr.clone(), &partition_schema);
+    let on_keys = |expr: &Expr| compile(&context.state, expr.clone(), &partition_schema);
     let mut measures = Vec::new();
     for (measure, argument) in question.measures.iter().zip(arguments) {
         let source = match stats_column(&table, argument) {
             Some((path, casts)) => {
                 Source::Stats(StatsColumn::request(&mut selection.request.stats, path, casts))
             }
-            None if partition_only(&table, argument) => Source::Partition(compile(argument)?),
+            None if partition_only(&table, argument) => Source::Partition(on_keys(argument)?),
             None => return Ok(None),
         };
         measures.push((measure.combine, source));
@@ -106,7 +106,7 @@ fn classifier(
         question.schema.clone(),
         measures.iter().map(|(combine, _)| *combine).collect(),
     );
-    let keys = keys.iter().map(compile).collect::<Result<_, _>>()?;
+    let keys = keys.iter().map(on_keys).collect::<Result<_, _>>()?;
     Ok(Some(Arc::new(Classifier { selection, keys, measures, answered })))
 }
 
@@ -126,7 +126,7 @@ fn search(
             columns.push(column);
             extremes.push((
                 measure.combine,
-                context.state.create_physical_expr(inputs[column].clone(), &scanned)?,
+                compile(&context.state, inputs[column].clone(), &scanned)?,
             ));
         }
     }

@@ -26,8 +26,7 @@ use crate::catalog::Table;
 use crate::error::Result;
 use crate::operators::{Reading, TableInput, TopNExec, TopNJob};
 use crate::rules::branches::Branch;
-use crate::rules::guard;
-use crate::scan::{FileScan, Selection, files_to_read};
+use crate::scan::{FileScan, Selection, compile, files_to_read};
 
 /// What a rule asks for. Each branch's expressions are the keys, the orders and then the outputs.
 pub(super) struct Request {
@@ -238,9 +237,7 @@ impl TopN {
             let scan =
                 FileScan::new(session, selection.narrowed(Selection::columns_of(table, &exprs)))?;
             let schema = DFSchema::try_from(scan.schema.clone())?;
-            let exprs = exprs
-                .into_iter()
-                .map(|expr| session.create_physical_expr(guard(expr)?.data, &schema));
+            let exprs = exprs.into_iter().map(|expr| compile(session, expr, &schema));
             Ok(Reading { scan, exprs: exprs.collect::<Result<_, _>>()? })
         };
         Ok(TableInput {
