@@ -49,7 +49,7 @@ def test_every_type_keeps_its_values_and_has_true_statistics(table):
     assert rows == [list(row) for row in table.by_spark(f"SELECT {columns} FROM ({EVERY_TYPE}) ORDER BY id")]
     # Spark skips the file if a bound is too tight.
     extremes = [
-        "wide = double('NaN')", "wide = 0", "many = 37037036703703703670.370370367", "nest.b = 3",
+        "wide = double('NaN')", "wide = 0", "many = 37037036703703703670.3703704", "nest.b = 3",
         "text = repeat('é😀', 20) || 3", "instant = TIMESTAMP '2024-03-01 03:00:00.080758'",
         "local = TIMESTAMP_NTZ '2024-03-01 10:20:30.000001' AND small = -3", "day = DATE '1500-02-27'",
     ]  # fmt: skip
