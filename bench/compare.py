@@ -5,7 +5,8 @@ compare.py DIR [--limno PATH] [--only WORKLOAD,...] [--engines ENGINE,...] [--ru
 
 Each run is a new process. A peer is timed from opening the table to its last row, after
 its imports and start-up; limno is timed as a whole process. Exits 1 if answers differ,
-or if no peer confirmed limno's. The engines `no_top_n` and `in_256mb` are limno with other flags.
+or if no peer confirmed limno's. The engines `no_top_n` and `in_256mb` are limno with other flags,
+and `apply` is limno doing a merge workload with APPLY CHANGES.
 """
 
 import argparse
@@ -31,6 +32,7 @@ NEWEST = "(PARTITION BY id ORDER BY updated_at DESC)"
 MEASURES = [f"m{n}" for n in range(93)]
 # limno with other flags. Its ratio to each shows what a rule gains, or what a limit costs.
 VARIANTS = {
+    "apply": [],
     "limno": [],
     "no_top_n": ["--set", "limno.shortcuts.top_n=false"],
     "in_256mb": ["--memory-limit", "256MB"],
@@ -76,10 +78,14 @@ WORKLOADS: dict[str, tuple[str, str]] = {
 WORKLOADS["merge_dv"] = WORKLOADS["merge"]  # the same, on a table with deletion vectors enabled
 
 
-def spark_sql(name: str, path: Path) -> str:
+APPLY = "APPLY CHANGES INTO {t} FROM {s} KEYS (id) SEQUENCE BY updated_at"
+
+
+def spark_sql(name: str, path: Path, engine: str = "") -> str:
     kind = "parquet" if path.name == "readings" else "delta"
     source = f"parquet.`{path.parent / 'increment.parquet'}`"
-    return WORKLOADS[name][1].format(t=f"{kind}.`{path}`", s=source, ts="TIMESTAMP")
+    text = APPLY if engine == "apply" and name.startswith("merge") else WORKLOADS[name][1]
+    return text.format(t=f"{kind}.`{path}`", s=source, ts="TIMESTAMP")
 
 
 # Each peer does its imports and start-up, then returns the job to be timed.
@@ -262,7 +268,8 @@ def measure(engine: str, name: str, args: argparse.Namespace) -> tuple[float, fl
         if name.startswith("merge"):
             path = scratch_copy(name, path, Path(folder))
         if engine in VARIANTS:
-            command = [args.limno, *VARIANTS[engine], "--format", "jsonl", "-c", spark_sql(name, path)]
+            sql = spark_sql(name, path, engine)
+            command = [args.limno, *VARIANTS[engine], "--format", "jsonl", "-c", sql]
             out, seconds, memory = spawn(command, folder, args.limit)
             rows = [list(json.loads(line).values()) for line in out.splitlines()]
         else:

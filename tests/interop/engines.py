@@ -9,6 +9,8 @@ import subprocess
 from dataclasses import dataclass
 from decimal import Decimal
 
+import duckdb
+from duckdb_extensions import import_extension
 from pyspark.sql import Row
 
 
@@ -44,6 +46,12 @@ def ask_spark(spark, query):
     frame = spark.sql(query)
     types = [field.dataType.simpleString() for field in frame.schema]
     return Answer(frame.columns, types, [list(row) for row in frame.collect()])
+
+
+def ask_duckdb(query):
+    import_extension("delta")
+    db = duckdb.connect(config={"autoinstall_known_extensions": False})
+    return [list(row) for row in db.execute(f"LOAD delta; {query}").fetchall()]
 
 
 def same(ours, theirs):

@@ -2,11 +2,9 @@
 
 import json
 
-import duckdb
 import pytest
 from deltalake import DeltaTable, QueryBuilder
-from duckdb_extensions import import_extension
-from engines import Refused
+from engines import Refused, ask_duckdb
 from py4j.protocol import Py4JJavaError
 from tables import SharedTable
 
@@ -159,8 +157,4 @@ def test_delta_rs_and_duckdb_read_our_tables(table, properties):
     rows = QueryBuilder().register("t", DeltaTable(table.path)).execute(query.format("t")).read_all()
     columns = [rows.column(name).to_pylist() for name in rows.column_names]
     assert [list(row) for row in zip(*columns, strict=True)] == AFTER_CHANGES
-
-    import_extension("delta")
-    db = duckdb.connect(config={"autoinstall_known_extensions": False})
-    rows = db.execute("LOAD delta; " + query.format(f"delta_scan('{table.path}')")).fetchall()
-    assert [list(row) for row in rows] == AFTER_CHANGES
+    assert ask_duckdb(query.format(f"delta_scan('{table.path}')")) == AFTER_CHANGES

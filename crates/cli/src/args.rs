@@ -32,7 +32,11 @@ pub struct Args {
     #[arg(long)]
     pub no_header: bool,
 
-    /// Write results to a file instead of stdout
+    /// In CSV and TSV, put ' before text that a spreadsheet would run as a formula
+    #[arg(long)]
+    pub escape_formulas: bool,
+
+    /// Write results to a file, in the format of its extension; it is replaced only on success
     #[arg(short = 'o', value_name = "FILE")]
     pub output: Option<PathBuf>,
 

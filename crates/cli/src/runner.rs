@@ -62,7 +62,7 @@ impl Runner {
         let gate = session.gate();
         let state = State {
             session,
-            printer: Printer::new(&args),
+            printer: Printer::new(&args)?,
             variables: args.define,
             stats: args.stats,
         };

@@ -115,7 +115,7 @@ impl Snapshot {
             true => Ok(()),
             false => Err(Error::unsupported(format!(
                 "{} has dropped a column or changed its partitioning since version {version}. \
-                 Read the changes before and after that separately",
+                 Ask for versions that are all before that change, or all after it",
                 self.root()
             ))),
         }

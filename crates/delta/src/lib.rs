@@ -3,6 +3,7 @@
 //!
 //! Section names in comments refer to PROTOCOL.md in delta-io/delta.
 
+mod appends;
 mod changes;
 mod features;
 pub mod fields;
@@ -16,6 +17,7 @@ mod stats;
 mod timeline;
 mod write;
 
+pub use appends::{Bookmark, PURGE_PARAMETER};
 pub use changes::{ChangedFile, ChangedRows};
 pub use features::Protocol;
 pub use fields::{Field, FieldType};

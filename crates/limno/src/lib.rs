@@ -18,6 +18,7 @@ mod commands;
 mod context;
 mod engine;
 mod error;
+mod files;
 mod functions;
 mod json;
 mod operators;

@@ -36,7 +36,7 @@ pub(crate) struct Rows {
 }
 
 impl Output {
-    /// Whether the result is only the number of rows that INSERT, UPDATE, DELETE or MERGE changed.
+    /// Whether the result is only the number of rows that a statement such as INSERT changed.
     pub fn is_count(&self) -> bool {
         self.rows.as_ref().is_some_and(|rows| rows.is_count)
     }

@@ -100,33 +100,36 @@ impl Session {
 
     /// A statement that loses to another writer starts again, from the table as it is then.
     async fn write(&mut self, write: &Write, storage: Storage) -> Result<Option<Rows>> {
-        let mut attempts = 0;
+        let (writing, mut applied) = (self.gate.begin(), None);
         let most: u64 = self.settings.value(WRITE_ATTEMPTS).unwrap_or(1);
-        loop {
-            let _writing = self.gate.begin();
-            attempts += 1;
-            let outcome = writes::run(&self.context(storage.clone()), write, &self.gate).await;
-            match outcome {
-                Err(lost) if lost.kind() == ErrorKind::Conflict && attempts >= most => {
-                    let message = format!(
-                        "the statement conflicts with another writer, and changed nothing: \
-                         {lost}. Run it again, or raise {WRITE_ATTEMPTS} from {most}"
-                    );
-                    return Err(Error::new(ErrorKind::Conflict, message));
-                }
-                Err(lost) if lost.kind() == ErrorKind::Conflict => {
-                    let _waiting = self.gate.begin();
+        let mut attempts = 1;
+        let outcome = loop {
+            match writes::run(&self.context(storage.clone()), write, &self.gate, &mut applied).await
+            {
+                Err(lost) if lost.kind() == ErrorKind::Conflict && attempts < most => {
+                    if applied.is_none() {
+                        writing.starts_again();
+                    }
                     back_off(attempts as u32).await;
+                    attempts += 1;
                 }
-                Ok(_)
-                    if write.action.changes_rows()
-                        && self.settings.value(APP_VERSION_RESETS) == Some(true) =>
-                {
-                    return self.set(APP_VERSION, "").and(outcome);
-                }
-                _ => return outcome,
+                outcome => break outcome,
             }
+        };
+        let rows = outcome.map_err(|error| match (error.kind(), applied) {
+            (kind, Some(_)) => Error::new(kind, format!(
+                "the changes are applied, but the source is not purged: {error}. Run the statement again"
+            )),
+            (ErrorKind::Conflict, None) => Error::new(ErrorKind::Conflict, format!(
+                "the statement conflicts with another writer, and changed nothing: {error}. \
+                 Run it again, or raise {WRITE_ATTEMPTS} from {most}"
+            )),
+            _ => error,
+        })?;
+        if write.action.changes_rows() && self.settings.value(APP_VERSION_RESETS) == Some(true) {
+            self.set(APP_VERSION, "")?;
         }
+        Ok(rows)
     }
 
     fn context(&self, storage: Storage) -> Context {

@@ -1,6 +1,6 @@
 /// The text of a file that a person saved: UTF-8 or the UTF-16 of Windows tools, with or without a
-/// byte order mark, and with any line endings. The error is the number of the first bad line.
-pub fn decode_text(bytes: &[u8]) -> Result<String, usize> {
+/// byte order mark. The error is the number of the first bad line.
+pub fn decode_unicode(bytes: &[u8]) -> Result<String, usize> {
     let utf16 = |unit: fn([u8; 2]) -> u16| {
         let (pairs, _) = bytes.as_chunks();
         String::from_utf16(&pairs.iter().copied().map(unit).collect::<Vec<_>>())
@@ -13,9 +13,12 @@ pub fn decode_text(bytes: &[u8]) -> Result<String, usize> {
             1 + bytes[..invalid.valid_up_to()].iter().filter(|&&byte| byte == b'\n').count()
         })?,
     };
-    if !text.contains(['\r', '\u{1a}']) && !text.starts_with('\u{feff}') {
-        return Ok(text);
-    }
     let content = text.trim_start_matches('\u{feff}').trim_end_matches('\u{1a}');
-    Ok(content.replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(if content.len() == text.len() { text } else { content.to_owned() })
+}
+
+/// The same, with one kind of line ending.
+pub fn decode_text(bytes: &[u8]) -> Result<String, usize> {
+    let text = decode_unicode(bytes)?;
+    Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text })
 }

@@ -5,11 +5,14 @@ use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use futures::future::BoxFuture;
 use tempfile::TempPath;
 
 use crate::faults::{Call, attempt};
 use crate::store::is_absent;
 use crate::{Error, ErrorKind, Location, Result, Storage};
+
+pub type Syncing = BoxFuture<'static, Result<()>>;
 
 /// What to do if a name is taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,11 +93,14 @@ impl Storage {
 }
 
 impl NewFile {
-    /// Ends a file from [`Storage::create`], and gives its size. Its folder is not synced.
-    pub async fn finish(mut self) -> Result<u64> {
-        let size = self.sync()?;
+    /// Ends a file from [`Storage::create`], and gives its place and size. It is durable once the
+    /// sync, which goes on in the background, has been awaited and its folder is synced too.
+    pub fn finish(mut self) -> Result<(Location, u64, Syncing)> {
+        let (location, found) = (self.location.clone(), self.file.metadata());
+        let size = found.map_err(|cause| failed(&location, &cause))?.len();
         self.written_at.disable_cleanup(true);
-        Ok(size)
+        let task = tokio::task::spawn_blocking(move || self.sync());
+        Ok((location, size, Box::pin(async { task.await.map_err(Error::internal)? })))
     }
 
     /// Gives a staged file its name in one step. False if it kept another file of that name.
@@ -118,9 +124,8 @@ impl NewFile {
         .map_err(|cause| failed(&location, &cause))
     }
 
-    fn sync(&self) -> Result<u64> {
+    fn sync(&self) -> Result<()> {
         attempt(Call::Sync, &self.written_at, || self.file.sync_all())
-            .and_then(|()| Ok(self.file.metadata()?.len()))
             .map_err(|cause| failed(&self.location, &cause))
     }
 }

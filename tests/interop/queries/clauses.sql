@@ -54,3 +54,4 @@ SELECT id FROM p WHERE id = (SELECT max(id) FROM p q WHERE upper(q.g) = upper(p.
 SELECT id FROM p WHERE id = (SELECT min(id) FROM p q WHERE q.name <=> p.name) ORDER BY id
 SELECT decode(n, 10, 'ten', NULL, 'none', 'other'), decode(g, 'x', 'ex') FROM p ORDER BY id
 ! SELECT id FROM p LIMIT CAST(NULL AS INT)
+SELECT id, (SELECT upper(v) FROM VALUES (1, 'a'), (9, 'b'), (9, 'c') s(k, v) WHERE s.k = t.id) FROM range(3) t ORDER BY id

@@ -1,7 +1,7 @@
 //! The formats that give each row a line as soon as it arrives: CSV, TSV and JSON.
 
 use arrow::array::RecordBatch;
-use arrow::datatypes::Schema;
+use arrow::datatypes::{FieldRef, Schema};
 
 use super::Encoder;
 use super::value::{Column, json_keys, write_object};
@@ -9,15 +9,28 @@ use crate::failure::Failure;
 
 pub struct Delimited {
     separator: char,
+    /// The columns whose values must not run as a spreadsheet's formulas.
+    is_guarded: Vec<bool>,
 }
 
 impl Delimited {
-    pub fn new(separator: char, schema: &Schema, header: bool, text: &mut String) -> Self {
-        let encoder = Self { separator };
+    pub fn new(
+        separator: char,
+        schema: &Schema,
+        header: bool,
+        guards: bool,
+        text: &mut String,
+    ) -> Self {
+        let is_text =
+            |field: &FieldRef| !field.data_type().is_numeric() && !field.data_type().is_temporal();
+        let encoder = Self {
+            separator,
+            is_guarded: schema.fields().iter().map(|field| guards && is_text(field)).collect(),
+        };
         if header {
             for (position, field) in schema.fields().iter().enumerate() {
                 text.extend((position > 0).then_some(separator));
-                encoder.cell(Some(field.name()), text);
+                encoder.cell(Some(field.name()), guards, text);
             }
             text.push('\n');
         }
@@ -25,7 +38,13 @@ impl Delimited {
     }
 
     /// In both formats NULL differs from the empty string.
-    fn cell(&self, value: Option<&str>, text: &mut String) {
+    fn cell(&self, value: Option<&str>, is_guarded: bool, text: &mut String) {
+        let is_formula = |value: &&str| {
+            value.trim_start_matches(' ').starts_with(['=', '+', '-', '@', '\t', '\r'])
+        };
+        if let Some(formula) = value.filter(|_| is_guarded).filter(is_formula) {
+            return self.cell(Some(&format!("'{formula}")), false, text);
+        }
         match (self.separator, value) {
             (',', None) => {}
             (',', Some(value)) if value.is_empty() || value.contains([',', '"', '\n', '\r']) => {
@@ -61,7 +80,7 @@ impl Encoder for Delimited {
                 let written = (!column.is_null(row))
                     .then(|| column.write_text(row, &mut value))
                     .transpose()?;
-                self.cell(written.map(|()| value.as_str()), text);
+                self.cell(written.map(|()| value.as_str()), self.is_guarded[position], text);
             }
             text.push('\n');
         }

@@ -1,17 +1,19 @@
 //! Prints results in the chosen format.
 
+mod file;
 mod grid;
 mod lines;
+mod parquet;
 mod value;
 
-use std::fs::File;
 use std::io::{self, IsTerminal, Seek, Write};
-use std::path::PathBuf;
+use std::path::Path;
 
 use arrow::array::{AsArray, RecordBatch};
 use arrow::datatypes::{Int64Type, Schema};
 use limno::Output;
 
+use self::file::OutputFile;
 use self::grid::{Grid, Style};
 use self::lines::{Delimited, Json};
 use crate::args::Args;
@@ -28,6 +30,20 @@ pub enum Format {
     Json,
     Jsonl,
     Markdown,
+    Parquet,
+}
+
+impl Format {
+    fn of_file(path: &Path) -> Option<Self> {
+        Some(match path.extension()?.to_str()?.to_lowercase().as_str() {
+            "tsv" => Self::Tsv,
+            "json" => Self::Json,
+            "jsonl" | "ndjson" => Self::Jsonl,
+            "md" => Self::Markdown,
+            "parquet" => Self::Parquet,
+            _ => return None,
+        })
+    }
 }
 
 /// Turns one result into text, a batch at a time.
@@ -41,41 +57,55 @@ pub struct Printer {
     format: Format,
     header: bool,
     quiet: bool,
-    path: Option<PathBuf>,
-    /// Opened at the first write, so that a failed run leaves an old file as it was.
-    file: Option<File>,
+    escapes_formulas: bool,
+    file: Option<OutputFile>,
     has_printed: bool,
 }
 
 impl Printer {
-    pub fn new(args: &Args) -> Self {
+    pub fn new(args: &Args) -> Result<Self, Failure> {
         let on_terminal = args.output.is_none() && io::stdout().is_terminal();
-        Self {
-            format: args.format.unwrap_or(if on_terminal { Format::Table } else { Format::Csv }),
+        let format = args.format.or(args.output.as_deref().and_then(Format::of_file));
+        let format = format.unwrap_or(if on_terminal { Format::Table } else { Format::Csv });
+        if format == Format::Parquet && args.output.is_none() {
+            return Err(Failure::Usage("Parquet needs a file. Add -o FILE".into()));
+        }
+        if args.escape_formulas && !matches!(format, Format::Csv | Format::Tsv) {
+            return Err(Failure::Usage(
+                "--escape-formulas is for CSV and TSV. Add --format csv".into(),
+            ));
+        }
+        Ok(Self {
+            format,
             header: !args.no_header,
             quiet: args.quiet,
-            path: args.output.clone(),
-            file: None,
+            escapes_formulas: args.escape_formulas,
+            file: args.output.as_deref().map(OutputFile::create).transpose()?,
             has_printed: false,
-        }
+        })
     }
 
     pub async fn print(&mut self, output: &mut Output) -> Result<(), Failure> {
         if output.is_count() && self.format != Format::Table {
             return self.report_counts(output).await;
         }
-        let start = self.file.as_mut().and_then(|file| file.stream_position().ok()).unwrap_or(0);
+        let start = self.file.as_mut().and_then(|own| own.file.stream_position().ok()).unwrap_or(0);
         let printed = self.stream(output).await;
-        if let (Err(_), Some(file)) = (&printed, &mut self.file) {
-            // A file, unlike a pipe, can give back the rows of a result that turned out incomplete.
+        if let (Err(_), Some(OutputFile { file, .. })) = (&printed, &mut self.file) {
+            // The shell goes on after a failure, and its file must not keep half a result.
             _ = file.set_len(start).and_then(|()| file.seek(io::SeekFrom::Start(start)));
         }
         printed
     }
 
-    /// After a run that succeeded, `-o` must not leave an earlier run's results in place.
+    /// Ends a run that succeeded.
     pub fn close(&mut self) -> Result<(), Failure> {
-        self.write("")
+        if self.format == Format::Parquet && !self.has_printed {
+            return Err(Failure::Statement(
+                "no statement gave a result, so there is no Parquet file to write".into(),
+            ));
+        }
+        Ok(self.file.take().map_or(Ok(()), OutputFile::publish)?)
     }
 
     /// They would spoil a stream of results, so they go to stderr.
@@ -96,9 +126,18 @@ impl Printer {
     }
 
     async fn stream(&mut self, output: &mut Output) -> Result<(), Failure> {
-        let mut text = String::new();
-        let Some(mut encoder) = output.schema().map(|schema| self.encoder(schema, &mut text))
-        else {
+        let (Some(schema), mut text) = (output.schema().cloned(), String::new()) else {
+            return Ok(());
+        };
+        let Some(mut encoder) = self.encoder(&schema, &mut text) else {
+            let Some(OutputFile { file, .. }) = self.file.as_mut().filter(|_| !self.has_printed)
+            else {
+                return Err(Failure::Statement(
+                    "a Parquet file holds one result. Export one query at a time".into(),
+                ));
+            };
+            parquet::write(output, &schema, file).await?;
+            self.has_printed = true;
             return Ok(());
         };
         let mut threshold = HELD_BYTES;
@@ -115,28 +154,30 @@ impl Printer {
         self.write(&text)
     }
 
-    fn encoder(&self, schema: &Schema, text: &mut String) -> Box<dyn Encoder> {
+    /// `None` for a format that is not text.
+    fn encoder(&self, schema: &Schema, text: &mut String) -> Option<Box<dyn Encoder>> {
         if self.has_printed && matches!(self.format, Format::Table | Format::Markdown) {
             text.push('\n');
         }
-        match self.format {
-            Format::Csv => Box::new(Delimited::new(',', schema, self.header, text)),
-            Format::Tsv => Box::new(Delimited::new('\t', schema, self.header, text)),
+        Some(match self.format {
+            Format::Parquet => return None,
+            Format::Csv => {
+                Box::new(Delimited::new(',', schema, self.header, self.escapes_formulas, text))
+            }
+            Format::Tsv => {
+                Box::new(Delimited::new('\t', schema, self.header, self.escapes_formulas, text))
+            }
             Format::Json => Box::new(Json::new(schema, true)),
             Format::Jsonl => Box::new(Json::new(schema, false)),
             Format::Table => Box::new(Grid::new(Style::Boxed, schema, self.header)),
             Format::Markdown => Box::new(Grid::new(Style::Markdown, schema, self.header)),
-        }
+        })
     }
 
     fn write(&mut self, text: &str) -> Result<(), Failure> {
-        if let (Some(path), None) = (&self.path, &self.file) {
-            let cannot_write =
-                |cause| Failure::Statement(format!("cannot write {}: {cause}", path.display()));
-            self.file = Some(File::create(path).map_err(cannot_write)?);
-        }
         let mut stdout = io::stdout();
-        let sink: &mut dyn Write = if let Some(file) = &mut self.file { file } else { &mut stdout };
+        let sink: &mut dyn Write =
+            if let Some(own) = &mut self.file { &mut own.file } else { &mut stdout };
         sink.write_all(text.as_bytes())?;
         Ok(sink.flush()?)
     }

@@ -143,6 +143,12 @@ pub fn write_object(fields: &[(String, Column)], row: usize, out: &mut String) -
 
 /// Quoted keys for some fields, in which a repeated name gets `_2`, `_3` and so on.
 pub fn json_keys(fields: &Fields) -> Vec<String> {
+    let mut keys = unique_names(fields);
+    keys.iter_mut().for_each(|key| quote_from(0, key));
+    keys
+}
+
+pub fn unique_names(fields: &Fields) -> Vec<String> {
     let mut taken: HashSet<String> = fields.iter().map(|field| field.name().clone()).collect();
     let mut seen = HashSet::new();
     let keys = fields.iter().map(|field| {
@@ -153,7 +159,6 @@ pub fn json_keys(fields: &Fields) -> Vec<String> {
                 .find(|key| taken.insert(key.clone()))
                 .unwrap_or_default();
         }
-        quote_from(0, &mut key);
         key
     });
     keys.collect()

@@ -1,13 +1,10 @@
 //! Writers that work on one table at the same time.
 
-use std::path::Path;
-use std::sync::Mutex;
 use std::thread;
 
-use limno::{Error, ErrorKind};
-use limno_storage::faults::{Call, intercept};
+use limno::ErrorKind;
 
-use crate::support::{Db, Folder, limno};
+use crate::support::{Db, Folder, limno, race};
 
 /// Two partitions of two files each, with ids 0 to 7.
 fn table(properties: &str) -> Db {
@@ -17,30 +14,6 @@ fn table(properties: &str) -> Db {
          INSERT INTO t SELECT id, 0, id % 2 FROM range(4); INSERT INTO t SELECT id, 0, id % 2 FROM range(4, 8)"
     ));
     db
-}
-
-/// Runs `slow`, and lets `quick` commit just as `slow` is about to.
-fn race(db: &mut Db, slow: &str, quick: &str) -> Result<(), Error> {
-    let (warehouse, quick) = (db.path("warehouse"), Mutex::new(Some(quick.to_owned())));
-    let _watch = intercept(&warehouse.clone(), move |call, path: &Path| {
-        if call == Call::Publish
-            && path.extension().is_some_and(|own| own == "json")
-            && let Some(sql) = quick.lock().unwrap().take()
-        {
-            limno(&[
-                "-q",
-                "--warehouse",
-                warehouse.to_str().unwrap(),
-                "-o",
-                "/dev/null",
-                "-c",
-                &sql,
-            ])
-            .ok();
-        }
-        None
-    });
-    db.run(slow).map(drop)
 }
 
 #[test]
@@ -76,7 +49,7 @@ fn a_write_conflicts_only_with_what_would_have_changed_it() {
         let mut db = table(properties);
         db.answer("SET limno.writeAttempts = 1");
         match (race(&mut db, slow, quick), conflict) {
-            (Ok(()), None) => {}
+            (Ok(_), None) => {}
             (Err(error), Some(cause))
                 if error.kind() == ErrorKind::Conflict && error.to_string().contains(cause) => {}
             (outcome, _) => panic!("{slow}\nagainst {quick}\ngave {outcome:?}"),

@@ -3,9 +3,12 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a panic is a failed test")]
 
 mod aggregates;
+mod apply_changes;
 mod bad_input;
 mod command_line;
 mod conflicts;
+mod csv_files;
+mod export;
 mod faults;
 mod json_files;
 mod log;

@@ -97,6 +97,10 @@ struct Line {
 }
 
 impl FileEntry {
+    pub fn at(path: &str) -> Self {
+        Self { path: path.to_owned(), ..Self::default() }
+    }
+
     pub fn bytes(&self) -> u64 {
         self.size.unwrap_or(0).max(0) as u64
     }

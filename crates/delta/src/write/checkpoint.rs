@@ -1,6 +1,6 @@
 //! Writes a version's whole state as a checkpoint, a batch at a time.
 
-use limno_storage::{FileKind, IfPresent, Location, NewFile, Result, write_failed};
+use limno_storage::{FileKind, IfPresent, Location, NewFile, Result, parquet_writer, write_failed};
 use parquet::arrow::ArrowWriter;
 use parquet::file::properties::EnabledStatistics;
 use serde_json::json;
@@ -8,7 +8,6 @@ use uuid::Uuid;
 
 use super::checkpoint_rows::{Holds, RowEncoder};
 use super::checksum::State;
-use super::data::parquet_writer;
 use super::now_ms;
 use crate::Snapshot;
 use crate::log::{Action, FileEntry};

@@ -141,6 +141,13 @@ impl Transaction {
     }
 
     pub(super) fn adopt(&mut self, protocol: Protocol, metadata: Metadata) -> Result<()> {
+        if protocol.has("clustering")
+            && metadata.partition_columns.iter().flatten().next().is_some()
+        {
+            return Err(Error::statement(
+                "a table that has been clustered cannot be partitioned. Create another table",
+            ));
+        }
         let schema = metadata.schema(&protocol, &self.time_zone);
         self.schema = Arc::new(schema.map_err(Error::statement)?);
         (self.protocol, self.metadata) = (protocol, metadata);
@@ -195,10 +202,9 @@ impl Transaction {
         self.reads.filters.push(filter);
     }
 
-    /// Records that the changes depend on these files, and on none that was recorded before.
-    pub fn read_only<'a>(&mut self, paths: impl IntoIterator<Item = &'a str>) {
+    /// For changes that depend only on the files that they remove.
+    pub fn forget_reads(&mut self) {
         self.reads = Reads::default();
-        self.read(IndexRequest::default(), paths);
     }
 
     pub fn read_whole_table(&mut self) {

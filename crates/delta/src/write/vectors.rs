@@ -41,8 +41,7 @@ impl Transaction {
             let location = self.log.root.join(&vectors.name());
             let mut file = self.log.storage.create(&location).await?;
             file.write_all(&vectors.bytes).map_err(|cause| write_failed(&location, &cause))?;
-            file.finish().await?;
-            self.staged.add(location);
+            self.staged.finish(file).await?;
         }
         Ok(())
     }

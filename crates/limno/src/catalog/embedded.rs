@@ -149,8 +149,8 @@ impl Records<'_> {
         })
     }
 
-    pub(crate) fn add_database(&self, name: &str, database: &Database) -> Result<()> {
-        self.execute("INSERT INTO databases VALUES (?, ?)", [name, &json(database)?])
+    pub(crate) fn put_database(&self, name: &str, database: &Database) -> Result<()> {
+        self.execute("INSERT OR REPLACE INTO databases VALUES (?, ?)", [name, &json(database)?])
     }
 
     /// With its tables and views.

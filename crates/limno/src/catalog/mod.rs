@@ -3,7 +3,6 @@
 mod access;
 mod embedded;
 mod entries;
-mod json_files;
 mod names;
 mod table;
 mod tables;
@@ -15,4 +14,4 @@ pub(crate) use entries::{Database, Entry, Kind, StoredTable, StoredView, ViewCol
 pub(crate) use names::{DEFAULT_DATABASE, FullName, Names, by_path, database_name, not_found};
 pub(crate) use table::Table;
 pub(crate) use tables::{AsOf, Tables};
-pub(crate) use views::{View, Views};
+pub(crate) use views::{Home, View, Views};

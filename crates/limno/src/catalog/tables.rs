@@ -7,11 +7,11 @@ use limno_delta::Snapshot;
 use limno_index::{FileIndex, ParquetFiles};
 use limno_storage::{Location, Storage};
 
-use super::json_files::JsonFiles;
 use super::{Catalog, Entry, FullName, Table};
 use crate::error::{Error, Result};
+use crate::files::{self, Destination, Format, ReadOptions};
 use crate::settings::{Settings, Shortcut};
-use crate::sql::quote_always;
+use crate::sql::{Relation, quote_always};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum AsOf {
@@ -31,13 +31,13 @@ pub(crate) struct Tables {
     settings: Settings,
     entries: Mutex<Vec<(FullName, Option<Entry>)>>,
     opened: Mutex<Vec<(Key, Arc<Table>)>>,
-    json: Mutex<Vec<(Location, JsonFiles)>>,
+    texts: Mutex<Vec<(String, Relation)>>,
 }
 
 impl Tables {
     pub(crate) fn new(storage: Storage, settings: Settings) -> Self {
-        let (entries, opened, json) = Default::default();
-        Self { storage, settings, entries, opened, json }
+        let (entries, opened, texts) = Default::default();
+        Self { storage, settings, entries, opened, texts }
     }
 
     pub(crate) fn entry(&self, catalog: &Catalog, name: &FullName) -> Result<Option<Entry>> {
@@ -72,15 +72,26 @@ impl Tables {
         }
     }
 
-    pub(crate) async fn json(&self, path: &str) -> Result<JsonFiles> {
-        let (pattern, lock) =
-            (Location::parse(path)?, || self.json.lock().unwrap_or_else(PoisonError::into_inner));
-        if let Some((_, files)) = lock().iter().find(|(other, _)| *other == pattern) {
-            return Ok(files.clone());
+    /// Opens CSV, JSON or Parquet files.
+    pub(crate) async fn files(
+        &self,
+        path: &str,
+        options: &ReadOptions,
+        into: Option<&Destination>,
+    ) -> Result<Relation> {
+        if options.format == Format::Parquet {
+            let table = self.by_path("parquet", path, None).await?;
+            return Relation::of_table(table.scan_name(), table);
         }
-        let files = JsonFiles::open(self.storage.clone(), pattern.clone()).await?;
-        lock().push((pattern, files.clone()));
-        Ok(files)
+        let lock = || self.texts.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = format!("{path} {options:?} {into:?}");
+        if let Some((_, relation)) = lock().iter().find(|(other, _)| *other == key) {
+            return Ok(relation.clone());
+        }
+        let name = format!("{} ({})", quote_always(path), lock().len() + 1);
+        let relation = files::open(&self.storage, name, path, options, into).await?;
+        lock().push((key, relation.clone()));
+        Ok(relation)
     }
 
     async fn delta(&self, path: &str, mut as_of: Option<AsOf>) -> Result<Arc<Table>> {

@@ -16,8 +16,15 @@ pub(crate) struct View {
     pub(crate) columns: Vec<String>,
     /// The query's own names for `columns`. With none, they go by position.
     pub(crate) query_columns: Vec<String>,
-    /// The database of its unqualified names, unless it is temporary.
-    pub(crate) home: Option<String>,
+    pub(crate) home: Home,
+}
+
+/// What names meant when a view was made, and so mean inside it.
+#[derive(Clone, Debug)]
+pub(crate) struct Home {
+    pub(crate) database: String,
+    /// The temporary views that there were. A view of the catalog has `None`, and sees none.
+    pub(crate) temporary: Option<Vec<String>>,
 }
 
 /// A session's temporary views, by their names in lower case.
@@ -31,7 +38,7 @@ impl View {
             query: parse_query(&view.sql)?,
             columns: view.columns.iter().map(|column| column.name.clone()).collect(),
             query_columns: view.query_columns.clone(),
-            home: Some(view.database.clone()),
+            home: Home { database: view.database.clone(), temporary: None },
         })
     }
 

@@ -14,14 +14,14 @@ use crate::catalog::Table;
 use crate::context::Context;
 use crate::error::Result;
 use crate::relations::timestamps;
-use crate::sql::{Named, Scope, TableName, select_all, type_name};
+use crate::sql::{Named, Scope, TableName, is_text, select_all, type_name};
 
 const COLUMNS: [&str; 3] = ["col_name", "data_type", "comment"];
 
 pub(super) async fn table(context: &Context, name: &TableName) -> Result<RecordBatch> {
     let table = match context.resolve(&name.name, &Scope::default())? {
         Named::Table(..) => context.require_table(name, "DESCRIBE").await?,
-        Named::Path { format, .. } if format != "json" => {
+        Named::Path { format, .. } if !is_text(&format) => {
             context.require_table(name, "DESCRIBE").await?
         }
         _ => return query(context, &select_all(crate::sql::table(name.clone()), None)).await,

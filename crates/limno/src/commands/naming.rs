@@ -6,8 +6,8 @@ use datafusion::sql::sqlparser::ast::{ObjectName, Spanned};
 use limno_storage::{ErrorKind, Location};
 
 use crate::catalog::{
-    Catalog, DEFAULT_DATABASE, Database, Entry, FullName, Kind, Names, Records, StoredView, View,
-    ViewColumn, Views, by_path, database_name, not_found,
+    Catalog, DEFAULT_DATABASE, Database, Entry, FullName, Home, Kind, Names, Records, StoredView,
+    View, ViewColumn, Views, by_path, database_name, not_found,
 };
 use crate::context::Context;
 use crate::error::{Error, Result};
@@ -18,6 +18,19 @@ pub(crate) async fn rename(mut context: Context, naming: &Naming) -> Result<Name
     match naming {
         Naming::CreateDatabase { name, creation, database } => {
             create_database(&context.names.catalog, &database_name(name)?, *creation, database)?;
+        }
+        Naming::CommentOnDatabase { name, comment } => {
+            let (catalog, name) = (&context.names.catalog, database_name(name)?);
+            if name == DEFAULT_DATABASE {
+                return Err(Error::unsupported("a comment on the default database"));
+            }
+            catalog.read(|records| records.database(&name))?;
+            catalog.change(|all| {
+                all.put_database(
+                    &name,
+                    &Database { comment: comment.clone(), ..all.database(&name)? },
+                )
+            })?;
         }
         Naming::DropDatabase { name, if_exists, cascade } => {
             drop_database(&context, &database_name(name)?, *if_exists, *cascade).await?;
@@ -53,7 +66,7 @@ fn create_database(
     let location = given.location.as_deref().map(Location::parse).transpose()?;
     let database = Database { location: location.map(|own| own.to_string()), ..given.clone() };
     catalog.change(|records| match records.find_database(name)? {
-        None => records.add_database(name, &database),
+        None => records.put_database(name, &database),
         Some(_) if creation == Creation::IfNotExists => Ok(()),
         Some(_) => Err(Error::statement(format!(
             "the database `{name}` already exists. Use IF NOT EXISTS, or another name"
@@ -94,7 +107,7 @@ async fn drop_database(
     Ok(())
 }
 
-fn unstored(view: &NewView, name: String, home: Option<String>) -> View {
+fn unstored(view: &NewView, name: String, home: Home) -> View {
     let columns = view.columns.iter().map(|column| column.value.clone()).collect();
     View { name, query: view.query.clone(), columns, query_columns: Vec::new(), home }
 }
@@ -107,8 +120,10 @@ fn temporary_key(name: &ObjectName) -> Result<String> {
 }
 
 async fn create_temporary(context: &mut Context, new: &NewView) -> Result<()> {
-    let key = temporary_key(&new.name)?;
-    let view = Arc::new(unstored(new, key.clone(), None));
+    let (key, Names { database, temporary, .. }) = (temporary_key(&new.name)?, &context.names);
+    let home =
+        Home { database: database.clone(), temporary: Some(temporary.0.keys().cloned().collect()) };
+    let view = Arc::new(unstored(new, key.clone(), home));
     match (context.names.temporary.0.get(&key), new.creation) {
         (Some(_), Creation::IfNotExists) => return Ok(()),
         (Some(_), Creation::New) => {
@@ -129,7 +144,8 @@ async fn create_view(context: &Context, new: &NewView) -> Result<()> {
         ));
     }
     let full = FullName::new(&new.name, database)?;
-    let view = unstored(new, full.to_string(), Some(database.clone()));
+    let view =
+        unstored(new, full.to_string(), Home { database: database.clone(), temporary: None });
     let whole = View { columns: Vec::new(), ..view.clone() };
     let relation = context.plan_view(&whole, &Scope::default()).await?;
     context.analyze(relation.plan)?;

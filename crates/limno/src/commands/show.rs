@@ -59,7 +59,7 @@ pub(super) fn stored_view(
     context: &Context,
     name: &ObjectName,
 ) -> Result<Option<(FullName, StoredView)>> {
-    if !matches!(context.resolve(name, &Scope::default())?, Named::View(view) if view.home.is_some())
+    if !matches!(context.resolve(name, &Scope::default())?, Named::View(view) if view.home.temporary.is_none())
     {
         return Ok(None);
     }

@@ -11,6 +11,7 @@ use crate::catalog::{Entry, FullName, StoredView};
 use crate::context::Context;
 use crate::error::Result;
 use crate::sql::{Named, Scope, TableName, quote_name, quote_string};
+use crate::writes::STATE_PROPERTY;
 
 pub(super) async fn statement(context: &Context, name: &TableName) -> Result<String> {
     if let Some((full, view)) = stored_view(context, &name.name)? {
@@ -27,7 +28,7 @@ pub(super) async fn statement(context: &Context, name: &TableName) -> Result<Str
         _ => (table.name.clone(), None),
     };
     let (metadata, mut settable) = (snapshot.metadata(), properties(snapshot));
-    settable.retain(|key, _| !is_derived(key));
+    settable.retain(|key, _| !is_derived(key) && key != STATE_PROPERTY);
     let keys = |clause: &str, names: Vec<String>| {
         (!names.is_empty()).then(|| format!("{clause} ({})", names.join(", ")))
     };

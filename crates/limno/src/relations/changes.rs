@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use arrow::array::{RecordBatch, RecordBatchOptions};
 use arrow::datatypes::DataType;
 use datafusion::common::ScalarValue;
 use limno_delta::{CHANGE_COLUMNS, ChangedFile, ChangedRows};
-use limno_index::{Column, ColumnType, DataFile, parse_partition_values};
+use limno_index::{Column, ColumnType};
 
 use super::timestamp_type;
 use crate::catalog::{AsOf, Table};
@@ -56,13 +55,6 @@ pub(crate) async fn table_changes(
 }
 
 fn piece(table: &Table, change: ChangedFile, zone: &str) -> Result<Piece> {
-    let (file, keys) = (&change.file, &table.schema().partition_columns);
-    let values = keys.iter().map(|&key| {
-        let column = &table.schema().columns[key];
-        parse_partition_values(column, [file.partition_text(column)].into_iter())
-    });
-    let (values, one_row) =
-        (values.collect::<Result<_, _>>()?, RecordBatchOptions::new().with_row_count(Some(1)));
     let fills = [
         ScalarValue::Utf8View(change.change_type.map(str::to_owned)),
         ScalarValue::Int64(Some(change.version as i64)),
@@ -71,21 +63,13 @@ fn piece(table: &Table, change: ChangedFile, zone: &str) -> Result<Piece> {
             Some(zone.into()),
         ),
     ];
+    let rows = match change.rows {
+        ChangedRows::Live => Positions::All,
+        ChangedRows::At(positions) => Positions::Only(positions),
+    };
     Ok(Piece {
-        file: DataFile {
-            path: file.path.clone(),
-            deletion_vector: file.deletion_vector.clone().map(Arc::new),
-            partition_values: RecordBatch::try_new_with_options(
-                table.arrow_schema(keys),
-                values,
-                &one_row,
-            )?,
-        },
-        size: file.bytes() as i64,
-        rows: match change.rows {
-            ChangedRows::Live => Positions::All,
-            ChangedRows::At(positions) => Positions::Only(positions),
-        },
+        rows,
         fills: fills.map(Fill::Value).into(),
+        ..Piece::of(table.schema(), &change.file)?
     })
 }

@@ -10,8 +10,10 @@ use arrow::compute::{filter_record_batch, is_null};
 use arrow::datatypes::{Schema, SchemaRef};
 use datafusion::common::ScalarValue;
 use futures::{StreamExt, TryStreamExt, stream};
+use limno_delta::FileEntry;
 use limno_index::{
-    Column, DataFile, DataReader, IndexRequest, RowGroup, TableSchema, positions_within,
+    Column, DataFile, DataReader, IndexRequest, RowGroup, TableSchema, parse_partition_values,
+    positions_within,
 };
 use roaring::RoaringTreemap;
 
@@ -54,6 +56,29 @@ pub(crate) struct Pieces {
     pub(crate) pieces: Arc<[Piece]>,
     /// Rules out row groups.
     pub(crate) pruning: IndexRequest,
+}
+
+impl Piece {
+    /// All of a file that the log has an entry for, whether or not it is still live.
+    pub(crate) fn of(schema: &TableSchema, file: &FileEntry) -> Result<Self> {
+        let keys = &schema.partition_columns;
+        let values = keys
+            .iter()
+            .map(|&key| &schema.columns[key])
+            .map(|key| parse_partition_values(key, [file.partition_text(key)].into_iter()));
+        let (values, one_row) =
+            (values.collect::<Result<_, _>>()?, RecordBatchOptions::new().with_row_count(Some(1)));
+        let data = DataFile {
+            path: file.path.clone(),
+            deletion_vector: file.deletion_vector.clone().map(Arc::new),
+            partition_values: RecordBatch::try_new_with_options(
+                Schema::new(schema.fields(keys)).into(),
+                values,
+                &one_row,
+            )?,
+        };
+        Ok(Self { file: data, size: file.bytes() as i64, rows: Positions::All, fills: Vec::new() })
+    }
 }
 
 impl Pieces {

@@ -5,8 +5,9 @@
 use std::ops::ControlFlow;
 
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator, Expr, FunctionArg, FunctionArgExpr, Ident, ObjectName, Query, SetExpr, Spanned,
-    TableFactor, TableVersion, Value, VisitMut, VisitorMut,
+    BinaryOperator, Expr, FunctionArg, FunctionArgExpr, Ident, ObjectName, Query, SelectItem,
+    SetExpr, Spanned, TableFactor, TableVersion, TableWithJoins, Value, Visit, VisitMut,
+    VisitorMut, visit_expressions,
 };
 use datafusion::sql::sqlparser::tokenizer::Span;
 
@@ -29,7 +30,8 @@ pub(crate) struct TableName {
 
 pub(super) enum Source {
     Table(Box<TableName>),
-    Function(Ident, Vec<Expr>),
+    /// With its plain arguments, and then its named ones.
+    Function(Ident, Vec<Expr>, Vec<(Ident, Expr)>),
 }
 
 impl TableName {
@@ -70,6 +72,17 @@ impl TableName {
         };
         let found = Self { name: name.clone(), version: version.clone() };
         (*query == select_all(table(found.clone()), None)).then_some(found)
+    }
+}
+
+/// What expressions call a relation in FROM.
+pub(crate) fn factor_name(factor: &TableFactor) -> Option<&Ident> {
+    match factor {
+        TableFactor::Table { alias: Some(own), .. }
+        | TableFactor::Derived { alias: Some(own), .. }
+        | TableFactor::NestedJoin { alias: Some(own), .. } => Some(&own.name),
+        TableFactor::Table { name, .. } => name.0.last()?.as_ident(),
+        _ => None,
     }
 }
 
@@ -148,21 +161,61 @@ impl Binder {
         *name =
             Ident::with_span(name.span(), format!("{PLACEHOLDER}{}", self.sources.len())).into();
         self.sources.push(match args.take() {
-            Some(args) => Source::Function(
-                last,
-                args.args.into_iter().map(plain_argument).collect::<Result<_>>()?,
-            ),
+            Some(args) => function(last, args.args)?,
             None => Source::Table(Box::new(table)),
         });
         Ok(())
     }
 }
 
-fn plain_argument(argument: FunctionArg) -> Result<Expr> {
-    match argument {
-        FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) => Ok(expr),
-        other => Err(Error::unsupported(format!("the argument `{other}`")).at(other.span())),
+fn function(name: Ident, arguments: Vec<FunctionArg>) -> Result<Source> {
+    let (mut plain, mut named) = (Vec::new(), Vec::new());
+    for argument in arguments {
+        match argument {
+            FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) => plain.push(expr),
+            FunctionArg::Named { name, arg: FunctionArgExpr::Expr(expr), .. } => {
+                named.push((name, expr))
+            }
+            other => {
+                return Err(Error::unsupported(format!("the argument `{other}`")).at(other.span()));
+            }
+        }
     }
+    Ok(Source::Function(name, plain, named))
+}
+
+/// Whether a query is `SELECT * FROM relation`, with nothing that joins or groups its rows.
+pub(super) fn selects_all_of_one(query: &Query) -> bool {
+    let select = match &*query.body {
+        SetExpr::Select(select) if query.with.is_none() => select,
+        SetExpr::Query(inner) if query.with.is_none() => return selects_all_of_one(inner),
+        _ => return false,
+    };
+    let ([SelectItem::Wildcard(_)], [TableWithJoins { relation, joins }]) =
+        (&select.projection[..], &select.from[..])
+    else {
+        return false;
+    };
+    let is_plain = match relation {
+        TableFactor::Table { alias, .. } => alias.iter().all(|own| own.columns.is_empty()),
+        TableFactor::Derived { subquery, alias, .. } => {
+            alias.iter().all(|own| own.columns.is_empty()) && selects_all_of_one(subquery)
+        }
+        _ => false,
+    };
+    is_plain && joins.is_empty() && select.lateral_views.is_empty() && !has_part(query, is_subquery)
+}
+
+/// Whether some expression in a piece of syntax passes a test.
+pub(crate) fn has_part(syntax: &impl Visit, test: impl Fn(&Expr) -> bool) -> bool {
+    visit_expressions(syntax, |expr| {
+        if test(expr) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    })
+    .is_break()
+}
+
+pub(crate) fn is_subquery(expr: &Expr) -> bool {
+    matches!(expr, Expr::Subquery(_) | Expr::Exists { .. } | Expr::InSubquery { .. })
 }
 
 impl VisitorMut for Binder {

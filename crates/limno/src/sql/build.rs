@@ -118,7 +118,7 @@ pub(crate) fn table_function(function: &str, table: TableName) -> TableFactor {
     factor(Ident::new(function).into(), None, Some(args))
 }
 
-fn factor(
+pub(super) fn factor(
     name: ObjectName,
     version: Option<TableVersion>,
     args: Option<TableFunctionArgs>,
@@ -135,6 +135,11 @@ fn factor(
         sample: None,
         index_hints: vec![],
     }
+}
+
+/// `SELECT value`
+pub(crate) fn select_value(value: Expr) -> Query {
+    select(SelectItem::UnnamedExpr(value), None, None)
 }
 
 /// `SELECT * FROM relation WHERE filter`
@@ -171,7 +176,7 @@ pub(super) fn select(item: SelectItem, from: Option<TableFactor>, filter: Option
     })))
 }
 
-pub(crate) fn query(body: SetExpr) -> Query {
+pub(super) fn query(body: SetExpr) -> Query {
     Query {
         with: None,
         body: Box::new(body),

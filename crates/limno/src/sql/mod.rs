@@ -28,22 +28,24 @@ mod tokens;
 mod types;
 mod write;
 
-pub(crate) use bind::{LATEST_PARTITION, TableName};
+pub(crate) use bind::{LATEST_PARTITION, TableName, factor_name, has_part, is_subquery};
 pub(crate) use build::{
-    and, binary, bound, call, column, number, query, select_all, select_from, string, table,
+    and, binary, bound, call, column, number, select_all, select_from, select_value, string, table,
     table_function,
 };
 pub(crate) use parser::{parse_expr, parse_query};
 pub(crate) use planner::Relation;
 pub(crate) use quote::{quote_always, quote_name, quote_string};
-pub(crate) use resolve::{Named, Scope};
+pub(crate) use resolve::{Named, Scope, is_text};
 pub(crate) use scope::visit_level;
 pub use statement::Statement;
 pub(crate) use statement::{
     Command, Creation, Naming, NewView, PartitionSpec, Read, Relational, Show, ShowPartitions,
 };
-pub(crate) use types::{is_string, list_of, map_of, map_parts, nested, parse_type, type_name};
+pub(crate) use types::{
+    is_string, list_of, map_of, map_parts, nested, parse_type, type_name, type_sql,
+};
 pub(crate) use write::{
-    Action, Alteration, Assignment, Clause, ColumnChange, Condition, Effect, FieldName, Insert,
-    Merge, NewColumn, NewTable, Place, Properties, Write,
+    Action, Alteration, Apply, Assignment, Clause, ColumnChange, Condition, Effect, FieldName,
+    Insert, Merge, NewColumn, NewTable, Place, Properties, Write,
 };

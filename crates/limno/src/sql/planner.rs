@@ -7,22 +7,23 @@ use datafusion::common::{ScalarValue, TableReference};
 use datafusion::datasource::provider_as_source;
 use datafusion::logical_expr::{Expr as PlanExpr, LogicalPlan, LogicalPlanBuilder};
 use datafusion::sql::planner::SqlToRel;
-use datafusion::sql::sqlparser::ast::{Expr, Query, SelectItem, Spanned, Statement};
+use datafusion::sql::sqlparser::ast::{Expr, Query, Spanned, Statement};
 use futures::FutureExt;
 use futures::future::BoxFuture;
 
-use super::bind::{Source, bind};
-use super::build::select;
+use super::bind::{Source, bind, selects_all_of_one};
+use super::build::select_value;
 use super::fold_case::fold_case;
 use super::names::{name_columns, shown_names};
 use super::provider::Provider;
 use super::resolve::DEEPEST_VIEW;
 use super::rewrite::rewrite;
 use super::shorthand::spell_out;
-use super::{Named, Scope, TableName};
+use super::{Named, Scope, TableName, is_text};
 use crate::catalog::{Table, View};
 use crate::context::Context;
 use crate::error::{Error, Result};
+use crate::files::{Format, ReadOptions};
 use crate::scan::TableRows;
 
 /// A plan, with its columns' names as the user should see them.
@@ -76,12 +77,14 @@ impl Context {
     ) -> BoxFuture<'a, Result<Relation>> {
         async move {
             let (mut plans, mut columns) = (Vec::new(), Vec::new());
+            let mut scope = scope.clone();
+            scope.destination.take_if(|_| !selects_all_of_one(&query));
             spell_out(&mut query)?;
             for source in bind(&mut query)? {
                 let relation = match source {
-                    Source::Table(name) => self.named(&name, scope).await?,
-                    Source::Function(name, args) => self
-                        .table_function(&name, args, scope)
+                    Source::Table(name) => self.named(&name, &scope).await?,
+                    Source::Function(name, args, options) => self
+                        .table_function(&name, args, options, &scope)
                         .await
                         .map_err(|error| error.or_at(name.span))?,
                 };
@@ -111,8 +114,12 @@ impl Context {
                 let planned = self.plan_view(&view, scope).await;
                 planned.map_err(|error| error.in_view(&view.name, name.name.span()))
             }
-            Named::Path { format, path } if format == "json" && name.version.is_none() => {
-                self.tables.json(&path).await?.relation()
+            Named::Path { format, path } if is_text(&format) && name.version.is_none() => {
+                let options = ReadOptions::new(
+                    Format::named(&format).unwrap_or(Format::Csv),
+                    &self.settings.time_zone,
+                );
+                self.tables.files(&path, &options, scope.destination.as_deref()).await
             }
             _ => {
                 let table = self.require_table_in(name, scope, "time travel").await?;
@@ -127,7 +134,8 @@ impl Context {
             return Err(Error::statement("the view refers to itself, or views nest over 100 deep"));
         }
         let views = [&outer.views[..], &[name]].concat();
-        let scope = Scope { views, bound: Vec::new(), home: view.home.clone() };
+        let destination = outer.destination.clone().filter(|_| view.columns.is_empty());
+        let scope = Scope { views, bound: Vec::new(), home: Some(view.home.clone()), destination };
         let relation = self.plan_in(view.query.clone(), &scope).await?;
         if view.columns.is_empty() {
             return Ok(relation);
@@ -138,7 +146,7 @@ impl Context {
     }
 
     pub(crate) async fn constant(&self, expr: Expr) -> Result<ScalarValue> {
-        let relation = self.plan_query(&select(SelectItem::UnnamedExpr(expr), None, None)).await?;
+        let relation = self.plan_query(&select_value(expr)).await?;
         let row = self.collect(self.analyze(relation.plan)?).await?;
         Ok(ScalarValue::try_from_array(row.column(0), 0)?)
     }

@@ -11,9 +11,10 @@ use limno_storage::Location;
 
 use super::build::cast;
 use super::{Relation, TableName};
-use crate::catalog::{AsOf, Entry, FullName, Table, View, by_path};
+use crate::catalog::{AsOf, Entry, FullName, Home, Table, View, Views, by_path};
 use crate::context::Context;
 use crate::error::{Error, Result};
+use crate::files::Destination;
 
 /// Spark's limit on views within views.
 pub(super) const DEEPEST_VIEW: usize = 100;
@@ -25,8 +26,10 @@ pub(super) const BOUND: &str = "\0bound ";
 pub(crate) struct Scope {
     /// The views that are being expanded around it.
     pub(super) views: Vec<String>,
-    /// In a view of the catalog, the database that was current when the view was made.
-    pub(super) home: Option<String>,
+    /// That of the innermost of them.
+    pub(super) home: Option<Home>,
+    /// The table that it is loaded into, if it does no more than select all of one relation.
+    pub(super) destination: Option<Arc<Destination>>,
     /// Relations that the statement has made, for [`super::bound`] to name.
     pub(super) bound: Vec<Relation>,
 }
@@ -42,43 +45,73 @@ impl Scope {
         Self { bound, ..Self::default() }
     }
 
+    /// For the source of a write. Text files in it are read as the table's types.
+    pub(crate) fn loading(destination: impl Into<Arc<Destination>>) -> Self {
+        Self { destination: Some(destination.into()), ..Self::default() }
+    }
+
+    fn is_stored(&self) -> bool {
+        self.home.as_ref().is_some_and(|home| home.temporary.is_none())
+    }
+
+    pub(super) fn check_path(&self, path: &str) -> Result<()> {
+        match self.is_stored() && !Path::new(path).is_absolute() && !path.contains(":/") {
+            true => Err(refused("a relative path")),
+            false => Ok(()),
+        }
+    }
+
     pub(super) fn bound_as(&self, name: &TableName) -> Option<&Relation> {
         self.bound.get(name.parts().first()?.value.strip_prefix(BOUND)?.parse::<usize>().ok()?)
     }
 }
 
+fn refused(what: &str) -> Error {
+    Error::statement(format!("a view in the catalog cannot use {what}. Make a TEMPORARY view"))
+}
+
+/// Whether files of a format are read as text, and so have no index.
+pub(crate) fn is_text(format: &str) -> bool {
+    matches!(format, "csv" | "json")
+}
+
 impl Context {
     pub(crate) fn resolve(&self, name: &ObjectName, scope: &Scope) -> Result<Named> {
-        let refused = |what: &str| {
-            let message = format!("a view in the catalog cannot use {what}. Make a TEMPORARY view");
-            Err(Error::statement(message).at(name.span()))
-        };
         if let Some((format, path)) = by_path(name) {
-            if scope.home.is_some() && !Path::new(&path).is_absolute() && !path.contains(":/") {
-                return refused("a relative path");
-            }
-            return Ok(Named::Path { format, path });
+            return scope
+                .check_path(&path)
+                .map_err(|error| error.at(name.span()))
+                .map(|()| Named::Path { format, path });
         }
-        let temporary = self.names.temporary.get(name);
-        if let (Some(view), None) = (temporary, &scope.home) {
+        let (temporary, home) = (self.names.temporary.get(name), scope.home.as_ref());
+        let knew_it = |home: &Home| {
+            home.temporary.iter().flatten().any(|own| Some(own) == Views::key(name).as_ref())
+        };
+        if let Some(view) = temporary.filter(|_| home.is_none_or(knew_it)) {
             return Ok(Named::View(view.clone()));
         }
-        let full = FullName::of(name, scope.home.as_ref().unwrap_or(&self.names.database))?;
+        let full = FullName::of(name, home.map_or(&self.names.database, |home| &home.database))?;
         match self.tables.entry(&self.names.catalog, &full)? {
             Some(Entry::View(view)) => Ok(Named::View(Arc::new(View::stored(&full, &view)?))),
             Some(Entry::Table(table)) => {
                 Ok(Named::Table(full, self.names.catalog.location(&table.location)?))
             }
-            None if temporary.is_some() => refused("a temporary view"),
+            None if temporary.is_some() && scope.is_stored() => {
+                Err(refused("a temporary view").at(name.span()))
+            }
             None => Err(crate::catalog::not_found(name)),
         }
     }
 
     /// The stored table behind a name, if it is one or is a temporary view of all of one.
-    async fn find_table(&self, name: &TableName, scope: &Scope) -> Result<Option<Arc<Table>>> {
-        let mut name = name.clone();
+    pub(crate) async fn find_table(
+        &self,
+        name: &TableName,
+        scope: &Scope,
+    ) -> Result<Option<Arc<Table>>> {
+        let (mut name, mut scope) = (name.clone(), scope.clone());
         for _ in 0..DEEPEST_VIEW {
-            let (format, path) = match self.resolve(&name.name, scope)? {
+            let (format, path) = match self.resolve(&name.name, &scope)? {
                 Named::View(view) => {
                     let whole = TableName::selected_whole_by(&view.query);
                     let Some(inner) = whole.filter(|_| view.columns.is_empty()) else { break };
@@ -90,9 +123,10 @@ impl Context {
                         return Err(Error::statement(message).at(name.name.span()));
                     }
                     name = TableName { version: inner.version.or(name.version), ..inner };
+                    scope.home = Some(view.home.clone());
                     continue;
                 }
-                Named::Path { format, .. } if format == "json" => break,
+                Named::Path { format, .. } if is_text(&format) => break,
                 Named::Path { format, path } => (format, path),
                 Named::Table(_, location) => ("delta".to_owned(), location.to_string()),
             };

@@ -4,10 +4,12 @@ use std::ops::ControlFlow;
 
 use datafusion::sql::sqlparser::ast::{
     Expr, GroupByExpr, GroupByWithModifier, Ident, NamedWindowDefinition, NamedWindowExpr, Query,
-    Select, SetExpr, Spanned, TableFactor, VisitMut, VisitorMut, WindowSpec, WindowType,
+    Select, SelectItem, SetExpr, SetOperator, SetQuantifier, Spanned, TableFactor, VisitMut,
+    VisitorMut, WindowSpec, WindowType,
 };
 
-use super::build::{alias, call};
+use super::bind::{has_part, is_subquery};
+use super::build::{alias, call, number, select_value};
 use super::generators;
 use super::scope::visit_level;
 use crate::error::{Error, Result};
@@ -31,6 +33,7 @@ impl VisitorMut for Expander {
     type Break = Error;
 
     fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<Error> {
+        values_as_union(&mut query.body);
         // ORDER BY is outside the SELECT, and may use its windows.
         let own = if let SetExpr::Select(select) = &*query.body {
             select.named_window.clone()
@@ -103,6 +106,31 @@ impl Expander {
             return Err(Error::unsupported("adding to a named window").at(name.span));
         }
         self.window(name, depth)
+    }
+}
+
+/// DataFusion cannot run a subquery in VALUES.
+fn values_as_union(body: &mut SetExpr) {
+    let SetExpr::Values(values) = body else { return };
+    let rows = values.rows.iter().map(|row| {
+        let mut one = *select_value(number(1)).body;
+        if let SetExpr::Select(select) = &mut one {
+            let named = |(expr, n): (&Expr, usize)| SelectItem::ExprWithAlias {
+                expr: expr.clone(),
+                alias: Ident::new(format!("col{n}")),
+            };
+            select.projection = row.iter().zip(1..).map(named).collect();
+        }
+        one
+    });
+    let union = |left, right| SetExpr::SetOperation {
+        left: Box::new(left),
+        op: SetOperator::Union,
+        set_quantifier: SetQuantifier::All,
+        right: Box::new(right),
+    };
+    if let Some(all) = has_part(values, is_subquery).then(|| rows.reduce(union)).flatten() {
+        *body = all;
     }
 }
 

@@ -97,6 +97,7 @@ pub(crate) enum Creation {
 #[derive(Debug)]
 pub(crate) enum Naming {
     CreateDatabase { name: ObjectName, creation: Creation, database: Database },
+    CommentOnDatabase { name: ObjectName, comment: Option<String> },
     DropDatabase { name: ObjectName, if_exists: bool, cascade: bool },
     CreateView(Box<NewView>),
     Drop { kind: Kind, name: ObjectName, if_exists: bool },

@@ -1,14 +1,13 @@
 //! Restates the tests on subqueries that DataFusion lacks, or in which it would lose a NULL.
 
-use std::ops::ControlFlow;
-
 use datafusion::sql::sqlparser::ast::{
     BinaryOperator, Expr, GroupByExpr, Ident, Query, Select, SelectItem, SetExpr, Value, VisitMut,
-    visit_expressions,
 };
 
+use super::bind::{factor_name, has_part};
 use super::build::{alias, and, binary, call, derived, number, select, string};
 use super::scope::visit_level;
+use crate::functions::is_aggregate_function;
 
 pub(super) fn restate(select: &mut Select) {
     let mut conditions = [select.selection.take(), select.having.take(), select.qualify.take()];
@@ -44,6 +43,10 @@ fn restate_values(syntax: &mut impl VisitMut) {
         Expr::InSubquery { expr: keys, subquery, negated } => {
             *expr = keys_in_subquery(keys, subquery, *negated)
         }
+        Expr::Subquery(query) => {
+            let is_lookup = count_rows_of_lookup(query);
+            *expr = if is_lookup { call("the only value", [expr.clone()]) } else { return };
+        }
         Expr::BinaryOp { left, op: BinaryOperator::Eq, right } => {
             if let (Expr::Tuple(keys), Expr::Subquery(query))
             | (Expr::Subquery(query), Expr::Tuple(keys)) = (&**left, &**right)
@@ -54,6 +57,35 @@ fn restate_values(syntax: &mut impl VisitMut) {
         _ => {}
     };
     visit_level(syntax, restate, |_| {});
+}
+
+/// DataFusion runs a correlated subquery only if it aggregates. One that looks a value up is made to
+/// give its first value and its number of rows. False if it is of another kind.
+fn count_rows_of_lookup(query: &mut Query) -> bool {
+    let SetExpr::Select(select) = &mut *query.body else { return false };
+    let factors = select.from.iter().flat_map(|from| {
+        [&from.relation].into_iter().chain(from.joins.iter().map(|join| &join.relation))
+    });
+    let own = Vec::from_iter(factors.filter_map(factor_name).map(|name| name.value.to_lowercase()));
+    let is_outer = |expr: &Expr| matches!(expr, Expr::CompoundIdentifier(parts) if !own.contains(&parts[0].value.to_lowercase()));
+    let aggregates = |expr: &Expr| matches!(expr, Expr::Function(call) if call.over.is_some() || is_aggregate_function(&call.name.to_string().to_lowercase()));
+    let is_lookup = has_part(&select.selection, is_outer)
+        && !has_part(&select.projection, aggregates)
+        && is_ungrouped(select)
+        && (select.distinct.is_none() && query.limit_clause.is_none() && query.order_by.is_none());
+    match &mut select.projection[..] {
+        [SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAlias { expr, .. }] if is_lookup => {
+            let fields = [
+                string("rows"),
+                call("count", [number(1)]),
+                string("value"),
+                call("first", [expr.clone()]),
+            ];
+            *expr = call("named_struct", fields);
+            true
+        }
+        _ => false,
+    }
 }
 
 fn exists_as_count(expr: &mut Expr) {
@@ -82,15 +114,11 @@ fn exists_as_count(expr: &mut Expr) {
 
 /// Whether a SELECT has a row for each row that passes its WHERE.
 fn is_plain(select: &Select) -> bool {
-    let is_call = |expr: &Expr| {
-        if matches!(expr, Expr::Function(_)) {
-            ControlFlow::Break(())
-        } else {
-            ControlFlow::Continue(())
-        }
-    };
-    visit_expressions(&select.projection, is_call).is_continue()
-        && select.group_by == GroupByExpr::Expressions(Vec::new(), Vec::new())
+    !has_part(&select.projection, |expr| matches!(expr, Expr::Function(_))) && is_ungrouped(select)
+}
+
+fn is_ungrouped(select: &Select) -> bool {
+    select.group_by == GroupByExpr::Expressions(Vec::new(), Vec::new())
         && select.having.is_none()
         && select.qualify.is_none()
 }

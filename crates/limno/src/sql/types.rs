@@ -190,3 +190,26 @@ pub(crate) fn type_name(data_type: &DataType) -> String {
     }
     .to_owned()
 }
+
+/// A type as [`parse_type`] reads it, if it can.
+pub(crate) fn type_sql(data_type: &DataType) -> Option<String> {
+    Some(match data_type {
+        _ if is_variant(data_type)
+            || matches!(data_type, DataType::Interval(_) | DataType::Duration(_)) =>
+        {
+            return None;
+        }
+        DataType::List(item) => format!("array<{}>", type_sql(item.data_type())?),
+        _ if let Some((key, value)) = map_parts(data_type) => {
+            format!("map<{},{}>", type_sql(key)?, type_sql(value)?)
+        }
+        DataType::Struct(fields) if !fields.is_empty() => {
+            let each = fields.iter().map(|own| {
+                Some(format!("{}:{}", super::quote_always(own.name()), type_sql(own.data_type())?))
+            });
+            format!("struct<{}>", each.collect::<Option<Vec<_>>>()?.join(","))
+        }
+        DataType::Struct(_) => return None,
+        simple => type_name(simple),
+    })
+}

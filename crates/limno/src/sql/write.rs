@@ -1,10 +1,11 @@
 //! The syntax of the statements that write to a Delta table.
 
 use datafusion::sql::sqlparser::ast::{
-    Expr, Ident, ObjectName, Query, TableFactor, TableVersion, With,
+    Expr, Ident, ObjectName, Query, SetExpr, TableFactor, TableVersion, With,
 };
 use limno_delta::Field;
 
+use super::build::query;
 use super::{Creation, PartitionSpec, TableName};
 
 #[derive(Debug)]
@@ -26,6 +27,7 @@ pub(crate) enum Action {
     Delete(Option<Condition>),
     Update(Vec<Assignment>, Option<Condition>),
     Merge(Merge),
+    Apply(Apply),
     Optimize(Option<Condition>),
     Vacuum { retained_hours: Option<f64>, dry_run: bool },
     Restore(TableVersion),
@@ -117,6 +119,20 @@ pub(crate) struct Merge {
 }
 
 #[derive(Debug)]
+pub(crate) struct Apply {
+    pub(crate) source: Box<TableFactor>,
+    pub(crate) keys: Vec<Ident>,
+    pub(crate) deletes: Option<Condition>,
+    pub(crate) sequence: Vec<Ident>,
+    /// With none, all of the source's columns but those `excepted`.
+    pub(crate) columns: Vec<Ident>,
+    pub(crate) excepted: Vec<Ident>,
+    /// Type 2.
+    pub(crate) keeps_history: bool,
+    pub(crate) purges: bool,
+}
+
+#[derive(Debug)]
 pub(crate) struct Clause {
     pub(crate) condition: Option<Condition>,
     pub(crate) effect: Effect,
@@ -141,12 +157,27 @@ impl Action {
             | Self::Delete(_)
             | Self::Update(..)
             | Self::Merge(_) => true,
-            Self::Alter(_) | Self::Optimize(_) | Self::Vacuum { .. } | Self::Restore(_) => false,
+            Self::Alter(_)
+            | Self::Apply(_)
+            | Self::Optimize(_)
+            | Self::Vacuum { .. }
+            | Self::Restore(_) => false,
         }
     }
 }
 
 impl Write {
+    /// A query, with the statement's common tables.
+    pub(crate) fn within(&self, mut own: Query) -> Query {
+        if self.with.is_some() {
+            if own.with.is_some() {
+                own = query(SetExpr::Query(Box::new(own)));
+            }
+            own.with = self.with.clone();
+        }
+        own
+    }
+
     pub(super) fn new(name: ObjectName, action: Action) -> Self {
         let table = TableName { name, version: None };
         let alias = table.parts().pop().cloned().unwrap_or_else(|| Ident::new("target"));

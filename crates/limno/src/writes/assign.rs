@@ -6,7 +6,7 @@ use limno_index::{Column, TableSchema};
 use super::expressions::{is_default, null, require_one_row};
 use super::shape::Value;
 use crate::error::{Error, Result};
-use crate::sql::{Assignment, call, column, string};
+use crate::sql::{Assignment, call, column, string, visit_level};
 
 /// What is left of a target's name, and its value.
 type Pending<'a> = (&'a [Ident], &'a Expr);
@@ -103,4 +103,19 @@ fn value_of(own: &Column, before: Option<(Expr, &Column)>, pending: Vec<Pending>
         fields.extend([string(&child.name), value_of(child, before, pending)?]);
     }
     Ok(call("named_struct", fields))
+}
+
+/// For an expression that is evaluated on new rows, which go by no alias.
+pub(super) fn without_alias(expr: &Expr, alias: &Ident, schema: &TableSchema) -> Expr {
+    let mut bare = expr.clone();
+    let strip = |part: &mut Expr| {
+        if let Expr::CompoundIdentifier(name) = part {
+            *part = match unqualified(name, alias, schema) {
+                [only] => Expr::Identifier(only.clone()),
+                parts => Expr::CompoundIdentifier(parts.to_vec()),
+            };
+        }
+    };
+    visit_level(&mut bare, strip, |_| {});
+    bare
 }

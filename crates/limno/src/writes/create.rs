@@ -9,6 +9,7 @@ use limno_storage::{ErrorKind, Location, Storage};
 use serde_json::json;
 
 use super::alter::set_properties;
+use super::apply::Changes;
 use super::columns::{clustering, storable};
 use super::insert::{append, rows_from, write_metrics};
 use super::shape::{Fields, Shape, Value};
@@ -27,6 +28,8 @@ struct Creating<'a> {
     write: &'a Write,
     gate: &'a Gate,
     table: &'a NewTable,
+    /// What fills the table, if APPLY CHANGES is creating it.
+    changes: Option<&'a Changes<'a>>,
 }
 
 /// A new managed table's folder, which is deleted unless the catalog takes the table.
@@ -46,8 +49,9 @@ pub(super) async fn run(
     write: &Write,
     gate: &Gate,
     table: &NewTable,
+    changes: Option<&Changes<'_>>,
 ) -> Result<()> {
-    let (own, name) = (Creating { context, write, gate, table }, &write.table.name);
+    let (own, name) = (Creating { context, write, gate, table, changes }, &write.table.name);
     if !table.partitioning.is_empty() && !table.clustering.is_empty() {
         return Err(Error::statement(
             "a table cannot have both PARTITIONED BY and CLUSTER BY. Keep one",
@@ -181,7 +185,7 @@ impl Creating<'_> {
         (metadata, source): (Metadata, Option<Relation>),
         is_managed: bool,
     ) -> Result<()> {
-        let Self { context, write, gate, table } = *self;
+        let Self { context, write, gate, table, changes } = *self;
         let (storage, replaces) = (
             &context.tables.storage,
             matches!(table.creation, Creation::OrReplace | Creation::Replace),
@@ -213,6 +217,9 @@ impl Creating<'_> {
         shape.validate(&job).await?;
         if job.base.is_none() {
             reserve(storage, root).await?;
+        }
+        if let Some(changes) = changes {
+            return changes.apply(job).await;
         }
         let mut metrics = Vec::new();
         if let Some(source) = &source {

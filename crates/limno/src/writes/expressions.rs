@@ -7,6 +7,8 @@ use datafusion::sql::sqlparser::ast::{Expr, Ident, Spanned, Value, visit_express
 use limno_index::TableSchema;
 
 use crate::error::{Error, Result};
+use crate::functions::{GENERATORS, is_aggregate_function};
+use crate::sql::{is_subquery, visit_level};
 
 const RANDOM: [&str; 5] = ["rand", "randn", "random", "shuffle", "uuid"];
 const OF_THE_SESSION: [&str; 8] = [
@@ -75,7 +77,7 @@ fn refuse(expr: &Expr, place: &str, is_refused: impl Fn(&Expr) -> bool) -> Resul
     });
     found.break_value().map_or(Ok(()), |part| {
         let message = format!(
-            "{place} cannot use `{part}`, whose value the row does not decide. Take it out"
+            "{place} cannot use `{part}`, since it needs one value that the row decides. Take it out"
         );
         Err(Error::statement(message).at(part.span()))
     })
@@ -86,8 +88,7 @@ fn calls(expr: &Expr, functions: &[&str]) -> bool {
 }
 
 fn sees_other_rows(expr: &Expr) -> bool {
-    matches!(expr, Expr::Subquery(_) | Expr::Exists { .. } | Expr::InSubquery { .. })
-        || is_window(expr)
+    is_subquery(expr) || is_window(expr)
 }
 
 fn is_window(expr: &Expr) -> bool {
@@ -104,11 +105,11 @@ pub(super) fn require_steady(expr: &Expr, place: &str) -> Result<()> {
 pub(super) fn require_one_row(expr: &Expr, place: &str) -> Result<()> {
     let mut own = expr.clone();
     let mut outcome = Ok(());
-    crate::sql::visit_level(
+    visit_level(
         &mut own,
         |part| {
-            let is_aggregate = matches!(part, Expr::Function(call) if crate::functions::is_aggregate_function(&call.name.to_string().to_lowercase()));
-            if is_aggregate || is_window(part) {
+            let is_aggregate = matches!(part, Expr::Function(call) if is_aggregate_function(&call.name.to_string().to_lowercase()));
+            if is_aggregate || is_window(part) || calls(part, &GENERATORS) {
                 outcome = refuse(part, place, |_| true);
             }
         },

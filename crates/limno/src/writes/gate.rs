@@ -59,6 +59,12 @@ impl Gate {
     }
 }
 
+impl Writing {
+    pub(crate) fn starts_again(&self) {
+        self.0.state().stage = Interrupted::BeforeCommit;
+    }
+}
+
 impl Drop for Writing {
     fn drop(&mut self) {
         self.0.state().stage = Interrupted::NotWriting;

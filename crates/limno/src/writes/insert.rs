@@ -9,7 +9,7 @@ use limno_index::parse_partition_values;
 use serde_json::json;
 
 use super::Job;
-use super::assign::unknown_column;
+use super::assign::{unknown_column, without_alias};
 use super::edit::Edit;
 use super::expressions::{is_default, null, require_steady};
 use super::job::Metrics;
@@ -20,12 +20,14 @@ use super::target::Target;
 use crate::catalog::Table;
 use crate::commands::{counted, partition_key, spec_value};
 use crate::error::{Error, Result};
+use crate::files::Destination;
 use crate::functions::in_resolved_keys;
 use crate::output::Rows;
 use crate::rules::Limits;
 use crate::settings::OVERWRITE_MODE;
 use crate::sql::{
-    Insert, Relation, and, binary, bound, call, column, select_from, string, type_name,
+    Insert, Relation, Scope, and, binary, bound, call, column, select_from, string, type_name,
+    type_sql,
 };
 
 /// The columns to which a PARTITION clause gives values. `None` is NULL.
@@ -42,7 +44,7 @@ pub(super) async fn run(mut job: Job<'_>, table: Arc<Table>, insert: &Insert) ->
         require_steady(&condition.expr, "REPLACE WHERE")?;
         shape.checks.push(Check {
             title: format!("REPLACE WHERE {}", condition.text),
-            expr: condition.expr.clone(),
+            expr: without_alias(&condition.expr, &job.write.alias, table.schema()),
         });
     }
     let rows = new_rows(&job, &table, insert, &shape, &fixed).await?;
@@ -177,9 +179,15 @@ async fn new_rows(
         false => positions(&insert.columns)?,
     };
     let mut query = Query::clone(&insert.query);
-    let computed = fill_defaults(&mut query, shape, &filled)?;
-    let mut source = job.plan(query, Vec::new()).await?;
-    if insert.by_name {
+    let computed =
+        type_values(&mut query, table, shape, if insert.by_name { &[] } else { &filled })?;
+    let mut destination = Destination::new(job.transaction.schema().clone());
+    (destination.positions, destination.is_listed) = (filled.clone(), !insert.columns.is_empty());
+    let destination = Arc::new(destination);
+    let mut source =
+        job.context.plan_in(job.write.within(query), &Scope::loading(destination.clone())).await?;
+    let by_name = insert.by_name || destination.goes_by_name();
+    if by_name {
         filled = positions(&Vec::from_iter(source.names.iter().map(Ident::new)))?;
     }
     if filled.len() != source.names.len() {
@@ -203,21 +211,45 @@ async fn new_rows(
     for (key, value) in fixed {
         values[*key] = Value::given(value.clone().unwrap_or_else(null));
     }
-    let fields = if insert.by_name { Fields::Named } else { Fields::Positional };
+    let fields = match by_name {
+        // A file leaves out the fields that none of its objects has.
+        true if destination.goes_by_name() => Fields::NamedOrNull,
+        true => Fields::Named,
+        false => Fields::Positional,
+    };
     rows_from(job, shape, &source, &filled, values, fields).await
 }
 
-/// Puts columns' defaults for DEFAULT in VALUES. Gives the generated columns that have it in every row.
-fn fill_defaults(query: &mut Query, shape: &Shape, filled: &[usize]) -> Result<Vec<usize>> {
+/// Gives each value of VALUES its column's type, so that none takes another's on the way, and puts
+/// in defaults. Returns the generated columns that are left to the table.
+fn type_values(
+    query: &mut Query,
+    table: &Table,
+    shape: &Shape,
+    filled: &[usize],
+) -> Result<Vec<usize>> {
     let SetExpr::Values(values) = &mut *query.body else { return Ok(Vec::new()) };
     let mut computed = Vec::new();
     for (position, &column) in filled.iter().enumerate() {
-        let rows = values.rows.len();
-        let cells = values.rows.iter_mut().filter_map(|row| row.content.get_mut(position));
-        let defaults = Vec::from_iter(cells.filter(|cell| is_default(cell)));
-        computed.extend((shape.is_generated(column) && defaults.len() == rows).then_some(column));
-        for cell in defaults {
-            *cell = shape.default_of(column)?;
+        let own = &table.schema().columns[column];
+        let cells =
+            Vec::from_iter(values.rows.iter_mut().filter_map(|row| row.content.get_mut(position)));
+        if shape.is_generated(column) && cells.iter().any(|cell| is_default(cell)) {
+            if !cells.iter().all(|cell| is_default(cell)) {
+                return Err(Error::unsupported(format!(
+                    "DEFAULT for the generated column `{}` in only some rows",
+                    own.name
+                )));
+            }
+            computed.push(column);
+        }
+        let declared = type_sql(&own.data_type());
+        for cell in cells {
+            let value = if is_default(cell) { shape.default_of(column)? } else { cell.clone() };
+            *cell = match &declared {
+                Some(declared) => call("store as", [value, string(declared), string(&own.name)]),
+                None => value,
+            };
         }
     }
     Ok(computed)

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use datafusion::sql::sqlparser::ast::{Query, SetExpr, Spanned};
+use datafusion::sql::sqlparser::ast::{Query, Spanned};
 use limno_delta::{Operation, Transaction};
 use serde_json::json;
 
@@ -13,7 +13,7 @@ use crate::catalog::Table;
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::settings::{APP_ID, APP_VERSION, USER_METADATA};
-use crate::sql::{Condition, Relation, Scope, Write, query};
+use crate::sql::{Condition, Relation, Scope, Write};
 
 pub(super) struct Job<'a> {
     pub(super) context: &'a Context,
@@ -85,14 +85,8 @@ impl<'a> Job<'a> {
     }
 
     /// Plans a query that may use the statement's common tables, and some bound relations.
-    pub(super) async fn plan(&self, mut own: Query, bound: Vec<Relation>) -> Result<Relation> {
-        if self.write.with.is_some() {
-            if own.with.is_some() {
-                own = query(SetExpr::Query(Box::new(own)));
-            }
-            own.with = self.write.with.clone();
-        }
-        self.context.plan_in(own, &Scope::binding(bound)).await
+    pub(super) async fn plan(&self, own: Query, bound: Vec<Relation>) -> Result<Relation> {
+        self.context.plan_in(self.write.within(own), &Scope::binding(bound)).await
     }
 
     pub(super) fn elapsed_ms(&self) -> u64 {

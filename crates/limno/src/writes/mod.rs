@@ -5,12 +5,14 @@
 //! table's `shape`, go through a `sink` into files.
 
 mod alter;
+mod apply;
 mod assign;
 mod columns;
 mod create;
 mod edit;
 mod expressions;
 mod gate;
+mod held;
 mod insert;
 mod job;
 mod maintain;
@@ -21,7 +23,9 @@ mod shape;
 mod sink;
 mod target;
 mod update;
+mod validate;
 
+pub(crate) use self::apply::{Applied, STATE_PROPERTY};
 pub use self::gate::{Gate, Interrupted};
 use self::job::Job;
 use crate::context::Context;
@@ -29,10 +33,22 @@ use crate::error::Result;
 use crate::output::Rows;
 use crate::sql::{Action, Write};
 
-/// Fails with a conflict, having changed nothing, if another writer got in its way.
-pub(crate) async fn run(context: &Context, write: &Write, gate: &Gate) -> Result<Option<Rows>> {
-    if let Action::Create(table) = &write.action {
-        return create::run(context, write, gate, table).await.map(|()| None);
+/// Fails with a conflict if another writer got in its way. Then it has changed nothing but what it
+/// has added to `applied`, which the next attempt goes on from.
+pub(crate) async fn run(
+    context: &Context,
+    write: &Write,
+    gate: &Gate,
+    applied: &mut Option<Applied>,
+) -> Result<Option<Rows>> {
+    match &write.action {
+        Action::Create(table) => {
+            return create::run(context, write, gate, table, None).await.map(|()| None);
+        }
+        Action::Apply(apply) => {
+            return apply::run(context, write, gate, apply, applied).await.map(Some);
+        }
+        _ => {}
     }
     let (mut job, table) = Job::open(context, write, gate).await?;
     if job.is_repeat().await? {
@@ -54,6 +70,6 @@ pub(crate) async fn run(context: &Context, write: &Write, gate: &Gate) -> Result
         Action::Alter(alteration) => {
             return alter::run(job, &table, alteration).await.map(|()| None);
         }
-        Action::Create(_) => return Ok(None),
+        Action::Create(_) | Action::Apply(_) => return Ok(None),
     }))
 }

@@ -56,7 +56,7 @@ pub(super) async fn run(
     let mut sink = Sink::new(&job, false)?;
     sink.combine(target.tracked(&job.transaction, table.schema(), rows)?, runs).await?;
     sink.finish(&mut job.transaction).await?;
-    job.transaction.read_only(moved.iter().map(|&file| target.files[file].file.path.as_str()));
+    job.transaction.forget_reads();
     moved
         .iter()
         .filter_map(|file| target.entries.remove(file))

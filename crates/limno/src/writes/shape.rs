@@ -12,10 +12,10 @@ use limno_delta::{Field, Transaction};
 use limno_index::TableSchema;
 
 use super::Job;
-use super::expressions::{columns_in, null, require_default, require_pure};
+use super::expressions::{columns_in, null};
 use crate::error::{Error, Result};
 use crate::functions::{scalar_function, to_text};
-use crate::sql::{Relation, bound, call, column, parse_expr, parse_query, select_from};
+use crate::sql::{Relation, bound, call, column, parse_expr, select_from};
 
 /// How the fields of a struct value meet those of its column.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,8 +56,8 @@ pub(super) struct Checks {
 }
 
 pub(super) struct Shape {
-    schema: Arc<TableSchema>,
-    fields: Vec<Field>,
+    pub(super) schema: Arc<TableSchema>,
+    pub(super) fields: Vec<Field>,
     pub(super) checks: Vec<Check>,
     tracks_rows: bool,
 }
@@ -91,35 +91,15 @@ impl Shape {
         self.fields[column].text(key::GENERATED).is_some()
     }
 
+    /// Whether the table has a value of its own for rows that leave the column out.
+    pub(super) fn fills(&self, column: usize) -> bool {
+        self.is_generated(column) || self.fields[column].text(key::DEFAULT).is_some()
+    }
+
     pub(super) fn default_of(&self, column: usize) -> Result<Expr> {
         let field = &self.fields[column];
         let title = format!("the default of `{}`", field.name);
         field.text(key::DEFAULT).map_or(Ok(null()), |sql| stored(sql, &title))
-    }
-
-    /// Fails if the table stores an expression that is not valid for it.
-    pub(super) async fn validate(&self, job: &Job<'_>) -> Result<()> {
-        self.checks.iter().try_for_each(|check| require_pure(&check.expr, "a constraint"))?;
-        for (position, field) in self.fields.iter().enumerate() {
-            require_default(&self.default_of(position)?)?;
-            let Some(sql) = field.text(key::GENERATED) else { continue };
-            let expr = parse_expr(sql)?;
-            require_pure(&expr, "a generated column")?;
-            let inputs = columns_in(&expr, &self.schema, "");
-            if field.text(key::DEFAULT).is_some()
-                || inputs.iter().any(|&input| self.is_generated(input))
-            {
-                return Err(Error::statement(format!(
-                    "the generated column `{}` can have no default, and use no generated column",
-                    field.name
-                )));
-            }
-        }
-        let one_row = job.context.plan_query(&parse_query("SELECT 1")?).await?;
-        let select = |values| select_from(values, bound(0, &row_alias()), None, None);
-        let values = vec![Value::Absent; self.fields.len()];
-        let rows = self.rows(job, values, None, Fields::Named, select, vec![one_row]).await?;
-        job.context.analyze(rows.relation.plan).map(drop)
     }
 
     /// `select` makes the query that gives some values, and may name the `relations`.
@@ -206,7 +186,7 @@ impl Shape {
         Ok((wider.project(columns, names)?, checks))
     }
 
-    fn store(
+    pub(super) fn store(
         &self,
         job: &Job,
         position: usize,
@@ -214,29 +194,39 @@ impl Shape {
         fields: Fields,
     ) -> Result<PlanExpr> {
         let Some(own) = self.schema.columns.get(position) else { return Ok(value) };
-        let zone = job.context.settings.time_zone.as_str().into();
-        let apply = |name, value, detail| {
-            let function = scalar_function(name, &zone).ok_or_else(|| Error::internal(name))?;
-            Ok(function.call(vec![value, lit::<ScalarValue>(detail), lit(&own.name)]))
+        let (zone, own_type) = (job.context.settings.time_zone.as_str().into(), own.data_type());
+        let apply = |name, args| {
+            Ok::<_, Error>(
+                scalar_function(name, &zone).ok_or_else(|| Error::internal(name))?.call(args),
+            )
         };
         let name = match fields {
             Fields::Positional => "store by position",
             Fields::Named => "store by name",
             Fields::NamedOrNull => "store by name or null",
         };
-        let stored = apply(name, value, ScalarValue::try_new_null(&own.data_type())?);
+        let mut stored =
+            apply(name, vec![value, lit(ScalarValue::try_new_null(&own_type)?), lit(&own.name)])?;
         let has_inner_limit = self.fields[position]
             .field_type
             .any_field(|inner| inner.text(key::DECLARED_TYPE).is_some());
         match &own.declared_type {
-            Some(declared) if own.data_type() == DataType::Utf8View => {
-                apply("fit to", stored?, declared.as_str().into())
+            Some(declared) if own_type == DataType::Utf8View => {
+                stored = apply("fit to", vec![stored, lit(declared), lit(&own.name)])?
             }
-            None if !has_inner_limit => stored,
-            _ => Err(Error::unsupported(format!(
-                "writing CHAR or VARCHAR inside the column `{}`",
-                own.name
-            ))),
+            None if !has_inner_limit => {}
+            _ => {
+                return Err(Error::unsupported(format!(
+                    "writing CHAR or VARCHAR inside the column `{}`",
+                    own.name
+                )));
+            }
+        }
+        match self.schema.is_partition(position)
+            && matches!(own_type, DataType::Utf8View | DataType::Binary)
+        {
+            true => apply("as a partition value", vec![stored]),
+            false => Ok(stored),
         }
     }
 }
@@ -246,7 +236,7 @@ fn row_alias() -> Ident {
 }
 
 /// The rows, with more columns that are computed from theirs.
-async fn extended(job: &Job<'_>, rows: Relation, more: Vec<Expr>) -> Result<Relation> {
+pub(super) async fn extended(job: &Job<'_>, rows: Relation, more: Vec<Expr>) -> Result<Relation> {
     if more.is_empty() {
         return Ok(rows);
     }

@@ -171,17 +171,21 @@ impl Target {
 
     /// Rows with their [`ADDRESS`].
     pub(super) fn addressed(&self, rows: Vec<(usize, Positions)>, pruning: IndexRequest) -> Pieces {
-        let address = Column::new(ADDRESS, ColumnType::Primitive(DataType::Int64));
         let pieces = rows
             .into_iter()
             .map(|(file, rows)| self.piece(file, rows, vec![Fill::Counting(first_address(file))]));
-        let mut pieces =
-            Pieces::new(self.table.clone(), self.table.schema(), vec![address], pieces.collect());
+        let mut pieces = Pieces::new(
+            self.table.clone(),
+            self.table.schema(),
+            vec![address_column()],
+            pieces.collect(),
+        );
         pieces.pruning = pruning;
         pieces
     }
 
-    /// Rows of files whose entries are loaded, with their [`ROW_ID`] and version if the table tracks them.
+    /// Rows of files whose entries are loaded, with their [`ROW_ID`] and version if the table
+    /// tracks them, and last their [`ADDRESS`].
     pub(super) fn tracked(
         &self,
         transaction: &Transaction,
@@ -191,7 +195,7 @@ impl Target {
         let mut added = transaction.tracking_columns()?;
         added.iter_mut().zip(TRACKING).for_each(|(column, name)| column.name = name.to_owned());
         let pieces = rows.into_iter().map(|(file, rows)| {
-            let fills = match self.entries.get(&file) {
+            let mut fills = match self.entries.get(&file) {
                 _ if added.is_empty() => Vec::new(),
                 Some(FileEntry {
                     base_row_id: Some(first),
@@ -207,9 +211,11 @@ impl Target {
                     )));
                 }
             };
+            fills.push(Fill::Counting(first_address(file)));
             Ok(self.piece(file, rows, fills))
         });
         let pieces = pieces.collect::<Result<_>>()?;
+        added.push(address_column());
         Ok(Pieces::new(self.table.clone(), schema, added, pieces))
     }
 
@@ -223,6 +229,10 @@ impl Target {
         let Candidate { file, size, .. } = &self.files[file];
         Piece { file: file.clone(), size: *size, rows, fills }
     }
+}
+
+fn address_column() -> Column {
+    Column::new(ADDRESS, ColumnType::Primitive(DataType::Int64))
 }
 
 /// The id that an updated row keeps, if the table tracks rows.

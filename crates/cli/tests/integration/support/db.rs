@@ -16,7 +16,7 @@ pub struct Db {
     folder: TempDir,
 }
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Answer {
     pub names: Vec<String>,
     pub rows: Vec<Vec<String>>,

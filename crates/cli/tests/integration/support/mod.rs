@@ -1,10 +1,12 @@
 mod binary;
 mod db;
 mod folder;
+mod race;
 
 pub use binary::{Run, command, limno, limno_with_stdin};
 pub use db::{Answer, Db};
 pub use folder::Folder;
+pub use race::race;
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 

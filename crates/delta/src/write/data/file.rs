@@ -2,14 +2,12 @@
 
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
-use arrow::datatypes::{Schema, SchemaRef};
-use limno_storage::{Location, NewFile, Result, write_failed};
-use parquet::arrow::arrow_writer::ArrowWriterOptions;
-use parquet::arrow::{ArrowSchemaConverter, ArrowWriter};
-use parquet::basic::{Compression, Type};
+use arrow::array::{ArrayRef, RecordBatch};
+use arrow::row::{RowConverter, SortField};
+use foldhash::HashSet;
+use limno_storage::{Location, NewFile, Result, parquet_writer, write_failed};
+use parquet::arrow::ArrowWriter;
 use parquet::errors::ParquetError;
-use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
 use uuid::Uuid;
 
 use super::layout::{Content, Layout};
@@ -22,6 +20,8 @@ use crate::write::staged::Staged;
 /// Under a small memory limit, row groups still get this large.
 const SMALLEST_GROUP_BYTES: usize = 4 << 20;
 
+const SAMPLE_ROWS: usize = 4096;
+
 pub(super) struct OpenFile {
     layout: Arc<Layout>,
     location: Location,
@@ -30,45 +30,25 @@ pub(super) struct OpenFile {
     statistics: Statistics,
 }
 
-pub(crate) fn parquet_writer(
-    file: NewFile,
-    schema: SchemaRef,
-    adjust: impl FnOnce(WriterPropertiesBuilder) -> WriterPropertiesBuilder,
-) -> Result<ArrowWriter<NewFile>, ParquetError> {
-    let properties = adjust(WriterProperties::builder().set_compression(Compression::SNAPPY));
-    // Arrow's own schema would make other readers see our string views.
-    let options = ArrowWriterOptions::new().with_skip_arrow_metadata(true);
-    ArrowWriter::try_new_with_options(file, schema, options.with_properties(properties.build()))
-}
-
-/// A footer's bounds would leave NaN out, and Spark would then skip the rows that have it.
-fn without_float_bounds(
-    options: WriterPropertiesBuilder,
-    schema: &Schema,
-) -> WriterPropertiesBuilder {
-    let Ok(stored) = ArrowSchemaConverter::new().convert(schema) else { return options };
-    let floats = stored
-        .columns()
-        .iter()
-        .filter(|leaf| matches!(leaf.physical_type(), Type::FLOAT | Type::DOUBLE));
-    floats.fold(options, |options, leaf| {
-        options.set_column_statistics_enabled(leaf.path().clone(), EnabledStatistics::None)
-    })
-}
-
 impl OpenFile {
     pub(super) async fn start(
         layout: &Arc<Layout>,
         staged: &Staged,
         partition: &Partition,
-        schema: SchemaRef,
+        first: &RecordBatch,
     ) -> Result<Self> {
         let kind = if layout.content == Content::Changes { "cdc" } else { "part" };
         let path = format!("{}{kind}-{}.snappy.parquet", folder(layout, partition), Uuid::new_v4());
         let location = staged.root.join(&path);
         let writer =
-            parquet_writer(staged.storage.create(&location).await?, schema.clone(), |options| {
-                without_float_bounds(options, &schema)
+            parquet_writer(staged.storage.create(&location).await?, first.schema(), |options| {
+                let columns = first.schema_ref().fields().iter().zip(first.columns());
+                columns.filter(|(_, values)| hardly_repeats(values)).fold(
+                    options,
+                    |options, (field, _)| {
+                        options.set_column_dictionary_enabled(field.name().as_str().into(), false)
+                    },
+                )
             });
         let keys = layout.table.partition_columns.iter().map(|&key| &layout.table.columns[key]);
         let values = keys.map(|key| key.physical_name.clone()).zip(partition.clone()).collect();
@@ -105,14 +85,24 @@ impl OpenFile {
 
     pub(super) async fn finish(self, staged: &Staged) -> Result<FileEntry> {
         let file = self.writer.into_inner().map_err(|cause| failed(&self.location, cause))?;
-        let entry = FileEntry { size: Some(file.finish().await? as i64), ..self.entry };
-        staged.add(self.location);
+        let entry = FileEntry { size: Some(staged.finish(file).await? as i64), ..self.entry };
         if self.layout.content == Content::Changes {
             return Ok(entry);
         }
         let stats = Some(self.statistics.to_json(self.layout.has_vectors));
         Ok(FileEntry { modification_time: Some(now_ms()), stats, ..entry })
     }
+}
+
+/// Building a dictionary is a large part of writing, and for such a column it would be given up.
+fn hardly_repeats(values: &ArrayRef) -> bool {
+    if values.len() < SAMPLE_ROWS || values.data_type().is_nested() {
+        return false;
+    }
+    let encoder = RowConverter::new(vec![SortField::new(values.data_type().clone())]);
+    let sample =
+        encoder.and_then(|encoder| encoder.convert_columns(&[values.slice(0, SAMPLE_ROWS)]));
+    sample.is_ok_and(|rows| 100 * HashSet::from_iter(rows.iter()).len() > 98 * SAMPLE_ROWS)
 }
 
 fn failed(location: &Location, cause: ParquetError) -> limno_storage::Error {

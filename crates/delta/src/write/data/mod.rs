@@ -1,5 +1,6 @@
 //! Writes rows as a table's Parquet files: split by partition, checked, and with statistics.
 
+mod aside;
 mod file;
 mod layout;
 mod partition;
@@ -15,7 +16,6 @@ use arrow::compute::interleave_record_batch;
 use limno_storage::{Result, threads};
 
 use self::file::OpenFile;
-pub(super) use self::file::parquet_writer;
 use self::layout::Layout;
 pub use self::layout::{Content, column_paths};
 pub(super) use self::layout::{indexed_columns, statistics_columns};
@@ -156,7 +156,7 @@ impl DataWriter {
     async fn append(&mut self, partition: &Partition, stored: &RecordBatch) -> Result<()> {
         let mut file = match self.open.remove(partition) {
             Some(file) => file,
-            None => OpenFile::start(&self.layout, &self.staged, partition, stored.schema()).await?,
+            None => OpenFile::start(&self.layout, &self.staged, partition, stored).await?,
         };
         file.write(stored, self.memory)?;
         match file.bytes() < self.layout.file_bytes {

@@ -41,7 +41,7 @@ pub(super) fn split(layout: &Layout, rows: &RecordBatch) -> Result<Vec<(Partitio
 }
 
 /// "Partition Value Serialization"
-pub(super) fn texts(
+fn texts(
     column: &Column,
     values: &ArrayRef,
     rows: impl Iterator<Item = usize>,

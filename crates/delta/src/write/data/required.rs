@@ -2,31 +2,20 @@
 
 use arrow::array::{Array, ArrayRef, AsArray, BooleanBufferBuilder, RecordBatch};
 use arrow::buffer::BooleanBuffer;
-use arrow::datatypes::DataType;
 use limno_index::is_valid;
 use limno_storage::{Error, Result};
 
 use super::DataWriter;
-use super::partition::texts;
 use crate::FieldType;
 
 impl DataWriter {
     /// For inserted and updated rows. Those that only move are not checked again.
     pub fn check_required(&self, rows: &RecordBatch) -> Result<()> {
-        let (table, all) = (&self.layout.table, BooleanBuffer::new_set(rows.num_rows()));
-        let columns = self.layout.fields.fields().iter().zip(rows.columns()).enumerate();
-        for (position, (field, values)) in columns {
-            check(&field.name, &field.field_type, field.nullable, values, &all)?;
-            // An empty string names the NULL partition.
-            if !field.nullable
-                && table.is_partition(position)
-                && matches!(values.data_type(), DataType::Utf8View | DataType::Binary)
-                && texts(&table.columns[position], values, 0..values.len())?.contains(&None)
-            {
-                return Err(null_refused(&field.name));
-            }
-        }
-        Ok(())
+        let all = BooleanBuffer::new_set(rows.num_rows());
+        let mut columns = self.layout.fields.fields().iter().zip(rows.columns());
+        columns.try_for_each(|(own, values)| {
+            check(&own.name, &own.field_type, own.nullable, values, &all)
+        })
     }
 }
 

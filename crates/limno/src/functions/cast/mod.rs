@@ -22,7 +22,7 @@ use limno_index::is_variant;
 
 pub(super) use self::numbers::{parse_decimal, rounded_division};
 pub(super) use self::parse_text::local_to_micros;
-pub(crate) use self::parse_text::{from_text, parse_zone, zone_name};
+pub(crate) use self::parse_text::{from_text, is_timestamp, parse_zone, zone_name};
 
 pub(crate) use self::render_text::to_text;
 use super::call::{TEXT, Typed};
@@ -90,7 +90,7 @@ pub(super) fn can_cast(from: &DataType, to: &DataType) -> bool {
     }
 }
 
-pub(super) fn convert(
+pub(crate) fn convert(
     values: &ArrayRef,
     to: &DataType,
     zone: Tz,

@@ -41,6 +41,10 @@ pub(crate) fn from_text(texts: &StringViewArray, to: &DataType) -> Result<ArrayR
     })
 }
 
+pub(crate) fn is_timestamp(text: &str) -> bool {
+    timestamp(text, None).is_some()
+}
+
 fn boolean(text: &str) -> Option<bool> {
     match text.to_ascii_lowercase().as_str() {
         "t" | "true" | "y" | "yes" | "1" => Some(true),

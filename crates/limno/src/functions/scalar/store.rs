@@ -6,17 +6,38 @@ use arrow::array::timezone::Tz;
 use arrow::array::{
     Array, ArrayRef, AsArray, ListArray, MapArray, NullArray, StructArray, new_empty_array,
 };
+use arrow::compute::{cast, nullif};
 use arrow::datatypes::{DataType, Field};
-use limno_index::is_variant;
+use datafusion::common::ScalarValue;
+use limno_index::{HIVE_NULL, is_variant};
 
 use crate::error::{Error, Result};
 use crate::functions::call::{Call, Function, TEXT, Typed, function};
 use crate::functions::cast::{can_cast, convert};
-use crate::sql::{quote_string, type_name};
+use crate::sql::{map_parts, parse_type, quote_string, type_name};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     // A value, a NULL of the column's type, and the column's name. They differ on struct fields.
     function("store by position|store by name|store by name or null", 3..=3, store),
+    // The same by position, with the type as text.
+    function("store as", 3..=3, |call| {
+        let null = ScalarValue::try_new_null(&parse_type(call.constant_text(1)?, call.zone)?)?;
+        store(&call.step(
+            "store by position",
+            [call.args[0].clone(), Typed::constant(null), call.args[2].clone()],
+        ))
+    }),
+    // A partition column stores these as NULL.
+    function("as a partition value", 1..=1, |call| {
+        call.kernel(call.type_of(0).clone(), |args| {
+            let bytes = cast(&args[0], &DataType::BinaryView)?;
+            let is_null = bytes
+                .as_binary_view()
+                .iter()
+                .map(|own| own.map(|own| own.is_empty() || own == HIVE_NULL.as_bytes()));
+            Ok(nullif(&args[0], &is_null.collect())?)
+        })
+    }),
     // A string, `char(n)` or `varchar(n)`, and the column's name.
     function("fit to", 3..=3, fit),
 ];
@@ -42,6 +63,11 @@ fn store(call: &Call) -> Result<Typed> {
             "it is {to}, and the value is {from}. Convert the value"
         ))));
     }
+    if let Some(literal) = value.expr.as_literal()
+        && let Ok(converted) = convert(&in_order(&literal.to_array()?)?, &to, zone, false)
+    {
+        return Ok(Typed::constant(ScalarValue::try_from_array(&converted, 0)?));
+    }
     call.step(&title, [value.clone()]).kernel(to.clone(), move |args| {
         convert(&in_order(&args[0])?, &to, zone, false).map_err(&about)
     })
@@ -65,7 +91,7 @@ fn arranged(values: &ArrayRef, to: &DataType, or_null: bool) -> Result<ArrayRef>
                 nulls,
             )?)
         }
-        (DataType::Map(..), _) if let Some((key, value)) = crate::sql::map_parts(to) => {
+        (DataType::Map(..), _) if let Some((key, value)) = map_parts(to) => {
             let map = values.as_map();
             let parts =
                 [arranged(map.keys(), key, or_null)?, arranged(map.values(), value, or_null)?];

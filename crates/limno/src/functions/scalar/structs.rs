@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, ListArray, StructArray};
 use arrow::compute::{is_null, nullif};
-use arrow::datatypes::{DataType, Field, Fields};
+use arrow::datatypes::{DataType, Field, Fields, Int64Type};
 use datafusion::functions::core::expr_fn::get_field;
 
 use super::arrays::element;
@@ -20,6 +20,20 @@ pub(super) const FUNCTIONS: &[Function] = &[
         let names =
             (0..pairs.len()).map(|n| call.constant_text(2 * n)).collect::<Result<Vec<_>>>()?;
         named_struct(call, &names, pairs.iter().map(|[_, value]| value.clone()).collect())
+    }),
+    // Takes a subquery's number of rows and its first value.
+    function("the only value", 1..=1, |call| {
+        let value = field_at(call, call.args[0].clone(), 1)?;
+        call.kernel(value.data_type, |args| {
+            let found = args[0].as_struct();
+            let counts = nullif(found.column(0), &is_null(found)?)?;
+            match counts.as_primitive::<Int64Type>().iter().any(|rows| rows > Some(1)) {
+                true => Err(Error::statement(
+                    "a scalar subquery returned more than one row. Use an aggregate, such as max",
+                )),
+                false => Ok(nullif(found.column(1), &is_null(found)?)?),
+            }
+        })
     }),
     function("[]", 2..=2, |call| match (call.type_of(0), call.constant_text(1)) {
         (DataType::Map(..), _) => element(&call.step("map_value", call.args.clone())),

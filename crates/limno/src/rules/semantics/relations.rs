@@ -15,11 +15,17 @@ use super::expand;
 use crate::error::Error;
 use crate::functions::{Typed, common_type, sort_key};
 use crate::rules::branches::columns;
-use crate::sql::type_name;
+use crate::sql::{is_string, type_name};
 
 /// Casts values to the type that they have in common.
 fn unify(values: Vec<Typed>, place: &str, zone: &Arc<str>) -> Result<(Vec<Expr>, DataType)> {
-    let Some(common) = common_type(values.iter().map(|value| &value.data_type), zone) else {
+    // An inline table does not take '007' for a number because a number stands below it.
+    let keeps_strings = |common: &DataType| {
+        place != "VALUES" || !values.iter().any(|value| loses_strings(&value.data_type, common))
+    };
+    let Some(common) =
+        common_type(values.iter().map(|value| &value.data_type), zone).filter(keeps_strings)
+    else {
         let mut types =
             Vec::from_iter(values.iter().map(|value| type_name(&value.data_type).to_uppercase()));
         types.dedup();
@@ -31,6 +37,18 @@ fn unify(values: Vec<Typed>, place: &str, zone: &Arc<str>) -> Result<(Vec<Expr>,
     };
     let values = values.into_iter().map(|value| Ok(value.cast(&common, zone)?.expr));
     Ok((values.collect::<Result<_>>()?, common))
+}
+
+fn loses_strings(from: &DataType, to: &DataType) -> bool {
+    match (from, to) {
+        (DataType::List(a), DataType::List(b)) | (DataType::Map(a, _), DataType::Map(b, _)) => {
+            loses_strings(a.data_type(), b.data_type())
+        }
+        (DataType::Struct(a), DataType::Struct(b)) => {
+            a.iter().zip(b).any(|(a, b)| loses_strings(a.data_type(), b.data_type()))
+        }
+        _ => is_string(from) && !is_string(to),
+    }
 }
 
 /// Unifies each column of some rows, and gives the columns' types.

@@ -23,6 +23,9 @@ impl Statements<'_> {
             let column = table.split_off(table.len() - 1);
             let change = ColumnChange::Comment(self.is_comment()?);
             (table.into(), Alteration::ChangeColumn(column, change))
+        } else if self.database_word("COMMENT ON") {
+            let (name, comment) = (self.name()?, self.is_comment()?);
+            return Ok(Some(Command::Name(Naming::CommentOnDatabase { name, comment })));
         } else if self.words("ALTER VIEW") {
             let name = self.name()?;
             self.refuse(&["SET TBLPROPERTIES", "UNSET TBLPROPERTIES"])?;
@@ -96,11 +99,15 @@ impl Statements<'_> {
     }
 
     /// A list that may be in parentheses.
-    fn loose_list<T>(&mut self, item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+    pub(super) fn loose_list<T>(
+        &mut self,
+        item: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
         if self.ahead("(") { self.parenthesized(item) } else { self.list(item) }
     }
 
     fn new_column(&mut self) -> Result<NewColumn> {
+        self.refuse(&["IF NOT EXISTS"])?;
         let mut parent = self.dotted()?;
         let name = parent.pop().map(|name| name.value).unwrap_or_default();
         Ok(NewColumn { parent, field: self.column(&name)?, place: self.place()? })
@@ -127,7 +134,7 @@ impl Statements<'_> {
         } else if let Some(place) = self.place()? {
             ColumnChange::Move(place)
         } else {
-            return Err(self.unsupported("changing a column's type"));
+            return Err(self.unsupported("giving a column's type in ALTER COLUMN"));
         })
     }
 }

@@ -1,7 +1,7 @@
 //! The statements that change a table's rows or look after its files.
 
 use datafusion::sql::sqlparser::ast::helpers::attached_token::AttachedToken;
-use datafusion::sql::sqlparser::ast::{Ident, Parens, Query, SetExpr, Values, With};
+use datafusion::sql::sqlparser::ast::{Ident, Parens, Query, SetExpr, TableFactor, Values, With};
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::tokenizer::Token;
 
@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::sql::build::query;
 use crate::sql::{Action, Assignment, Clause, Effect, Insert, Merge, Write};
 
-const ROW_CHANGES: [&str; 4] = ["INSERT", "DELETE", "UPDATE", "MERGE"];
+const ROW_CHANGES: [&str; 6] = ["APPLY", "AUTO", "INSERT", "DELETE", "UPDATE", "MERGE"];
 
 #[derive(Clone, Copy, PartialEq)]
 enum When {
@@ -36,6 +36,8 @@ impl Statements<'_> {
             let evolves_schema = self.words("WITH SCHEMA EVOLUTION");
             self.expect("INTO")?;
             self.aliased("USING", |own| own.merge(evolves_schema))?
+        } else if self.words("APPLY CHANGES") || self.words("AUTO CDC") {
+            self.apply()?
         } else {
             return self.maintenance();
         };
@@ -117,6 +119,9 @@ impl Statements<'_> {
     fn merge(&mut self, evolves_schema: bool) -> Result<Action> {
         self.expect("USING")?;
         let source = Box::new(self.sql.parse_table_factor()?);
+        if matches!(*source, TableFactor::NestedJoin { .. }) {
+            return Err(self.unsupported("a join as the source (put it in a query)"));
+        }
         self.expect("ON")?;
         let (on, mut clauses) = (self.condition()?, [Vec::new(), Vec::new(), Vec::new()]);
         while clauses.iter().all(Vec::is_empty) || !self.is_done() {

@@ -1,14 +1,16 @@
 //! CREATE and DROP, for databases, tables and views.
 
-use datafusion::sql::sqlparser::ast::{Ident, ObjectName, Query};
+use datafusion::sql::sqlparser::ast::{
+    FunctionArg, FunctionArgOperator, Ident, ObjectName, Query, TableFunctionArgs,
+};
 use datafusion::sql::sqlparser::tokenizer::Token;
 use limno_delta::properties::CONSTRAINT_PREFIX;
 
 use super::Statements;
 use crate::catalog::{Database, Kind, StoredView, ViewColumn};
 use crate::error::{Error, Result};
-use crate::sql::build::{select_all, table};
-use crate::sql::{Action, Command, Creation, Naming, NewTable, NewView, TableName, Write};
+use crate::sql::build::{factor, select_all, string, table};
+use crate::sql::{Action, Command, Creation, Naming, NewTable, NewView, TableName, Write, is_text};
 
 impl Statements<'_> {
     pub(super) fn definition(&mut self) -> Result<Option<Command>> {
@@ -213,18 +215,36 @@ impl Statements<'_> {
         Ok(Command::Name(Naming::CreateView(Box::new(view))))
     }
 
-    /// `format OPTIONS (path '…')`
+    /// `format OPTIONS (path '…', …)`
     fn data_source(&mut self) -> Result<Query> {
         let format = self.identifier()?;
         self.expect("OPTIONS")?;
-        let (span, mut path) = (self.sql.peek_token_ref().span, String::new());
-        for (key, value) in self.properties()? {
-            if !key.eq_ignore_ascii_case("path") {
-                return Err(Error::unsupported(format!("the option `{key}`")).at(span));
-            }
-            path = value;
+        let (paths, mut options): (Vec<_>, Vec<_>) =
+            self.properties()?.into_iter().partition(|(key, _)| key.eq_ignore_ascii_case("path"));
+        let path = paths.into_iter().next_back().map(|(_, path)| path).unwrap_or_default();
+        if options.is_empty() {
+            let name = vec![format, Ident::with_quote('`', path)].into();
+            return Ok(select_all(table(TableName { name, version: None }), None));
         }
-        let name = vec![format, Ident::with_quote('`', path)].into();
-        Ok(select_all(table(TableName { name, version: None }), None))
+        if !is_text(&format.value.to_lowercase()) {
+            return Err(
+                Error::unsupported(format!("the option `{}`", options[0].0)).at(format.span)
+            );
+        }
+        options.push(("format".to_owned(), format.value));
+        let named = options.into_iter().map(|(key, value)| FunctionArg::Named {
+            name: Ident::new(key),
+            arg: string(value).into(),
+            operator: FunctionArgOperator::RightArrow,
+        });
+        let args = [FunctionArg::Unnamed(string(path).into())].into_iter().chain(named).collect();
+        Ok(select_all(
+            factor(
+                Ident::new("read_files").into(),
+                None,
+                Some(TableFunctionArgs { args, settings: None }),
+            ),
+            None,
+        ))
     }
 }

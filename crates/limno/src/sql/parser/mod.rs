@@ -1,6 +1,7 @@
 //! Parses statements, and leaves queries and expressions to sqlparser.
 
 mod alterations;
+mod apply;
 mod changes;
 mod columns;
 mod definitions;

@@ -23,7 +23,9 @@ use super::target::{Target, row_id};
 use crate::catalog::Table;
 use crate::error::{Error, Result};
 use crate::output::Rows;
-use crate::sql::{Clause, Effect, Merge, binary, bound, number, select_from};
+use crate::sql::{
+    Clause, Effect, Merge, binary, bound, has_part, is_subquery, number, select_from,
+};
 
 /// What every step of a MERGE needs.
 struct Merging<'a> {
@@ -144,8 +146,13 @@ impl Merging<'_> {
 
     /// The matching pairs of bound relation 1, the source, and 0, the target.
     fn joined(&self, values: Vec<Expr>) -> Query {
-        let target = (bound(0, self.alias), self.merge.on.expr.clone());
-        select_from(values, bound(1, &self.source.alias), Some(target), None)
+        let (mut on, mut filter) = (self.merge.on.expr.clone(), None);
+        // A subquery can refer to the outer row only from a filter.
+        if has_part(&on, is_subquery) {
+            filter =
+                Some(std::mem::replace(&mut on, binary(number(1), BinaryOperator::Eq, number(1))));
+        }
+        select_from(values, bound(1, &self.source.alias), Some((bound(0, self.alias), on)), filter)
     }
 }
 

@@ -2,20 +2,20 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Int64Array, RecordBatch};
+use arrow::array::{ArrayRef, BooleanArray, Int64Array, RecordBatch};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::filter_record_batch;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
-use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
+use datafusion::execution::memory_pool::MemoryReservation;
 use datafusion::sql::sqlparser::ast::{Ident, TableFactor};
-use futures::TryStreamExt;
 
 use crate::context::Context;
 use crate::error::Result;
+use crate::files::Destination;
 use crate::operators::KnownRowsExec;
-use crate::sql::{Relation, select_all};
+use crate::sql::{Relation, Scope, factor_name, select_all};
 use crate::writes::Job;
-use crate::writes::sink::compacted;
+use crate::writes::held::Held;
 
 /// The last column, which no statement can name.
 pub(super) const ROW_NUMBER: &str = "\u{200b}row number";
@@ -31,35 +31,25 @@ pub(super) struct Source {
 
 impl Source {
     pub(super) async fn read(job: &Job<'_>, factor: &TableFactor) -> Result<Self> {
-        let alias = match factor {
-            TableFactor::Table { alias: Some(own), .. }
-            | TableFactor::Derived { alias: Some(own), .. }
-            | TableFactor::NestedJoin { alias: Some(own), .. } => Some(&own.name),
-            TableFactor::Table { name, .. } => name.0.last().and_then(|last| last.as_ident()),
-            _ => None,
-        };
-        let alias = alias.cloned().unwrap_or_else(|| Ident::new("\u{200b}source"));
-        let relation = job.plan(select_all(factor.clone(), None), Vec::new()).await?;
+        let alias = factor_name(factor).cloned().unwrap_or_else(|| Ident::new("\u{200b}source"));
+        let (all, scope) = (
+            select_all(factor.clone(), None),
+            Scope::loading(Destination::new(job.transaction.schema().clone())),
+        );
+        let relation = job.context.plan_in(job.write.within(all), &scope).await?;
         let names = relation.names.clone();
-        let (planned, mut stream) = job.context.stream(relation).await?;
-        let fields = planned
-            .fields()
-            .iter()
-            .map(|own| Field::new(own.name(), own.data_type().clone(), true));
-        let schema = Arc::new(Schema::new(Vec::from_iter(fields.chain([Field::new(
-            ROW_NUMBER,
-            DataType::Int64,
-            false,
-        )]))));
-        let memory = MemoryConsumer::new("the source of MERGE")
-            .register(&job.context.state.runtime_env().memory_pool);
-        let (mut batches, mut rows) = (Vec::new(), 0);
-        while let Some(batch) = stream.try_next().await? {
-            let (_, mut columns, count) = compacted(batch)?.into_parts();
-            columns.push(Arc::new(Int64Array::from_iter_values(rows..rows + count as i64)) as ArrayRef);
-            rows += count as i64;
-            memory.try_grow(columns.iter().map(held_bytes).sum())?;
-            batches.push(RecordBatch::try_new(schema.clone(), columns)?);
+        let Held { schema, mut batches, memory } =
+            Held::read(job.context, relation, "the source of MERGE").await?;
+        let number = Arc::new(Field::new(ROW_NUMBER, DataType::Int64, false));
+        let (schema, mut rows) =
+            (Arc::new(Schema::new([schema.fields(), &[number][..]].concat())), 0);
+        for batch in &mut batches {
+            let numbers = Int64Array::from_iter_values(rows..rows + batch.num_rows() as i64);
+            rows += batch.num_rows() as i64;
+            *batch = RecordBatch::try_new(
+                schema.clone(),
+                [batch.columns(), &[Arc::new(numbers) as ArrayRef]].concat(),
+            )?;
         }
         Ok(Self { alias, names, schema, batches, _memory: memory })
     }
@@ -92,13 +82,5 @@ impl Source {
         let rows = KnownRowsExec::new("the source".to_owned(), self.schema.clone(), &batches);
         let names = self.names.iter().cloned().chain([ROW_NUMBER.to_owned()]).collect();
         Ok(Relation { plan: context.leaf(Arc::new(rows))?, names })
-    }
-}
-
-/// Batches may be slices of one array, whose whole size must not count for each.
-fn held_bytes(column: &ArrayRef) -> usize {
-    match column.as_string_view_opt() {
-        Some(texts) => texts.total_buffer_bytes_used() + 16 * texts.len(),
-        None => column.to_data().get_slice_memory_size().unwrap_or(column.get_array_memory_size()),
     }
 }

@@ -1,0 +1,64 @@
+//! Follows a table that only grows, a commit at a time.
+
+use limno_storage::{ErrorKind, FileKind, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::Snapshot;
+use crate::log::{Action, FileEntry, read_actions};
+
+/// The parameter of a commit that removes only rows which its readers have taken.
+pub const PURGE_PARAMETER: &str = "purgeSource";
+
+/// A version, with a checksum of its commit that tells it from that of a copy or a rebuilt log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Bookmark {
+    version: u64,
+    crc32: Option<u32>,
+}
+
+impl Snapshot {
+    pub async fn bookmark(&self) -> Result<Bookmark> {
+        Ok(Bookmark { version: self.version(), crc32: self.commit_checksum(self.version()).await? })
+    }
+
+    /// The files that were added after a bookmark. `None` if they are not the whole story: rows
+    /// have also been changed, or some commit or file is gone.
+    pub async fn appended_since(&self, mark: Bookmark) -> Result<Option<Vec<FileEntry>>> {
+        let (storage, mut added) = (&self.log.storage, Vec::new());
+        if mark.version > self.version()
+            || mark.crc32.is_none()
+            || mark.crc32 != self.commit_checksum(mark.version).await?
+        {
+            return Ok(None);
+        }
+        for version in mark.version + 1..=self.version() {
+            let actions = match read_actions(storage, &self.log.commit(version)).await {
+                Err(gone) if gone.kind == ErrorKind::NotFound => return Ok(None),
+                read => read?,
+            };
+            let is_purge = actions.iter().any(
+                |action| matches!(action, Action::CommitInfo(info) if info["operationParameters"][PURGE_PARAMETER] == "true"),
+            );
+            for action in actions {
+                match action {
+                    Action::Remove(file) if file.changes_data() && !is_purge => return Ok(None),
+                    Action::Add(file) if file.changes_data() => added.push(file),
+                    _ => {}
+                }
+            }
+        }
+        for file in &added {
+            if storage.status(&self.log.root.resolve(&file.path)?).await?.is_none() {
+                return Ok(None);
+            }
+        }
+        Ok(Some(added))
+    }
+
+    async fn commit_checksum(&self, version: u64) -> Result<Option<u32>> {
+        match self.log.storage.read(&self.log.commit(version), FileKind::Log).await {
+            Err(gone) if gone.kind == ErrorKind::NotFound => Ok(None),
+            read => Ok(Some(crc32fast::hash(&read?))),
+        }
+    }
+}

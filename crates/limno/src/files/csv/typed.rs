@@ -1,0 +1,92 @@
+//! A column's texts as values of its type. Nothing is rounded or cut off.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, StringViewArray};
+use arrow::compute::cast;
+use arrow::datatypes::DataType;
+
+use super::evidence::Reading;
+use super::spelling::{is_float_word, moment, number};
+use crate::error::{Error, Result};
+use crate::files::ReadOptions;
+use crate::files::options::DateOrder;
+use crate::functions::from_text;
+use crate::sql::{is_string, type_name};
+
+/// Where a value cannot be text, these say that there is none.
+pub(super) fn is_absent(trimmed: &str) -> bool {
+    trimmed.is_empty() || trimmed.eq_ignore_ascii_case("null")
+}
+
+impl Reading {
+    /// The inner error is the first row that does not fit.
+    pub(super) fn values(
+        &self,
+        texts: StringViewArray,
+        options: &ReadOptions,
+    ) -> Result<Result<ArrayRef, usize>> {
+        let to = &self.data_type;
+        if is_string(to) || *to == DataType::Binary {
+            return Ok(Ok(cast(&(Arc::new(texts) as ArrayRef), to)?));
+        }
+        if to.is_nested() || to.is_null() {
+            return Err(Error::unsupported(format!(
+                "reading {} from CSV (use from_json in a query)",
+                type_name(to).to_uppercase()
+            )));
+        }
+        let present =
+            || texts.iter().map(|text| text.map(str::trim).filter(|text| !is_absent(text)));
+        let plain: StringViewArray = present().map(|text| self.plain(text?, options)).collect();
+        let values = from_text(&plain, to)?;
+        Ok(present()
+            .enumerate()
+            .position(|(row, text)| text.is_some() && values.is_null(row))
+            .map_or(Ok(values), Err))
+    }
+
+    fn plain<'a>(&self, text: &'a str, options: &ReadOptions) -> Option<Cow<'a, str>> {
+        let with_scale = |scale: usize| {
+            let own = number(text, self.has_comma)?;
+            let (mantissa, exponent) = own.split_once(['e', 'E']).unwrap_or((&own, "0"));
+            let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+            let needed =
+                fraction.trim_end_matches('0').len() as i64 - exponent.parse::<i64>().ok()?;
+            // A spreadsheet shows a long code as 1.23E+11, and its digits are then lost.
+            match self.data_type.is_integer() {
+                true => (needed <= 0 && exponent == "0").then(|| {
+                    if whole.len() == own.len() { own.clone() } else { whole.to_owned().into() }
+                }),
+                false => (needed <= scale as i64).then_some(own),
+            }
+        };
+        match self.data_type {
+            DataType::Float32 | DataType::Float64 if is_float_word(text) => Some(text.into()),
+            DataType::Float32 | DataType::Float64 => number(text, self.has_comma),
+            DataType::Decimal128(_, scale) => with_scale(scale as usize),
+            DataType::Date32 | DataType::Timestamp(..) => {
+                let is_compact = text.len() == 8 && text.bytes().all(|byte| byte.is_ascii_digit());
+                let spelled = is_compact.then(|| self.with_dashes(text, options));
+                let own = moment(
+                    spelled.as_deref().unwrap_or(text),
+                    self.order,
+                    options.date_order.is_some(),
+                )?;
+                let time = own.time.unwrap_or_default();
+                let is_midnight = time.chars().all(|c| "0:.".contains(c));
+                (is_midnight || self.data_type != DataType::Date32)
+                    .then(|| format!("{} {time}", own.date).into())
+            }
+            DataType::Boolean => Some(text.into()),
+            _ => with_scale(0),
+        }
+    }
+
+    fn with_dashes(&self, digits: &str, options: &ReadOptions) -> String {
+        let first =
+            if options.date_order.is_none_or(|order| order == DateOrder::Ymd) { 4 } else { 2 };
+        [&digits[..first], &digits[first..first + 2], &digits[first + 2..]].join("-")
+    }
+}

@@ -1,0 +1,95 @@
+//! Text files as tables: CSV and JSON, as people save them.
+//!
+//! Every file is read once for the columns and their types, and again for the rows.
+
+mod content;
+mod csv;
+mod json;
+mod options;
+mod scan;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use arrow::datatypes::DataType;
+use limno_index::TableSchema;
+use limno_storage::{Location, Storage};
+
+pub(crate) use self::options::{Format, ReadOptions};
+use self::scan::Files;
+use crate::error::Result;
+use crate::sql::Relation;
+
+/// The table that a file is being loaded into.
+#[derive(Debug)]
+pub(crate) struct Destination {
+    schema: Arc<TableSchema>,
+    /// Where a file's columns go if it has no header, or if the statement lists them.
+    pub(crate) positions: Vec<usize>,
+    pub(crate) is_listed: bool,
+    /// Set when the file's own names are to be matched with the table's.
+    goes_by_name: AtomicBool,
+}
+
+impl Destination {
+    pub(crate) fn new(schema: Arc<TableSchema>) -> Self {
+        let positions = (0..schema.columns.len()).collect();
+        Self { schema, positions, is_listed: false, goes_by_name: AtomicBool::new(false) }
+    }
+
+    pub(crate) fn goes_by_name(&self) -> bool {
+        self.goes_by_name.load(Relaxed)
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.schema.columns.iter().any(|own| own.name.to_lowercase() == name.to_lowercase())
+    }
+
+    /// The type of the column that each of a file's goes to. `names` are those that the file gives.
+    fn types(&self, names: &[&str], are_given: bool) -> Vec<Option<DataType>> {
+        let columns = &self.schema.columns;
+        let find = |name: &str| {
+            columns.iter().position(|own| own.name.to_lowercase() == name.to_lowercase())
+        };
+        let is_listed =
+            |name: &&str| find(name).is_some_and(|column| self.positions.contains(&column));
+        // A list of columns can rename the file's, and then only their order can be meant.
+        let by_name = are_given
+            && (!self.is_listed
+                || names.len() == self.positions.len() && names.iter().all(is_listed));
+        self.goes_by_name.store(by_name, Relaxed);
+        let each = names
+            .iter()
+            .enumerate()
+            .map(|(n, name)| if by_name { find(name) } else { self.positions.get(n).copied() });
+        each.map(|column| Some(columns[column?].data_type())).collect()
+    }
+}
+
+/// `path` is a file, a folder, a glob, or `-` for standard input. Scans called `name` share their rows.
+pub(crate) async fn open(
+    storage: &Storage,
+    name: String,
+    path: &str,
+    options: &ReadOptions,
+    into: Option<&Destination>,
+) -> Result<Relation> {
+    let files = content::list(storage, path, options.format.name()).await?;
+    match options.format {
+        Format::Json => {
+            Files::new(files.clone(), json::infer(files, path, options, into).await?).relation(name)
+        }
+        _ => {
+            Files::new(files.clone(), csv::infer(files, path, options, into).await?).relation(name)
+        }
+    }
+}
+
+/// The format that the names of the files in a folder show. Anything else is taken for CSV.
+pub(crate) async fn format_within(storage: &Storage, path: &str) -> Result<Format> {
+    let files = match content::is_standard_input(path) {
+        true => Vec::new(),
+        false => limno_index::list_files(storage, &Location::parse(path)?, "csv").await?,
+    };
+    Ok(files.iter().find_map(|(file, _)| Format::of_file(file.name())).unwrap_or(Format::Csv))
+}

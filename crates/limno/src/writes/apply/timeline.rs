@@ -1,0 +1,153 @@
+//! Decides, for one key at a time, what new changes do to what is stored.
+//!
+//! The outcome depends only on the set of changes that a key has ever had. Type 1 stores the newest,
+//! and type 2 all. Deletes are among them, which is why the target remembers those.
+
+use super::Applied;
+
+/// Something that happened to a key. The numbers are rows: of the stored ones, or of the changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum What {
+    /// A stored row begins.
+    Stored(u32),
+    /// A stored version ends.
+    Ends(u32),
+    /// A delete that an earlier run applied.
+    Deleted,
+    Upsert(u32),
+    Delete(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Event<'a> {
+    pub(super) key: &'a [u8],
+    pub(super) sequence: &'a [u8],
+    pub(super) what: What,
+}
+
+/// Why a key cannot be reconciled, with one of its changes.
+pub(super) enum Fault {
+    DeletedAndNot(u32),
+    StoredTwice(u32),
+}
+
+#[derive(Default)]
+pub(super) struct Decisions<'a> {
+    /// Changes to store as new rows, each with its end.
+    pub(super) inserts: Vec<(u32, Option<&'a [u8]>)>,
+    /// Stored rows, each with the change that replaces it.
+    pub(super) replaced: Vec<(u32, u32)>,
+    /// Stored versions, each with its new end.
+    pub(super) ended: Vec<(u32, &'a [u8])>,
+    pub(super) removed: Vec<u32>,
+    /// Deletes to remember.
+    pub(super) deletes: Vec<u32>,
+    /// Pairs of changes that must be equal.
+    pub(super) repeats: Vec<(u32, u32)>,
+    /// Stored rows, each with a change that must equal it.
+    pub(super) replays: Vec<(u32, u32)>,
+    pub(super) counts: Applied,
+}
+
+/// All the events of a key at one sequence.
+#[derive(Default)]
+struct Moment<'a> {
+    sequence: &'a [u8],
+    stored: Option<u32>,
+    was_deleted: bool,
+    /// Unless what is stored says the same.
+    upsert: Option<u32>,
+    delete: Option<u32>,
+}
+
+impl<'a> Decisions<'a> {
+    pub(super) fn of(mut events: Vec<Event<'a>>, keeps_history: bool) -> Result<Self, Fault> {
+        events.sort_unstable();
+        let (mut decisions, mut moments) = (Self::default(), Vec::new());
+        for of_key in events.chunk_by(|a, b| a.key == b.key) {
+            let changes = of_key.iter().filter_map(|event| match event.what {
+                What::Upsert(row) | What::Delete(row) => Some(row),
+                _ => None,
+            });
+            let Some(example) = changes.clone().next() else { continue };
+            moments.clear();
+            for events in of_key.chunk_by(|a, b| a.sequence == b.sequence) {
+                moments.push(decisions.moment(events, example)?);
+            }
+            match keeps_history {
+                true => decisions.keep_all(&moments, of_key),
+                false => decisions.keep_newest(&moments, example)?,
+            }
+        }
+        Ok(decisions)
+    }
+
+    fn moment(&mut self, events: &[Event<'a>], example: u32) -> Result<Moment<'a>, Fault> {
+        let mut own = Moment { sequence: events[0].sequence, ..Moment::default() };
+        for event in events {
+            match event.what {
+                What::Stored(row) if own.stored.replace(row).is_some() => {
+                    return Err(Fault::StoredTwice(example));
+                }
+                What::Stored(_) => {}
+                // A version that ends where none begins was deleted.
+                What::Ends(_) => own.was_deleted = own.stored.is_none(),
+                What::Deleted => own.was_deleted = true,
+                What::Upsert(row) => match (own.stored, own.upsert) {
+                    (Some(stored), _) => self.replays.push((stored, row)),
+                    _ if own.was_deleted => return Err(Fault::DeletedAndNot(row)),
+                    (None, Some(first)) => self.repeats.push((first, row)),
+                    (None, None) => own.upsert = Some(row),
+                },
+                What::Delete(row) if own.stored.or(own.upsert).is_some() => {
+                    return Err(Fault::DeletedAndNot(row));
+                }
+                What::Delete(row) => own.delete = Some(row).filter(|_| !own.was_deleted),
+            }
+        }
+        Ok(own)
+    }
+
+    fn keep_newest(&mut self, moments: &[Moment<'a>], example: u32) -> Result<(), Fault> {
+        let mut stored = moments.iter().filter_map(|moment| moment.stored);
+        let (old, None) = (stored.next(), stored.next()) else {
+            return Err(Fault::StoredTwice(example));
+        };
+        let Some(newest) = moments.last() else { return Ok(()) };
+        match (newest.upsert, newest.delete, old) {
+            (Some(row), _, Some(old)) => self.replaced.push((old, row)),
+            (Some(row), _, None) => self.inserts.push((row, None)),
+            (None, Some(row), _) => {
+                self.removed.extend(old);
+                self.deletes.push(row);
+            }
+            (None, None, _) => {}
+        }
+        (self.counts.inserted, self.counts.updated, self.counts.deleted) =
+            (self.inserts.len() as u64, self.replaced.len() as u64, self.removed.len() as u64);
+        Ok(())
+    }
+
+    /// Each version ends where the key's next change begins.
+    fn keep_all(&mut self, moments: &[Moment<'a>], events: &[Event<'a>]) {
+        let ends = events.iter().filter_map(|event| match event.what {
+            What::Ends(row) => Some((row, event.sequence)),
+            _ => None,
+        });
+        let ends: foldhash::HashMap<u32, &[u8]> = ends.collect();
+        for (position, moment) in moments.iter().enumerate() {
+            let next = moments.get(position + 1);
+            self.inserts.extend(moment.upsert.map(|row| (row, next.map(|next| next.sequence))));
+            self.deletes.extend(moment.delete);
+            if let (Some(row), Some(next)) = (moment.stored, next)
+                && next.upsert.or(next.delete).is_some()
+                && ends.get(&row).is_none_or(|end| next.sequence < *end)
+            {
+                self.ended.push((row, next.sequence));
+                self.counts.updated += u64::from(next.upsert.is_some());
+            }
+        }
+        (self.counts.inserted, self.counts.deleted) =
+            (self.inserts.len() as u64, self.deletes.len() as u64);
+    }
+}
