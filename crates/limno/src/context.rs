@@ -16,7 +16,7 @@ use limno_storage::Storage;
 
 use crate::catalog::{Names, Tables};
 use crate::error::Result;
-use crate::operators::Planned;
+use crate::operators::{KnownRowsExec, Planned};
 use crate::rules;
 use crate::scan::Batches;
 use crate::settings::Settings;
@@ -88,6 +88,15 @@ impl Context {
     /// Puts a finished operator into a logical plan, under a name that no other scan has.
     pub(crate) fn leaf(&self, operator: Arc<dyn ExecutionPlan>) -> Result<LogicalPlan> {
         Ok(Relation::scan(self.leaf_name(operator.name()), Planned(operator), Vec::new())?.plan)
+    }
+
+    /// Rows whose columns have names in lower case, as a relation.
+    pub(crate) fn known_rows(&self, rows: RecordBatch) -> Result<Relation> {
+        let names = rows.schema().fields().iter().map(|field| field.name().clone()).collect();
+        Ok(Relation {
+            plan: self.leaf(KnownRowsExec::of("a write's rows".to_owned(), rows))?,
+            names,
+        })
     }
 
     pub(crate) fn leaf_name(&self, kind: &str) -> String {

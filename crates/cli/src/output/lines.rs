@@ -47,7 +47,9 @@ impl Delimited {
         }
         match (self.separator, value) {
             (',', None) => {}
-            (',', Some(value)) if value.is_empty() || value.contains([',', '"', '\n', '\r']) => {
+            (',', Some(value))
+                if matches!(value, "" | "\\N") || value.contains([',', '"', '\n', '\r']) =>
+            {
                 text.extend(["\"", &value.replace('"', "\"\""), "\""]);
             }
             (_, None) => text.push_str("\\N"),

@@ -2,7 +2,7 @@ use std::fs::File;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use arrow::datatypes::Schema;
+use arrow::datatypes::{DataType, Field, Schema};
 use limno::Output;
 use limno_storage::parquet_writer;
 
@@ -14,6 +14,14 @@ const GROUP_BYTES: usize = 128 << 20;
 pub async fn write(output: &mut Output, schema: &Schema, file: &mut File) -> Result<(), Failure> {
     let failed =
         |cause| Failure::Statement(format!("cannot write the results as Parquet: {cause}"));
+    let is_interval =
+        |own: &&Field| matches!(own.data_type(), DataType::Interval(_) | DataType::Duration(_));
+    if let Some(field) = schema.flattened_fields().into_iter().find(is_interval) {
+        return Err(Failure::Statement(format!(
+            "cannot write the interval `{}` as Parquet. Cast it to a STRING",
+            field.name()
+        )));
+    }
     let named = schema.fields().iter().zip(unique_names(schema.fields()));
     let schema = Arc::new(Schema::new(Vec::from_iter(
         named.map(|(field, name)| field.as_ref().clone().with_name(name)),

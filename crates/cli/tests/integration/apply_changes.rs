@@ -201,3 +201,27 @@ fn two_runs_at_once_do_not_miss_each_others_changes() {
         db.check("SELECT v FROM t WHERE k = 1", &rows);
     }
 }
+
+#[test]
+fn what_a_days_file_happens_to_hold_does_not_matter() {
+    let mut db = Db::new();
+    let days = [
+        ("csv", "k,at,n,gone\n"),
+        (
+            "json",
+            r#"{"k": 1, "at": 9, "n": {"a": 1, "b": 2}, "gone": false} {"k": 2, "at": 9, "n": null}"#,
+        ),
+        ("json", "[]"),
+        ("json", r#"{"k": 1, "at": 10, "n": {"a": 3}}"#),
+        ("json", r#"{"k": 2, "at": 10, "gone": true}"#),
+        ("json", r#"{"k": 3, "at": 1, "n": null}"#),
+    ];
+    for (format, text) in days {
+        std::fs::write(db.path("day"), text).unwrap();
+        db.answer(&format!(
+            "APPLY CHANGES INTO t FROM {format}.`{}` KEYS (k) APPLY AS DELETE WHEN gone SEQUENCE BY at COLUMNS * EXCEPT (gone)",
+            db.path("day").display()
+        ));
+    }
+    db.check("SELECT k, at, n.a, n.b FROM t", &["1|10|3|NULL", "3|1|NULL|NULL"]);
+}

@@ -52,7 +52,20 @@ fn every_spelling_gives_the_same_rows() {
 
 #[test]
 fn small_and_odd_tables_lose_no_line() {
-    let cases: [(&str, &[&str]); 9] = [
+    let cases: [(&str, &[&str]); 19] = [
+        ("name,\nAnn,Paris\n", &["name|_c1", "Ann|Paris"]),
+        ("Ann,1\nBob,2\n\nCy,absent\nDi,3\n", &["_c0|_c1", "Ann|1", "Bob|2", "Cy|absent", "Di|3"]),
+        ("country,2023,2024\nFR,1,2\n", &["country|2023|2024", "FR|1|2"]),
+        ("Report of March 3, 2024\nid,name\n1,Ann\n", &["id|name", "1|Ann"]),
+        ("# a remark,x\n# more\nid,name\n1,Ann\n", &["id|name", "1|Ann"]),
+        ("Who,,Sums,\nid,name,a,b\n1,Ann,2,3\n", &["id|name|a|b", "1|Ann|2|3"]),
+        ("name\nSmith, Jo\nDoe, Al\n", &["name", "Smith, Jo", "Doe, Al"]),
+        (
+            "ip,price,phone\n192.168.100.200,1.234,555 123 456\n",
+            &["ip|price|phone", "192.168.100.200|1.234|555 123 456"],
+        ),
+        ("n\n1e20\n1.5\n", &["n", "1e20", "1.5"]),
+        ("a\tb\n\"q\" z\t1\n", &["a|b", "\"q\" z|1"]),
         ("1,a\n2,b\n", &["_c0|_c1", "1|a", "2|b"]),
         ("1,\n2,b\n", &["_c0|_c1", "1|NULL", "2|b"]),
         ("a,b\n", &["a|b"]),
@@ -110,6 +123,18 @@ fn what_is_ambiguous_is_an_error_that_names_the_option() {
     assert_eq!(with(&mut db, text, "SELECT sum(id) FROM csv.`{f}`").unwrap()[1], "3");
     let settled = "SELECT min(day), max(n) FROM read_files('{f}', dateFormat => 'MM/dd/yyyy', decimal => ',')";
     assert_eq!(with(&mut db, text, settled).unwrap()[1], "2024-03-04|1234");
+    let others = [
+        ("note\na;b\nc;d\n", "sep => ''", "sep => ''", "a;b"),
+        ("day\n1/31/24\n", "no century", "dateFormat => 'M/d/yy'", "2024-01-31"),
+        ("price,sizes\n1.234,\"38,40\"\n", "decimal =>", "decimal => '.'", "1.234|38,40"),
+        ("a,b,c\nx,y\nz,1\n", "line 2", "skipRows => 1", "z|1"),
+        ("a,b\n1,2\n3,4\n(2 rows)\n\n", "skipFooter", "skipFooter => 1", "1|2"),
+    ];
+    for (text, cause, option, row) in others {
+        assert!(with(&mut db, text, ALL).unwrap_err().contains(cause), "{text}");
+        let settled = format!("SELECT * FROM read_files('{{f}}', {option})");
+        assert_eq!(with(&mut db, text, &settled).unwrap()[1], row);
+    }
     let by_others = "day;n;until;price\n03/04/2024;1.234;13/04/2024;2,5\n";
     assert_eq!(with(&mut db, by_others, ALL).unwrap()[1], "2024-04-03|1234|2024-04-13|2.5");
 }

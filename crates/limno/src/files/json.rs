@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray};
-use arrow::datatypes::{DataType, Fields};
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, Field, Fields};
 use async_trait::async_trait;
 use encoding_rs::Encoding;
 use futures::{FutureExt, TryStreamExt};
@@ -12,12 +13,12 @@ use limno_storage::{ErrorKind, in_parallel};
 use serde_json::value::RawValue;
 
 use super::content::TextFile;
+use super::csv::Reading;
 use super::scan::{BATCH_ROWS, Reader, Runs};
 use super::{Destination, ReadOptions};
 use crate::error::{Error, Result};
-use crate::functions::convert;
 use crate::json::{self, Json, Shape};
-use crate::sql::is_string;
+use crate::sql::{quote_string, type_name};
 
 #[derive(Debug)]
 pub(super) struct JsonReader {
@@ -39,10 +40,21 @@ pub(super) async fn infer(
     while let Some(of_file) = shapes.try_next().await? {
         shape.merge(of_file?);
     }
-    let Some(DataType::Struct(found)) = shape.data_type() else {
+    let mut found = match shape.data_type() {
+        Some(DataType::Struct(fields)) => fields.to_vec(),
+        _ => Vec::new(),
+    };
+    // A key that no object has is NULL, like one that only some have.
+    let declared = options.schema.iter().map(|field| field.name());
+    for name in declared.chain(into.iter().flat_map(|into| &into.expected)) {
+        if !found.iter().any(|own| own.name().to_lowercase() == name.to_lowercase()) {
+            found.push(Arc::new(Field::new(name, DataType::Utf8, true)));
+        }
+    }
+    if found.is_empty() {
         let message = format!("there is no JSON object with a field at {path}. Check the path");
         return Err(Error::new(ErrorKind::NotFound, message));
-    };
+    }
     let (names, mut seen) =
         (Vec::from_iter(found.iter().map(|field| field.name().as_str())), HashSet::new());
     if let Some(name) = names.iter().find(|name| !seen.insert(name.to_lowercase())) {
@@ -50,35 +62,21 @@ pub(super) async fn infer(
             "{path} spells the key `{name}` in two cases, and names ignore case. Rename one"
         )));
     }
-    options.check_declared(&names, path)?;
     let wanted = into.map_or(vec![None; names.len()], |into| into.types(&names, true));
     let (mut fields, mut decoded) = (Vec::new(), Vec::new());
     for (field, wanted) in found.iter().zip(wanted) {
-        let with = |own: DataType| field.as_ref().clone().with_data_type(own);
         let declared = options.declared(field.name());
         if declared.as_ref().is_some_and(DataType::is_nested) {
             return Err(Error::unsupported("a nested type in the option schema (use CAST)"));
         }
-        match declared.or(wanted).filter(|own| !own.is_nested()) {
+        let (read_as, own) = match declared.or(wanted) {
+            Some(own) if !shape.has_values_for(field.name()) => (own.clone(), own),
             // As text, a number keeps every digit that the file has.
-            Some(own)
-                if is_string(&own)
-                    || own.is_decimal()
-                    || own.is_integer()
-                    || !field.data_type().is_nested() && !field.data_type().is_numeric() =>
-            {
-                decoded.push(with(DataType::Utf8));
-                fields.push(with(own));
-            }
-            other => {
-                decoded.push(with(field.data_type().clone()));
-                fields.push(with(
-                    other
-                        .filter(|_| !field.data_type().is_nested())
-                        .unwrap_or(field.data_type().clone()),
-                ));
-            }
-        }
+            Some(own) if !own.is_nested() => (DataType::Utf8, own),
+            _ => (field.data_type().clone(), field.data_type().clone()),
+        };
+        decoded.push(Field::new(field.name(), read_as, true));
+        fields.push(Field::new(field.name(), own, true));
     }
     Ok(JsonReader { fields: fields.into(), decoded: decoded.into(), options: options.clone() })
 }
@@ -128,15 +126,18 @@ impl JsonReader {
         file: &TextFile,
         before: usize,
     ) -> Result<ArrayRef> {
-        let (field, zone) = (&self.fields[column], self.options.zone.parse()?);
-        let cast = |values: &ArrayRef| convert(values, field.data_type(), zone, false);
-        cast(values).map_err(|cause| {
-            let row =
-                (0..values.len()).find(|&row| cast(&values.slice(row, 1)).is_err()).unwrap_or(0);
+        let field = &self.fields[column];
+        if values.data_type() == field.data_type() {
+            return Ok(values.clone());
+        }
+        let texts = cast(values, &DataType::Utf8View)?.as_string_view().clone();
+        Reading::standard(field.data_type().clone()).values(texts.clone(), &self.options)?.map_err(|row| {
             Error::statement(format!(
-                "object {} of {file}, key `{}`: {cause}",
+                "object {} of {file}, key `{}`: {} does not fit {}. Correct it, or convert it in a query",
                 before + row + 1,
-                field.name()
+                field.name(),
+                quote_string(texts.value(row)),
+                type_name(field.data_type()).to_uppercase()
             ))
         })
     }

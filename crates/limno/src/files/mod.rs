@@ -27,6 +27,8 @@ pub(crate) struct Destination {
     /// Where a file's columns go if it has no header, or if the statement lists them.
     pub(crate) positions: Vec<usize>,
     pub(crate) is_listed: bool,
+    /// Columns that JSON files are to have, though no object of theirs may.
+    pub(crate) expected: Vec<String>,
     /// Set when the file's own names are to be matched with the table's.
     goes_by_name: AtomicBool,
 }
@@ -34,7 +36,13 @@ pub(crate) struct Destination {
 impl Destination {
     pub(crate) fn new(schema: Arc<TableSchema>) -> Self {
         let positions = (0..schema.columns.len()).collect();
-        Self { schema, positions, is_listed: false, goes_by_name: AtomicBool::new(false) }
+        Self {
+            schema,
+            positions,
+            is_listed: false,
+            expected: Vec::new(),
+            goes_by_name: AtomicBool::new(false),
+        }
     }
 
     pub(crate) fn goes_by_name(&self) -> bool {

@@ -8,7 +8,7 @@ use encoding_rs::Encoding;
 use crate::error::{Error, Result};
 use crate::sql::parse_type;
 
-const NAMES: &str = "format, schema, encoding and, for CSV, sep, header, skipRows, quote, escape, \
+const NAMES: &str = "format, schema, encoding and, for CSV, sep, header, skipRows, skipFooter, quote, escape, \
                      nullValue, decimal, dateFormat and inferSchema";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +37,7 @@ pub(crate) struct ReadOptions {
     pub(super) separator: Option<String>,
     pub(super) header: Option<bool>,
     pub(super) skip_rows: Option<usize>,
+    pub(super) skip_footer: usize,
     pub(super) quote: Option<u8>,
     pub(super) escape: Option<u8>,
     pub(super) null_value: Option<String>,
@@ -79,6 +80,7 @@ impl ReadOptions {
             separator: None,
             header: None,
             skip_rows: None,
+            skip_footer: 0,
             quote: Some(b'"'),
             escape: None,
             null_value: None,
@@ -116,15 +118,16 @@ impl ReadOptions {
             }
             // Line breaks inside a value are always understood.
             ("multiline", _) => _ = flag()?,
-            ("sep" | "delimiter", Format::Csv)
-                if value.is_empty() || value.contains(['\n', '\r']) =>
-            {
+            ("sep" | "delimiter", Format::Csv) if value.contains(['\n', '\r']) => {
                 return Err(invalid("a separator such as ';'"));
             }
             ("sep" | "delimiter", Format::Csv) => self.separator = Some(value.to_owned()),
             ("header", Format::Csv) => self.header = Some(flag()?),
             ("skiprows", Format::Csv) => {
                 self.skip_rows = Some(value.parse().map_err(|_| invalid("a number of lines"))?)
+            }
+            ("skipfooter", Format::Csv) => {
+                self.skip_footer = value.parse().map_err(|_| invalid("a number of lines"))?
             }
             ("quote", Format::Csv) => self.quote = character()?,
             ("escape", Format::Csv) => self.escape = character()?,

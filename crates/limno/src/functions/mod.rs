@@ -20,7 +20,7 @@ mod scalar;
 mod stand_in;
 
 pub(crate) use call::Typed;
-pub(crate) use cast::{convert, from_text, is_timestamp, parse_zone, to_text, zone_name};
+pub(crate) use cast::{from_text, is_timestamp, parse_zone, to_text, zone_name};
 pub(crate) use coerce::{common_type, spark_literal};
 pub(crate) use float_extreme::float_extreme;
 pub(crate) use kernel::can_fail;

@@ -8,6 +8,7 @@ use limno_delta::{Field, Metadata, OldFiles, Snapshot, Transaction};
 use limno_storage::{ErrorKind, Location, Storage};
 use serde_json::json;
 
+use super::adopt::check_agreement;
 use super::alter::set_properties;
 use super::apply::Changes;
 use super::columns::{clustering, storable};
@@ -117,7 +118,7 @@ impl Creating<'_> {
                 "{root} already holds a table. Use CREATE OR REPLACE TABLE, or leave out the query to give it a name"
             )));
         } else {
-            self.check_agrees_with(root).await?;
+            check_agreement(self.context, self.table, root).await?;
             self.gate.pass()?;
         }
         self.register(full, StoredTable { location: root.to_string(), managed: false })
@@ -257,59 +258,6 @@ impl Creating<'_> {
             metrics,
         )
         .await
-    }
-
-    /// A statement that names an existing table may describe it, but not differently.
-    async fn check_agrees_with(&self, root: &Location) -> Result<()> {
-        let table = self.context.tables.by_path("delta", &root.to_string(), None).await?;
-        let snapshot = table.delta("LOCATION")?;
-        let (found, stated) = (snapshot.metadata(), self.table);
-        let mut wanted = found.clone();
-        set_properties(&mut wanted, &stated.properties)?;
-        let has = crate::commands::properties(snapshot);
-        let folded =
-            |names: &[String]| Vec::from_iter(names.iter().map(|name| name.to_lowercase()));
-        let outline = |fields: &[Field]| {
-            let mut all = Vec::from_iter(
-                fields.iter().map(|own| (own.name.to_lowercase(), own.field_type.outline())),
-            );
-            all.sort();
-            all
-        };
-        let clustering = snapshot.clustering_names().await?;
-        let differences = [
-            (
-                "columns",
-                !stated.columns.is_empty()
-                    && outline(&stated.columns) != outline(found.fields()?.fields()),
-            ),
-            (
-                "partitioning",
-                !stated.partitioning.is_empty()
-                    && folded(&stated.partitioning)
-                        != folded(found.partition_columns.as_deref().unwrap_or_default()),
-            ),
-            (
-                "clustering",
-                !stated.clustering.is_empty()
-                    && !stated
-                        .clustering
-                        .iter()
-                        .map(|own| super::expressions::lower(own))
-                        .eq(clustering.iter().map(|own| folded(own))),
-            ),
-            (
-                "properties",
-                wanted.properties().any(|(key, value)| has.get(key).is_none_or(|own| own != value)),
-            ),
-            ("comment", stated.comment.is_some() && stated.comment != found.description),
-        ];
-        match differences.iter().find(|(_, differs)| *differs) {
-            Some((what, _)) => Err(Error::statement(format!(
-                "the table at {root} differs from the statement in its {what}. Give only the LOCATION, and then use ALTER TABLE"
-            ))),
-            None => Ok(()),
-        }
     }
 }
 

@@ -4,6 +4,7 @@
 //! its `target`, by position. An `edit` then takes those rows out, and new rows, brought into the
 //! table's `shape`, go through a `sink` into files.
 
+mod adopt;
 mod alter;
 mod apply;
 mod assign;

@@ -24,6 +24,8 @@ pub(super) enum Fields {
     Named,
     /// Those that the value lacks are NULL.
     NamedOrNull,
+    /// The same, and no number or time may be rounded.
+    Exact,
 }
 
 /// What a statement has for one column.
@@ -204,6 +206,7 @@ impl Shape {
             Fields::Positional => "store by position",
             Fields::Named => "store by name",
             Fields::NamedOrNull => "store by name or null",
+            Fields::Exact => "store exactly, by name or null",
         };
         let mut stored =
             apply(name, vec![value, lit(ScalarValue::try_new_null(&own_type)?), lit(&own.name)])?;

@@ -10,8 +10,7 @@ use super::expressions::{columns_in, require_default, require_pure};
 use super::shape::{Fields, Shape, extended};
 use crate::error::{Error, Result};
 use crate::functions::common_type;
-use crate::operators::KnownRowsExec;
-use crate::sql::{Relation, is_string, nested, parse_expr, select_value, type_name};
+use crate::sql::{is_string, nested, parse_expr, select_value, type_name};
 
 impl Shape {
     pub(super) async fn validate(&self, job: &Job<'_>) -> Result<()> {
@@ -75,11 +74,7 @@ impl Shape {
     async fn type_of(&self, job: &Job<'_>, expr: &Expr) -> Result<DataType> {
         let all = Vec::from_iter(0..self.fields.len());
         let none = RecordBatch::new_empty(Schema::new(self.schema.fields(&all)).into());
-        let names = self.fields.iter().map(|field| field.name.clone()).collect();
-        let rows = Relation {
-            plan: job.context.leaf(KnownRowsExec::of("no rows".to_owned(), none))?,
-            names,
-        };
+        let rows = job.context.known_rows(none)?;
         let plan = job.context.analyze(extended(job, rows, vec![expr.clone()]).await?.plan)?;
         Ok(plan.schema().field(all.len()).data_type().clone())
     }

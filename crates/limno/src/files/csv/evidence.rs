@@ -27,8 +27,14 @@ pub(super) struct Evidence {
     float_words: u64,
     numbers: Ways,
     sizes: [Size; 2],
-    /// Some number has a leading zero, a plus sign or letters, as codes do.
+    /// Some number has a leading zero.
     has_codes: bool,
+    /// Some is like `+1555`, `555 123`, `12E3` or an IP address: a code, unless others have decimals.
+    may_have_codes: bool,
+    /// Some is like `1.234`.
+    disputes_a_point: bool,
+    /// A date whose year has two digits, and where it is.
+    short_year: Option<String>,
     dates: Ways,
     has_times: bool,
 }
@@ -44,7 +50,7 @@ struct Size {
 
 /// How a column is read.
 #[derive(Clone, Debug)]
-pub(super) struct Reading {
+pub(in crate::files) struct Reading {
     pub(super) data_type: DataType,
     pub(super) has_comma: bool,
     pub(super) order: DateOrder,
@@ -58,6 +64,8 @@ pub(super) struct Habits {
     number: Option<usize>,
     date: Option<usize>,
     has_semicolons: bool,
+    /// Files with different separators may differ in their decimal marks too.
+    are_mixed: bool,
 }
 
 const ORDERS: [DateOrder; 2] = [DateOrder::Dmy, DateOrder::Mdy];
@@ -131,38 +139,62 @@ impl Evidence {
         let place = || format!("'{text}' on {}", place());
         self.values += 1;
         self.booleans += u64::from(boolean(text).is_some());
-        if is_float_word(text) {
-            self.float_words += 1;
-            return self.dates.note::<()>([None, None], place);
+        let is_number = is_float_word(text) || self.note_number(text, place);
+        self.float_words += u64::from(is_float_word(text));
+        let is_valid = |time: &str| is_timestamp(&format!("2000-01-01 {time}"));
+        let read = |order, is_stated| {
+            let found =
+                (!is_number).then(|| moment(text, options.date_order.unwrap_or(order), is_stated));
+            found.flatten().filter(|own| own.time.as_deref().is_none_or(is_valid))
+        };
+        let mut moments = ORDERS.map(|order| read(order, options.date_order.is_some()));
+        // 1/31/24 is a date, while 1.2.24 and 10-11-12 are as likely a version and a code.
+        let may_be_short =
+            text.contains('/') || text.contains(char::is_alphabetic) || text.find('.') == Some(2);
+        if moments.iter().all(Option::is_none) && may_be_short {
+            moments = ORDERS.map(|order| read(order, true));
+            if self.short_year.is_none() && moments.iter().any(Option::is_some) {
+                self.short_year = Some(place());
+            }
         }
-        let may_be_number =
+        self.has_times |= moments.iter().flatten().any(|own| own.time.is_some());
+        self.dates.note(moments.map(|own| own.map(|own| own.date)), place);
+    }
+
+    /// False if the value is no number.
+    fn note_number(&mut self, text: &str, place: impl FnOnce() -> String) -> bool {
+        let may_be =
             text.ends_with(|c: char| c.is_ascii_digit()) && !text.starts_with(char::is_alphabetic);
-        let numbers =
-            [false, true].map(|comma| may_be_number.then(|| number(text, comma)).flatten());
+        let numbers = [false, true].map(|comma| may_be.then(|| number(text, comma)).flatten());
         let is_number = numbers.iter().any(Option::is_some);
         if is_number {
-            let digits = text.trim_start_matches('-').as_bytes();
-            let is_bare_exponent =
-                text.contains(['e', 'E']) && !text[1..].contains(['.', ',', '+', '-']);
-            self.has_codes |= matches!(digits, [b'0', b'0'..=b'9', ..] | [b'+', ..] if !text.contains(['.', ',']) || digits[0] == b'0')
-                || is_bare_exponent;
+            let has_mark = text.contains(['.', ',']);
+            self.has_codes |=
+                matches!(text.trim_start_matches('-').as_bytes(), [b'0', b'0'..=b'9', ..]);
+            let is_address = text.matches('.').count() == 3 && !text.contains(',');
+            let is_odd = !has_mark
+                && (text.starts_with('+')
+                    || text.contains(' ')
+                    || text.contains(['e', 'E'])
+                        && !text.trim_start_matches('-').contains(['+', '-']));
+            self.may_have_codes |= is_odd || is_address;
+            self.disputes_a_point |=
+                matches!(&numbers, [Some(a), Some(b)] if a != b) && text.contains('.');
             self.sizes
                 .iter_mut()
                 .zip(&numbers)
                 .for_each(|(size, own)| own.iter().for_each(|own| size.note(own)));
         }
         self.numbers.note(numbers, place);
-        let read =
-            |order| moment(text, options.date_order.unwrap_or(order), options.date_order.is_some());
-        let is_valid = |time: &str| is_timestamp(&format!("2000-01-01 {time}"));
-        let moments = ORDERS.map(|order| {
-            (!is_number)
-                .then(|| read(order))
-                .flatten()
-                .filter(|own| own.time.as_deref().is_none_or(is_valid))
-        });
-        self.has_times |= moments.iter().flatten().any(|own| own.time.is_some());
-        self.dates.note(moments.map(|own| own.map(|own| own.date)), place);
+        is_number
+    }
+
+    /// The type of its numbers, if they are all numbers with this decimal mark.
+    fn number_type(&self, mark: usize) -> Option<DataType> {
+        let are_codes = self.has_codes || self.may_have_codes && self.sizes[mark].scale == 0;
+        self.sizes[mark]
+            .data_type(self.float_words > 0)
+            .filter(|_| self.numbers.misfits[mark] == 0 && !are_codes)
     }
 
     pub(super) fn merge(&mut self, other: Self) {
@@ -170,6 +202,9 @@ impl Evidence {
         self.booleans += other.booleans;
         self.float_words += other.float_words;
         self.has_codes |= other.has_codes;
+        self.may_have_codes |= other.may_have_codes;
+        self.disputes_a_point |= other.disputes_a_point;
+        self.short_year = self.short_year.take().or(other.short_year);
         self.has_times |= other.has_times;
         self.sizes.iter_mut().zip(other.sizes).for_each(|(own, other)| own.merge(other));
         self.numbers.merge(other.numbers);
@@ -183,22 +218,21 @@ impl Evidence {
         habits: Habits,
         options: &ReadOptions,
     ) -> Reading {
-        // Without semicolons, 1.234 is what programs write. 1,234 is in doubt everywhere.
-        let has_points = self
-            .numbers
-            .disputed
-            .as_ref()
-            .is_some_and(|own| own.split('\'').nth(1).is_some_and(|value| value.contains('.')));
-        let habit = habits.number.or((has_points && !habits.has_semicolons).then_some(0));
-        let (mark, disputed_number) =
-            self.numbers.choose(options.decimal_comma.map(usize::from), habit);
+        // Without semicolons, 1.234 is what programs write, unless another column speaks against it.
+        let habit = match self.disputes_a_point && !habits.has_semicolons {
+            true => Some(0).filter(|_| habits.number != Some(1)),
+            false => habits.number,
+        };
+        let stated = options.decimal_comma.map(usize::from);
+        let (mark, disputed_number) = self.numbers.choose(stated, habit);
+        let is_unsettled = habits.are_mixed && stated.is_none();
+        let disputed_number =
+            disputed_number.or(self.numbers.disputed.as_ref().filter(|_| is_unsettled));
         let (way, disputed_date) = self.dates.choose(options.date_order.map(|_| 0), habits.date);
         let inferred = || match () {
             () if !options.infers_types || self.values == self.float_words => None,
             () if self.booleans == self.values => Some(DataType::Boolean),
-            () if self.numbers.misfits[mark] == 0 && !self.has_codes => {
-                self.sizes[mark].data_type(self.float_words > 0)
-            }
+            () if self.numbers.misfits[mark] == 0 => self.number_type(mark),
             () if self.dates.misfits[way] > 0 => None,
             () if self.has_times => {
                 Some(DataType::Timestamp(TimeUnit::Microsecond, Some(options.zone.clone())))
@@ -206,14 +240,20 @@ impl Evidence {
             () => Some(DataType::Date32),
         };
         let data_type = wanted.or_else(inferred).unwrap_or(DataType::Utf8View);
-        let doubt = match () {
-            () if data_type.is_numeric() => disputed_number.map(|value| {
-                format!("{value} could have a decimal mark or group thousands. Say which mark is decimal, with decimal => '.' or ','")
-            }),
-            () if data_type.is_temporal() => disputed_date.map(|value| {
-                format!("{value} could have the day or the month first. Say which, with dateFormat => 'dd/MM/yyyy' or 'MM/dd/yyyy'")
-            }),
-            () => None,
+        let doubt = match (&self.short_year, disputed_number, disputed_date) {
+            (_, Some(value), _) if data_type.is_numeric() => Some(format!(
+                "{value} could have a decimal mark or group thousands. \
+                 Say which mark is decimal, with decimal => '.' or ','"
+            )),
+            (Some(value), ..) if data_type.is_temporal() => Some(format!(
+                "{value} has no century. Say that it is 20yy, with dateFormat => 'dd/MM/yy' or \
+                 'MM/dd/yy', or keep it as text, with schema,"
+            )),
+            (.., Some(value)) if data_type.is_temporal() => Some(format!(
+                "{value} could have the day or the month first. \
+                 Say which, with dateFormat => 'dd/MM/yyyy' or 'MM/dd/yyyy'"
+            )),
+            _ => None,
         };
         Reading {
             data_type,
@@ -225,11 +265,19 @@ impl Evidence {
 }
 
 impl Habits {
-    pub(super) fn of(columns: &[Evidence], has_semicolons: bool) -> Self {
-        let agreed = |ways: fn(&Evidence) -> &Ways| {
-            let mut shown = columns.iter().filter_map(|column| ways(column).only());
+    pub(super) fn of(columns: &[Evidence], separators: &[Option<&str>]) -> Self {
+        let agreed = |shown: &dyn Fn(&Evidence) -> Option<usize>| {
+            let mut shown = columns.iter().filter_map(shown);
             shown.next().filter(|first| shown.all(|way| way == *first))
         };
-        Self { number: agreed(|own| &own.numbers), date: agreed(|own| &own.dates), has_semicolons }
+        Self {
+            number: agreed(&|own| {
+                own.numbers.only().filter(|&mark| own.number_type(mark).is_some())
+            }),
+            date: agreed(&|own| own.dates.only()),
+            has_semicolons: separators.contains(&Some(";")),
+            are_mixed: separators.contains(&Some(";"))
+                && separators.iter().any(|own| *own != Some(";")),
+        }
     }
 }

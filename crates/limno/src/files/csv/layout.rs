@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use super::header::{count_titles, is_header, is_one_column, may_be_one_column};
 use super::records::{Cell, Cursor, Dialect};
-use super::spelling::is_typed;
 use crate::files::{Destination, ReadOptions};
 
 /// If two fit equally well, the later is chosen: commas turn up in text and numbers most.
 const SEPARATORS: [&str; 4] = [",", "|", ";", "\t"];
 const SAMPLE_RECORDS: usize = 200;
 /// A longer preamble needs the option skipRows.
-const MOST_TITLES: usize = 30;
+pub(super) const MOST_TITLES: usize = 30;
 
 #[derive(Clone, Debug)]
 pub(super) struct Layout {
@@ -19,13 +19,15 @@ pub(super) struct Layout {
     pub(super) start: Cursor,
     pub(super) width: usize,
     pub(super) header: Option<Vec<String>>,
+    /// Whether the first line may as well be the name of the only column as a title.
+    pub(super) is_in_doubt: bool,
 }
 
-struct Record<'a> {
-    start: Cursor,
-    end: Cursor,
+pub(super) struct Record<'a> {
+    pub(super) start: Cursor,
+    pub(super) end: Cursor,
     /// None if the line is not valid in this dialect.
-    cells: Vec<Cell<'a>>,
+    pub(super) cells: Vec<Cell<'a>>,
 }
 
 /// `None` for a file with no records.
@@ -57,25 +59,31 @@ pub(super) fn detect(
             scored.into_iter().filter(|(score, _)| *score > 0).max_by_key(|(score, _)| *score)?;
         Some(best.to_owned())
     });
-    let mut dialect = with(separator);
+    let mut dialect = with(separator.filter(|own| !own.is_empty()));
     let mut records = sample(text, start, &dialect);
-    if is_one_column_of_numbers(text, &records) && options.separator.is_none() {
+    if options.separator.is_none() && is_one_column(text, &records) {
         dialect = with(None);
         records = sample(text, start, &dialect);
     }
-    let titles = if options.skip_rows.is_some() { 0 } else { count_titles(&records) };
+    let is_known = |cell: &Cell| {
+        let name = cell.text.trim();
+        options.declared(name).is_some() || into.is_some_and(|into| into.has(name))
+    };
+    let may_skip = options.skip_rows.is_none() && options.header != Some(false);
+    let titles = if may_skip { count_titles(&records, &is_known) } else { 0 };
     let (first, rest) = records.get(titles..)?.split_first()?;
     let is_spaced = |cell: &Cell| cell.text.starts_with(' ') && !cell.is_quoted;
     dialect.is_spaced = first.cells.len() > 1
         && !is_spaced(&first.cells[0])
         && first.cells[1..].iter().all(is_spaced);
-    let is_known =
-        |name: &str| options.declared(name).is_some() || into.is_some_and(|into| into.has(name));
-    let has_header = options.header.unwrap_or_else(|| {
-        first.cells.iter().any(|cell| is_known(cell.text.trim())) || is_header(first, rest)
-    });
+    let has_header = options
+        .header
+        .unwrap_or_else(|| first.cells.iter().any(is_known) || is_header(first, rest));
     let has_header = has_header && !first.cells.is_empty();
     Some(Layout {
+        is_in_doubt: titles == 1
+            && options.separator.is_none()
+            && may_be_one_column(&records, &is_known),
         dialect,
         start: if has_header { first.end } else { first.start },
         width: first.cells.len(),
@@ -103,7 +111,7 @@ fn sample<'a>(text: &'a str, mut at: Cursor, dialect: &Dialect) -> Vec<Record<'a
 }
 
 /// The commonest number of fields above one. On a tie it is the later record's.
-fn usual_width(records: &[Record]) -> Option<usize> {
+pub(super) fn usual_width(records: &[Record]) -> Option<usize> {
     let mut counts = BTreeMap::new();
     for (position, record) in
         records.iter().enumerate().filter(|(_, record)| record.cells.len() > 1)
@@ -125,78 +133,4 @@ fn fit(records: &[Record]) -> usize {
     } else {
         0
     }
-}
-
-/// A name, and under it numbers with commas in them.
-fn is_one_column_of_numbers(text: &str, records: &[Record]) -> bool {
-    let is_number =
-        |record: &Record| is_typed(text[record.start.offset..record.end.offset].trim_end());
-    matches!(records, [name, rest @ ..] if name.cells.len() == 1 && !rest.is_empty() && rest.iter().all(is_number))
-}
-
-fn filled(record: &Record) -> usize {
-    record.cells.iter().filter(|cell| !cell.is_blank()).count()
-}
-
-/// Lines are passed over only if a header follows them, so that no row is taken for a title.
-fn count_titles(records: &[Record]) -> usize {
-    let Some(width) = usual_width(records) else { return 0 };
-    let is_lone_text = |record: &Record| {
-        record.cells.is_empty() || filled(record) == 1 && !record.cells[0].is_blank()
-    };
-    let is_names = |record: &Record| {
-        record.cells.len() == width
-            && !is_lone_text(record)
-            && !record.cells.iter().any(|cell| is_typed(&cell.text))
-    };
-    for (position, record) in records.iter().enumerate().take(MOST_TITLES + 1) {
-        let (above, below) = (&records[..position], &records[position + 1..]);
-        let is_apart = above.last().is_some_and(|last| last.end.line < record.start.line);
-        let is_full = record.cells.len() == width && 2 * filled(record) > width;
-        if is_names(record)
-            && (above.iter().all(is_lone_text)
-                || is_full && (is_apart || names_a_typed_column(record, below)))
-        {
-            return position;
-        }
-        if is_full && !names_follow_a_gap(&records[position..], &is_names) {
-            let is_titled = above.iter().all(is_lone_text) && names_a_typed_column(record, below);
-            return if is_titled { position } else { 0 };
-        }
-    }
-    0
-}
-
-/// A title may happen to split into as many fields as the table has. A blank line then sets it apart.
-fn names_follow_a_gap(records: &[Record], is_names: &dyn Fn(&Record) -> bool) -> bool {
-    (1..records.len().min(6)).any(|n| {
-        records[n - 1].end.line < records[n].start.line
-            && is_names(&records[n])
-            && names_a_typed_column(&records[n], &records[n + 1..])
-    })
-}
-
-/// Whether some field is text, and most of those below it are numbers or dates.
-fn names_a_typed_column(record: &Record, below: &[Record]) -> bool {
-    record.cells.iter().enumerate().any(|(column, name)| {
-        let values =
-            below.iter().filter_map(|row| row.cells.get(column)).filter(|cell| !cell.is_blank());
-        let (typed, others): (Vec<_>, Vec<_>) = values.partition(|cell| is_typed(&cell.text));
-        !name.is_blank() && !is_typed(&name.text) && typed.len() > 4 * others.len()
-    })
-}
-
-fn is_header(first: &Record, below: &[Record]) -> bool {
-    let recurs = |(column, name): (usize, &Cell)| {
-        let same = below
-            .iter()
-            .filter(|row| row.cells.get(column).is_some_and(|cell| cell.text == name.text));
-        !name.is_blank()
-            && same
-                .clone()
-                .any(|row| row.cells.iter().zip(&first.cells).any(|(a, b)| a.text != b.text))
-    };
-    names_a_typed_column(first, below)
-        || !first.cells.iter().any(|cell| is_typed(&cell.text))
-            && !first.cells.iter().enumerate().any(recurs)
 }

@@ -1,6 +1,7 @@
 //! Delimited text. Each file has its own `layout`; the `evidence` of all of them gives the types.
 
 mod evidence;
+mod header;
 mod layout;
 mod records;
 mod spelling;
@@ -14,7 +15,8 @@ use async_trait::async_trait;
 use futures::{FutureExt, TryStreamExt};
 use limno_storage::{ErrorKind, in_parallel};
 
-use self::evidence::{Evidence, Habits, Reading};
+pub(super) use self::evidence::Reading;
+use self::evidence::{Evidence, Habits};
 use self::layout::Layout;
 use self::records::{Cell, Cursor};
 use self::typed::is_absent;
@@ -87,10 +89,9 @@ pub(super) async fn infer(
     options.check_declared(&names, path)?;
     let are_named = has_header || !options.schema.is_empty();
     let wanted = into.map_or(vec![None; names.len()], |into| into.types(&names, are_named));
-    let habits = Habits::of(
-        &evidence,
-        layouts.iter().any(|(_, own, _)| own.dialect.separator.as_deref() == Some(";")),
-    );
+    let separators =
+        Vec::from_iter(layouts.iter().map(|(_, own, _)| own.dialect.separator.as_deref()));
+    let habits = Habits::of(&evidence, &separators);
     let each = names.iter().zip(&evidence).zip(wanted);
     let readings = Vec::from_iter(each.map(|((name, seen), wanted)| {
         seen.reading(options.declared(name).or(wanted), habits, options)
@@ -110,8 +111,14 @@ async fn survey(
     options: ReadOptions,
     into: Option<Arc<Destination>>,
 ) -> Result<Option<Survey>> {
-    let text = file.text(options.encoding).await?;
+    let text = table_text(&file, &options).await?;
     let Some(layout) = layout::detect(&text, &options, into.as_deref()) else { return Ok(None) };
+    if layout.is_in_doubt {
+        return Err(Error::statement(format!(
+            "line 1 of {file} could be a title or the name of its only column. \
+             Say which, with skipRows => 1 or sep => '' in read_files"
+        )));
+    }
     let (mut at, mut columns) = (layout.start, vec![(Evidence::default(), false); layout.width]);
     let (rows, mut cells) = (Rows { file, text, layout }, Vec::new());
     while let Some(line) = rows.next(&mut at, &mut cells)? {
@@ -127,6 +134,15 @@ async fn survey(
         }
     }
     Ok(Some((rows.file.to_string(), rows.layout.clone(), columns)))
+}
+
+/// Without the lines that the option skipFooter leaves out.
+async fn table_text(file: &TextFile, options: &ReadOptions) -> Result<String> {
+    let mut text = file.text(options.encoding).await?;
+    for _ in 0..options.skip_footer.min(text.len()) {
+        text.truncate(text.trim_end().rfind(['\n', '\r']).unwrap_or(0));
+    }
+    Ok(text)
 }
 
 /// `None` for a column with no name and no value, which a separator at the end of each line makes.
@@ -180,7 +196,7 @@ impl Rows {
         match line {
             Some(line) if cells.len() < width || !cells[width..].iter().all(Cell::is_blank) => {
                 let what = format!(
-                    "the line has {}, and the table has {width}. Correct it, or use read_files with sep or skipRows",
+                    "the line has {}, and the table has {width}. Correct it, or use read_files with sep, skipRows or skipFooter",
                     counted(cells.len(), "field")
                 );
                 Err(bad(line, cells.len().min(width) + 1, what))
@@ -215,7 +231,7 @@ impl Reader for CsvReader {
                 .map(|column| (column, places.iter().position(|own| *own == Some(column)))),
         );
         let rows =
-            Rows { text: file.text(self.options.encoding).await?, file, layout: layout.clone() };
+            Rows { text: table_text(&file, &self.options).await?, file, layout: layout.clone() };
         let mut at = layout.start;
         if !rows.text.is_char_boundary(at.offset) {
             return Err(Error::statement(format!(

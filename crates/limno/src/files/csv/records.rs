@@ -109,7 +109,19 @@ impl Dialect {
         (0..rest.len()).find(ends).unwrap_or(rest.len())
     }
 
+    /// Most writers of tab-separated text quote nothing, so there a stray quote is just text.
     fn cell<'a>(&self, text: &'a str, at: &mut Cursor) -> Result<Cell<'a>, &'static str> {
+        let start = *at;
+        match self.strict_cell(text, at) {
+            Err(_) if self.separator.as_deref() == Some("\t") => {
+                *at = start;
+                Self { quote: None, ..self.clone() }.strict_cell(text, at)
+            }
+            cell => cell,
+        }
+    }
+
+    fn strict_cell<'a>(&self, text: &'a str, at: &mut Cursor) -> Result<Cell<'a>, &'static str> {
         let rest = &text[at.offset..];
         let plain = &rest[..self.plain(rest.as_bytes())];
         let unpadded = plain.trim_start_matches(' ');

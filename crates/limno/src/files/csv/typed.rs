@@ -21,8 +21,13 @@ pub(super) fn is_absent(trimmed: &str) -> bool {
 }
 
 impl Reading {
+    /// For text that a program wrote: a decimal point, and the year first.
+    pub(in crate::files) fn standard(data_type: DataType) -> Self {
+        Self { data_type, has_comma: false, order: DateOrder::Ymd, doubt: None }
+    }
+
     /// The inner error is the first row that does not fit.
-    pub(super) fn values(
+    pub(in crate::files) fn values(
         &self,
         texts: StringViewArray,
         options: &ReadOptions,
@@ -64,7 +69,12 @@ impl Reading {
         };
         match self.data_type {
             DataType::Float32 | DataType::Float64 if is_float_word(text) => Some(text.into()),
-            DataType::Float32 | DataType::Float64 => number(text, self.has_comma),
+            DataType::Float32 => {
+                number(text, self.has_comma).filter(|own| own.parse().is_ok_and(f32::is_finite))
+            }
+            DataType::Float64 => {
+                number(text, self.has_comma).filter(|own| own.parse().is_ok_and(f64::is_finite))
+            }
             DataType::Decimal128(_, scale) => with_scale(scale as usize),
             DataType::Date32 | DataType::Timestamp(..) => {
                 let is_compact = text.len() == 8 && text.bytes().all(|byte| byte.is_ascii_digit());
@@ -75,9 +85,15 @@ impl Reading {
                     options.date_order.is_some(),
                 )?;
                 let time = own.time.unwrap_or_default();
-                let is_midnight = time.chars().all(|c| "0:.".contains(c));
-                (is_midnight || self.data_type != DataType::Date32)
-                    .then(|| format!("{} {time}", own.date).into())
+                let fits = match self.data_type {
+                    DataType::Date32 => time.chars().all(|c| "0:.Z".contains(c)),
+                    // It has nowhere to keep a zone.
+                    DataType::Timestamp(_, None) => {
+                        time.chars().all(|c| c.is_ascii_digit() || ":.".contains(c))
+                    }
+                    _ => true,
+                };
+                fits.then(|| format!("{} {time}", own.date).into())
             }
             DataType::Boolean => Some(text.into()),
             _ => with_scale(0),

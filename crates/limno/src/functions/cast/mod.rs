@@ -90,7 +90,7 @@ pub(super) fn can_cast(from: &DataType, to: &DataType) -> bool {
     }
 }
 
-pub(crate) fn convert(
+pub(super) fn convert(
     values: &ArrayRef,
     to: &DataType,
     zone: Tz,

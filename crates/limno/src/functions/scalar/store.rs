@@ -6,6 +6,7 @@ use arrow::array::timezone::Tz;
 use arrow::array::{
     Array, ArrayRef, AsArray, ListArray, MapArray, NullArray, StructArray, new_empty_array,
 };
+use arrow::compute::kernels::cmp::distinct;
 use arrow::compute::{cast, nullif};
 use arrow::datatypes::{DataType, Field};
 use datafusion::common::ScalarValue;
@@ -14,11 +15,16 @@ use limno_index::{HIVE_NULL, is_variant};
 use crate::error::{Error, Result};
 use crate::functions::call::{Call, Function, TEXT, Typed, function};
 use crate::functions::cast::{can_cast, convert};
+use crate::functions::{canonical_floats, to_text};
 use crate::sql::{map_parts, parse_type, quote_string, type_name};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     // A value, a NULL of the column's type, and the column's name. They differ on struct fields.
-    function("store by position|store by name|store by name or null", 3..=3, store),
+    function(
+        "store by position|store by name|store by name or null|store exactly, by name or null",
+        3..=3,
+        store,
+    ),
     // The same by position, with the type as text.
     function("store as", 3..=3, |call| {
         let null = ScalarValue::try_new_null(&parse_type(call.constant_text(1)?, call.zone)?)?;
@@ -63,14 +69,36 @@ fn store(call: &Call) -> Result<Typed> {
             "it is {to}, and the value is {from}. Convert the value"
         ))));
     }
+    let (is_exact, own) = (call.name.contains("exactly"), to.clone());
+    let stored = move |values: &ArrayRef| {
+        let converted = convert(&in_order(values)?, &own, zone, false)?;
+        if is_exact { unrounded(values, converted, zone) } else { Ok(converted) }
+    };
     if let Some(literal) = value.expr.as_literal()
-        && let Ok(converted) = convert(&in_order(&literal.to_array()?)?, &to, zone, false)
+        && let Ok(converted) = stored(&literal.to_array()?)
     {
         return Ok(Typed::constant(ScalarValue::try_from_array(&converted, 0)?));
     }
-    call.step(&title, [value.clone()]).kernel(to.clone(), move |args| {
-        convert(&in_order(&args[0])?, &to, zone, false).map_err(&about)
-    })
+    call.step(&title, [value.clone()]).kernel(to, move |args| stored(&args[0]).map_err(&about))
+}
+
+/// Gives `stored` if it converts back into `values`. A float is taken to be approximate.
+fn unrounded(values: &ArrayRef, stored: ArrayRef, zone: Tz) -> Result<ArrayRef> {
+    let (from, to) = (values.data_type(), stored.data_type());
+    if !(from.is_numeric() && (to.is_integer() || to.is_decimal())
+        || from.is_temporal() && *to == DataType::Date32)
+    {
+        return Ok(stored);
+    }
+    let differs = distinct(&canonical_floats(values)?, &convert(&stored, from, zone, true)?)?;
+    match differs.values().set_indices().next() {
+        None => Ok(stored),
+        Some(row) => Err(Error::statement(format!(
+            "{} would be rounded to fit {}. Widen the column, or CAST the value in a query",
+            to_text(&values.slice(row, 1))?.value(0),
+            type_name(to).to_uppercase()
+        ))),
+    }
 }
 
 /// The values, with the fields of their structs in the order of those of `to`.

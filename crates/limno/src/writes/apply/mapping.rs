@@ -9,10 +9,12 @@ use limno_delta::{Field, FieldType, OldFiles};
 use super::state::Rule;
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::sql::{Apply, Relation, binary, bound, call, column, factor_name, select_from, string};
+use crate::sql::{
+    Apply, Relation, binary, bound, call, column, factor_name, is_string, select_from, string,
+};
 use crate::writes::Job;
 use crate::writes::columns::storable;
-use crate::writes::expressions::{null, require_steady};
+use crate::writes::expressions::{lower, null, require_steady};
 use crate::writes::held::Held;
 use crate::writes::shape::{Fields, Shape, described};
 use crate::writes::target::Target;
@@ -208,7 +210,11 @@ impl Mapping {
         };
         let mut keys = names(&self.keys);
         keys.sort();
-        Rule { scd_type: 1 + u8::from(apply.keeps_history), keys, sequence: names(&self.order) }
+        let sequence = match apply.keeps_history {
+            true => lower(&apply.sequence),
+            false => names(&self.order),
+        };
+        Rule { scd_type: 1 + u8::from(apply.keeps_history), keys, sequence }
     }
 
     pub(super) async fn read(
@@ -222,6 +228,10 @@ impl Mapping {
         positions(source, &apply.sequence)?;
         let sequence =
             Vec::from_iter(apply.sequence.iter().map(|name| column(&alias, &name.value)));
+        let deletes = apply
+            .deletes
+            .as_ref()
+            .map_or(Expr::value(Value::Boolean(false)), |own| call("boolean", [own.expr.clone()]));
         let value = |n: usize| match &sequence[..] {
             _ if !self.given.contains(&n) => null(),
             [only] if self.end.is_some() && self.order == [n] => only.clone(),
@@ -233,12 +243,12 @@ impl Mapping {
                     .zip(&sequence)
                     .flat_map(|(name, value)| [string(&name.value), value.clone()]),
             ),
-            _ => column(&alias, &schema.columns[n].name),
+            _ if apply.deletes.is_none() || self.identity().contains(&n) => {
+                column(&alias, &schema.columns[n].name)
+            }
+            // What else a delete has is not stored, and need not fit.
+            _ => call("if", [deletes.clone(), null(), column(&alias, &schema.columns[n].name)]),
         };
-        let deletes = apply
-            .deletes
-            .as_ref()
-            .map_or(Expr::value(Value::Boolean(false)), |own| own.expr.clone());
         require_steady(&deletes, "APPLY AS DELETE")?;
         let is_unordered = sequence
             .iter()
@@ -246,16 +256,26 @@ impl Mapping {
             .reduce(|a, b| binary(a, BinaryOperator::Or, b));
         let values = (0..schema.columns.len())
             .map(value)
-            .chain([Expr::IsTrue(deletes.into())])
+            .chain([Expr::IsTrue(deletes.clone().into())])
             .chain(is_unordered);
         let raw = job
             .plan(select_from(values, bound(0, &alias), None, None), vec![source.clone()])
             .await?;
+        for &n in &self.order {
+            if is_string(&schema.columns[n].data_type())
+                && raw.plan.schema().field(n).data_type().is_primitive()
+            {
+                return Err(Error::statement(format!(
+                    "the target's `{}` is a STRING, in which 10 comes before 9. Give it the sequence's type",
+                    schema.columns[n].name
+                )));
+            }
+        }
         let stored = raw
             .columns()
             .into_iter()
             .enumerate()
-            .map(|(n, value)| shape.store(job, n, value, Fields::Named));
+            .map(|(n, value)| shape.store(job, n, value, Fields::Exact));
         let typed = raw.project(stored.collect::<Result<_>>()?, raw.names.clone())?;
         let Held { schema: fields, batches, memory } =
             Held::read(job.context, typed, "the changes").await?;

@@ -1,12 +1,15 @@
 //! APPLY CHANGES: reconciles a table with changes that may come late, twice and in any order.
 //!
 //! The `source`'s changes are held in memory. What the target and its `state` hold for the same keys
-//! is looked up, `timeline` decides key by key what must change, and `store` writes that.
+//! is looked up, `timeline` decides key by key what must change, and `reconcile` writes that.
 
+mod contradictions;
+mod events;
 mod mapping;
+mod reconcile;
 mod source;
 mod state;
-mod store;
+mod stored;
 mod timeline;
 
 use std::sync::{Mutex, PoisonError};
@@ -56,6 +59,9 @@ pub(super) async fn run(
     let state = metadata.map(State::of).transpose()?.flatten();
     let source = Source::open(context, write, apply, target.as_ref(), state.as_ref()).await?;
     let purge = source.purge(context, write, gate, apply).await?;
+    if target.is_none() && source.has_no_types(context, apply).await? {
+        return Applied::default().rows();
+    }
     let changes = Changes { apply, source, outcome: Mutex::default() };
     match target {
         Some(job) => changes.apply(job).await?,
@@ -81,13 +87,7 @@ pub(super) async fn run(
         *before = Some(total);
         source::purge(purge).await?;
     }
-    let numbers = [
-        ("num_inserted_rows", total.inserted),
-        ("num_updated_rows", total.updated),
-        ("num_deleted_rows", total.deleted),
-        ("num_ignored_rows", total.ignored),
-    ];
-    Rows::numbers(&numbers.map(|(name, number)| (name, Some(number))), true)
+    total.rows()
 }
 
 async fn exists(context: &Context, write: &Write) -> Result<bool> {
@@ -103,6 +103,16 @@ async fn exists(context: &Context, write: &Write) -> Result<bool> {
 }
 
 impl Applied {
+    fn rows(self) -> Result<Rows> {
+        let numbers = [
+            ("num_inserted_rows", self.inserted),
+            ("num_updated_rows", self.updated),
+            ("num_deleted_rows", self.deleted),
+            ("num_ignored_rows", self.ignored),
+        ];
+        Rows::numbers(&numbers.map(|(name, number)| (name, Some(number))), true)
+    }
+
     fn and(self, other: Self) -> Self {
         Self {
             inserted: self.inserted + other.inserted,

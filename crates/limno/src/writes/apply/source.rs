@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
+use arrow::datatypes::FieldRef;
+use datafusion::logical_expr::LogicalPlanBuilder;
 use datafusion::sql::sqlparser::ast::TableFactor;
 use limno_delta::{Bookmark, PURGE_PARAMETER};
+use limno_index::{IndexRequest, collect};
 
 use super::state::State;
 use crate::catalog::Table;
@@ -11,9 +14,11 @@ use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::files::Destination;
 use crate::scan::{Piece, Pieces};
-use crate::sql::{Apply, Relation, Scope, TableName, Write, select_all};
+use crate::sql::{Apply, Relation, Scope, TableName, Write, is_string, select_all};
 use crate::writes::edit::Edit;
+use crate::writes::expressions::lower;
 use crate::writes::picks::Picks;
+use crate::writes::shape::Shape;
 use crate::writes::target::Target;
 use crate::writes::{Gate, Job};
 
@@ -34,9 +39,7 @@ impl Source {
         target: Option<&Job<'_>>,
         state: Option<&State>,
     ) -> Result<Self> {
-        let scope = target.map_or_else(Scope::default, |job| {
-            Scope::loading(Destination::new(job.transaction.schema().clone()))
-        });
+        let scope = target.map(|job| loading(job, apply)).transpose()?.unwrap_or_default();
         let table = match &*apply.source {
             TableFactor::Table { name, version: None, args: None, .. } if write.with.is_none() => {
                 context.find_table(&TableName { name: name.clone(), version: None }, &scope).await?
@@ -60,8 +63,9 @@ impl Source {
         }
         let id = snapshot.metadata().id.clone().unwrap_or_default();
         let appended = match state.and_then(|state| state.sources.get(&id)) {
-            Some(mark) => snapshot.appended_since(*mark).await?,
-            None => None,
+            // A target that has been emptied is being rebuilt, and a purge must not count on its past.
+            Some(mark) if has_files(target).await? => snapshot.appended_since(*mark).await?,
+            _ => None,
         };
         let rows = match appended {
             Some(files) => {
@@ -75,6 +79,22 @@ impl Source {
             None => Relation::of_table(own.scan_name(), own.clone())?,
         };
         Ok(Self { rows, progress: Some((id, snapshot.bookmark().await?)), table: Some(own) })
+    }
+
+    /// A file with only a header has strings for types, which a new target must not be stuck with.
+    pub(super) async fn has_no_types(&self, context: &Context, apply: &Apply) -> Result<bool> {
+        let plan = context.analyze(self.rows.plan.clone())?;
+        let sequence = lower(&apply.sequence);
+        let is_text =
+            |field: &FieldRef| sequence.contains(field.name()) && is_string(field.data_type());
+        if self.table.is_some() || !plan.schema().fields().iter().any(is_text) {
+            return Ok(false);
+        }
+        Ok(context
+            .collect(LogicalPlanBuilder::from(plan).limit(0, Some(1))?.build()?)
+            .await?
+            .num_rows()
+            == 0)
     }
 
     /// The job that will purge the source, if the statement asks for that and it is allowed.
@@ -100,6 +120,31 @@ impl Source {
         job.base = None;
         Ok(Some((job, Target::new(table.clone()))))
     }
+}
+
+fn loading(job: &Job, apply: &Apply) -> Result<Scope> {
+    let (shape, mut destination) =
+        (Shape::of(&job.transaction)?, Destination::new(job.transaction.schema().clone()));
+    // A day of nothing but deletes has only the keys and the sequence.
+    let columns = shape
+        .schema
+        .columns
+        .iter()
+        .enumerate()
+        .filter(|(n, _)| !shape.fills(*n))
+        .map(|(_, own)| &own.name);
+    let stored = columns.filter(|name| !apply.keeps_history || !name.starts_with("__"));
+    destination.expected =
+        stored.chain(apply.excepted.iter().map(|own| &own.value)).cloned().collect();
+    Ok(Scope::loading(destination))
+}
+
+async fn has_files(target: Option<&Job<'_>>) -> Result<bool> {
+    let Some(table) = target.and_then(|job| job.base.as_ref()) else { return Ok(false) };
+    let request = IndexRequest::default();
+    Ok(collect(table.index.as_ref(), &request, |files| Ok(!files.is_empty()), |any| *any)
+        .await?
+        .contains(&true))
 }
 
 /// Every row of the version that was read has been applied, now or before. If one of its files has

@@ -36,7 +36,8 @@ pub(super) struct State {
     pub(super) sources: BTreeMap<String, Bookmark>,
 }
 
-/// What makes two runs' changes comparable. Columns go by their physical names.
+/// What makes two runs' changes comparable. Columns go by their physical names, except for
+/// the sequence of type 2, which the target need not have.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Rule {

@@ -21,6 +21,8 @@ pub(super) struct Matches {
     picks: [Vec<Picks>; 2],
     /// Which rows of the source match some row.
     pub(super) source_rows: BooleanBuffer,
+    /// The address that each of them matches, or -1, unless some row matches several.
+    pub(super) partners: Option<Vec<i64>>,
 }
 
 impl Matches {
@@ -67,7 +69,7 @@ impl Merging<'_> {
         job: &mut Job<'_>,
         target: &mut Target,
     ) -> Result<Matches> {
-        let (clauses, source) = (&self.merge.matched, self.source.relation(job.context, None)?);
+        let (clauses, source) = (&self.merge.matched, self.source.relation(job.context)?);
         let limits = target.limits(job, self.joined(vec![number(1)]), vec![source.clone()]).await?;
         let found = target.search(job, limits).await?;
         let rows = target
@@ -87,6 +89,7 @@ impl Merging<'_> {
         let (mut matched, mut picks) = (Picks::default(), vec![Picks::default(); clauses.len()]);
         let mut source_rows = BooleanBufferBuilder::new(0);
         source_rows.resize(self.source.rows());
+        let mut partners = Some(vec![-1; self.source.rows()]);
         while let Some(batch) = pairs.try_next().await? {
             let [addresses, numbers] =
                 [0, 2].map(|n| batch.column(n).as_primitive::<Int64Type>().values());
@@ -94,12 +97,13 @@ impl Merging<'_> {
                 if !matched.insert(*address) && !allows_several {
                     return Err(self.matched_twice(target, *address).await?);
                 }
+                partners.take_if(|all| std::mem::replace(&mut all[*row as usize], *address) >= 0);
                 source_rows.set_bit(*row as usize, true);
             }
             sort_into(&mut picks, &batch);
         }
         let unmatched = self.find_unmatched(job, target, &matched).await?;
-        Ok(Matches { picks: [picks, unmatched], source_rows: source_rows.finish() })
+        Ok(Matches { picks: [picks, unmatched], source_rows: source_rows.finish(), partners })
     }
 
     async fn find_unmatched(

@@ -11,7 +11,7 @@ use datafusion::sql::sqlparser::ast::{BinaryOperator, Expr, Ident, Query};
 use serde_json::json;
 
 use self::matching::{Matches, chosen_clause};
-use self::source::Source;
+use self::source::{ROW_NUMBER, Source};
 use super::Job;
 use super::assign::assigned;
 use super::edit::{Edit, Edited};
@@ -19,12 +19,12 @@ use super::expressions::require_steady;
 use super::job::{Metrics, Parameters, predicate};
 use super::picks::Picks;
 use super::shape::{Fields, Shape, Value};
-use super::target::{Target, row_id};
+use super::target::{ADDRESS, Target, row_id};
 use crate::catalog::Table;
 use crate::error::{Error, Result};
 use crate::output::Rows;
 use crate::sql::{
-    Clause, Effect, Merge, binary, bound, has_part, is_subquery, number, select_from,
+    Clause, Effect, Merge, binary, bound, column, has_part, is_subquery, number, select_from,
 };
 
 /// What every step of a MERGE needs.
@@ -93,13 +93,19 @@ impl Merging<'_> {
     async fn update(&self, job: &Job<'_>, edit: &mut Edit, matches: &Matches) -> Result<()> {
         for (kind, clause, picks) in matches.by_clause(self.merge) {
             let Some(values) = self.values(job, clause, true)? else { continue };
-            let select = |values| match kind {
-                0 => self.joined(values),
+            let select = |values| match (kind, &matches.partners) {
+                (0, Some(_)) => self.joined_by_address(values),
+                (0, None) => self.joined(values),
                 _ => select_from(values, bound(0, self.alias), None, None),
             };
-            let (old, id) =
-                (edit.target.old_rows(job, picks)?, row_id(&job.transaction, self.alias));
-            let relations = vec![old, self.source.relation(job.context, None)?];
+            let source = match &matches.partners {
+                Some(addresses) => self.source.renumbered(job.context, addresses)?,
+                None => self.source.relation(job.context)?,
+            };
+            let (relations, id) = (
+                vec![edit.target.old_rows(job, picks)?, source],
+                row_id(&job.transaction, self.alias),
+            );
             let rows = self.shape.rows(job, values, id, self.fields(), select, relations).await?;
             if Some(edit.sink.add(job, rows, "update_postimage").await?) != edit.target.count(picks)
             {
@@ -118,7 +124,7 @@ impl Merging<'_> {
             let is_chosen = binary(chosen_clause(clauses), BinaryOperator::Eq, number(position));
             let select =
                 |values| select_from(values, bound(0, &self.source.alias), None, Some(is_chosen));
-            let unmatched = self.source.relation(job.context, Some(&matches.source_rows))?;
+            let unmatched = self.source.unmatched(job.context, &matches.source_rows)?;
             let rows =
                 self.shape.rows(job, values, None, self.fields(), select, vec![unmatched]).await?;
             inserted += edit.sink.add(job, rows, "insert").await?;
@@ -142,6 +148,13 @@ impl Merging<'_> {
 
     fn fields(&self) -> Fields {
         if self.merge.evolves_schema { Fields::NamedOrNull } else { Fields::Named }
+    }
+
+    /// The same pairs as [`Self::joined`], without reading the target's keys again.
+    fn joined_by_address(&self, values: Vec<Expr>) -> Query {
+        let own = &self.source.alias;
+        let on = binary(column(self.alias, ADDRESS), BinaryOperator::Eq, column(own, ROW_NUMBER));
+        select_from(values, bound(1, own), Some((bound(0, self.alias), on)), None)
     }
 
     /// The matching pairs of bound relation 1, the source, and 0, the target.

@@ -1,5 +1,6 @@
 //! The source of a MERGE, computed once so that every step sees the same rows.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BooleanArray, Int64Array, RecordBatch};
@@ -66,19 +67,42 @@ impl Source {
             .zip(self.schema.fields().iter().map(|own| own.data_type()))
     }
 
-    /// All rows, or those that are not `matched`.
-    pub(super) fn relation(
-        &self,
-        context: &Context,
-        matched: Option<&BooleanBuffer>,
-    ) -> Result<Relation> {
-        let (mut batches, mut start) = (self.batches.clone(), 0);
-        for batch in &mut batches {
-            let Some(matched) = matched else { break };
-            let rest = !&matched.slice(start, batch.num_rows());
-            start += batch.num_rows();
-            *batch = filter_record_batch(batch, &BooleanArray::new(rest, None))?;
-        }
+    pub(super) fn relation(&self, context: &Context) -> Result<Relation> {
+        self.relation_of(context, self.batches.clone())
+    }
+
+    /// The rows that are not `matched`.
+    pub(super) fn unmatched(&self, context: &Context, matched: &BooleanBuffer) -> Result<Relation> {
+        let rest = self.spans().map(|(batch, rows)| {
+            filter_record_batch(
+                batch,
+                &BooleanArray::new(!&matched.slice(rows.start, rows.len()), None),
+            )
+        });
+        self.relation_of(context, rest.collect::<Result<_, _>>()?)
+    }
+
+    /// All rows, with other values for their [`ROW_NUMBER`].
+    pub(super) fn renumbered(&self, context: &Context, numbers: &[i64]) -> Result<Relation> {
+        let batches = self.spans().map(|(batch, rows)| {
+            let numbers: ArrayRef = Arc::new(Int64Array::from(numbers[rows].to_vec()));
+            RecordBatch::try_new(
+                self.schema.clone(),
+                [&batch.columns()[..self.names.len()], &[numbers]].concat(),
+            )
+        });
+        self.relation_of(context, batches.collect::<Result<_, _>>()?)
+    }
+
+    /// Each batch, with the numbers of its rows.
+    fn spans(&self) -> impl Iterator<Item = (&RecordBatch, Range<usize>)> {
+        self.batches.iter().scan(0, |end, batch| {
+            let start = std::mem::replace(end, *end + batch.num_rows());
+            Some((batch, start..*end))
+        })
+    }
+
+    fn relation_of(&self, context: &Context, batches: Vec<RecordBatch>) -> Result<Relation> {
         let rows = KnownRowsExec::new("the source".to_owned(), self.schema.clone(), &batches);
         let names = self.names.iter().cloned().chain([ROW_NUMBER.to_owned()]).collect();
         Ok(Relation { plan: context.leaf(Arc::new(rows))?, names })
