@@ -11,11 +11,13 @@ from tables import SharedTable
 EVERY_TYPE = """
     SELECT id, id % 2 = 0 AS flag, tinyint(id) AS tiny, smallint(-id) AS small, id * 10000000000 AS big,
         float(id / 4) AS single, CASE id WHEN 1 THEN double('NaN') ELSE id / 3 END AS wide,
-        CAST(id / 8 AS DECIMAL(9, 3)) AS few, CAST(12345678901234567890.123456789 * id AS DECIMAL(38, 9)) AS many,
+        CAST(id / 8 AS DECIMAL(9, 3)) AS few,
+        CAST(12345678901234567890.123456789 * id AS DECIMAL(38, 9)) AS many,
         repeat('é😀', 20) || id AS text, binary('b' || id) AS bytes, date_add(DATE '1500-02-27', id) AS day,
         timestampadd(HOUR, id, TIMESTAMP '2024-03-01 00:00:00.080758') AS instant,
         TIMESTAMP_NTZ '2024-03-01 10:20:30.000001' AS local, array(id, NULL) AS list,
-        map('k', named_struct('a', id)) AS pairs, if(id = 2, NULL, named_struct('a', array('x'), 'b', id)) AS nest
+        map('k', named_struct('a', id)) AS pairs,
+        if(id = 2, NULL, named_struct('a', array('x'), 'b', id)) AS nest
     FROM (SELECT int(id) AS id FROM range(4))"""
 CHANGES = [
     "INSERT INTO {t} SELECT id, 'v' || id, 'p ' || id % 2 FROM range(10)",
@@ -67,7 +69,10 @@ def test_spark_reads_a_checkpoint_without_the_commits_before_it(table, policy):
     properties = f"""delta.checkpointInterval = 5, delta.checkpointPolicy = '{policy}',
         delta.enableDeletionVectors = true, delta.enableRowTracking = true,
         delta.checkpoint.writeStatsAsStruct = true"""
-    app = ["SET spark.databricks.delta.write.txnAppId = job", "SET spark.databricks.delta.write.txnVersion = 7"]
+    app = [
+        "SET spark.databricks.delta.write.txnAppId = job",
+        "SET spark.databricks.delta.write.txnVersion = 7",
+    ]
     table.limno(create(properties), *CHANGES)
     table.limno(*app, "INSERT INTO {t} VALUES (20, 'last', 'p 0')")
     assert table.spark_accepts_checksum()
@@ -81,7 +86,9 @@ def test_spark_reads_a_checkpoint_without_the_commits_before_it(table, policy):
     table.by_spark("RESET spark.databricks.delta.write.txnAppId")
     table.by_spark("RESET spark.databricks.delta.write.txnVersion")
     table.by_spark("INSERT INTO {t} VALUES (22, 'spark', 'p 0')")
-    assert table.by_spark("SELECT max(id), count(*), count(DISTINCT _metadata.row_id) FROM {t}") == [(22, 11, 11)]
+    assert table.by_spark("SELECT max(id), count(*), count(DISTINCT _metadata.row_id) FROM {t}") == [
+        (22, 11, 11)
+    ]
 
 
 def test_spark_does_check_a_checksum(table):
@@ -120,7 +127,10 @@ def test_spark_upholds_a_definition_that_limno_made(table):
     )
     table.by_spark("INSERT INTO {t} (id, at) VALUES (2, '2025-05-06 07:08:09')")
     query = "SELECT id, gone, `a name`, string(day), s.b, s.c FROM {t} ORDER BY id"
-    assert table.read_alike(query) == [[1, None, "x", "2024-01-02", 1, None], [2, None, "x", "2025-05-06", None, None]]
+    assert table.read_alike(query) == [
+        [1, None, "x", "2024-01-02", 1, None],
+        [2, None, "x", "2025-05-06", None, None],
+    ]
     with pytest.raises(Exception, match="positive"):
         table.by_spark("INSERT INTO {t} (id) VALUES (0)")
 
@@ -143,7 +153,9 @@ def test_history_has_sparks_operations_and_row_counts(spark, table, tmp_path):
     for statement in statements:
         theirs.by_spark(statement)
     assert table.read_alike() == theirs.read_alike()
-    for our, their in zip(*(own.spark.sql(own.text("DESCRIBE HISTORY {t}")).collect() for own in [table, theirs]), strict=True):
+    for our, their in zip(
+        *(own.spark.sql(own.text("DESCRIBE HISTORY {t}")).collect() for own in [table, theirs]), strict=True
+    ):
         assert our.operation == their.operation
         assert our.operationMetrics.keys() <= their.operationMetrics.keys() | {"numAddedChangeFiles"}
         counts = {name: count for name, count in their.operationMetrics.items() if "Rows" in name}

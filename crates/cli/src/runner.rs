@@ -118,11 +118,7 @@ impl Runner {
                 _ = ctrl_c.recv() => {
                     let stage = self.gate.close();
                     task.abort();
-                    Err(Failure::Interrupted(match stage {
-                        Interrupted::NotWriting => None,
-                        Interrupted::BeforeCommit => Some("The table is as it was before the statement"),
-                        Interrupted::DuringCommit => Some("The commit had begun: see DESCRIBE HISTORY for whether it was made"),
-                    }))
+                    Err(Failure::Interrupted(outcome(stage)))
                 }
             }
         })
@@ -140,6 +136,14 @@ impl State {
         }
         Ok(())
     }
+}
+
+fn outcome(stage: Interrupted) -> Option<&'static str> {
+    Some(match stage {
+        Interrupted::NotWriting => return None,
+        Interrupted::BeforeCommit => "The table is as it was before the statement",
+        Interrupted::DuringCommit => "The commit had begun: see DESCRIBE HISTORY for its outcome",
+    })
 }
 
 fn stats_line(stats: Stats) -> String {

@@ -36,9 +36,10 @@ impl Snapshot {
                 Err(gone) if gone.kind == ErrorKind::NotFound => return Ok(None),
                 read => read?,
             };
-            let is_purge = actions.iter().any(
-                |action| matches!(action, Action::CommitInfo(info) if info["operationParameters"][PURGE_PARAMETER] == "true"),
-            );
+            let is_purge = actions.iter().any(|action| match action {
+                Action::CommitInfo(info) => info["operationParameters"][PURGE_PARAMETER] == "true",
+                _ => false,
+            });
             for action in actions {
                 match action {
                     Action::Remove(file) if file.changes_data() && !is_purge => return Ok(None),

@@ -171,7 +171,8 @@ fn parse_required<T: DeserializeOwned>(
     let Some((action, file)) = found else {
         let first = segment.checkpoint.first().cloned().unwrap_or_else(|| log.commit(0));
         let message = format!(
-            "there is no {name} action in {first} or any later commit. Restore the log from a backup"
+            "there is no {name} action in {first} or any later commit. Restore the log from a \
+             backup"
         );
         return Err(Error::new(ErrorKind::Corrupt, message));
     };

@@ -117,13 +117,20 @@ impl Session {
             }
         };
         let rows = outcome.map_err(|error| match (error.kind(), applied) {
-            (kind, Some(_)) => Error::new(kind, format!(
-                "the changes are applied, but the source is not purged: {error}. Run the statement again"
-            )),
-            (ErrorKind::Conflict, None) => Error::new(ErrorKind::Conflict, format!(
-                "the statement conflicts with another writer, and changed nothing: {error}. \
+            (kind, Some(_)) => Error::new(
+                kind,
+                format!(
+                    "the changes are applied, but the source is not purged: {error}. Run the \
+                 statement again"
+                ),
+            ),
+            (ErrorKind::Conflict, None) => Error::new(
+                ErrorKind::Conflict,
+                format!(
+                    "the statement conflicts with another writer, and changed nothing: {error}. \
                  Run it again, or raise {WRITE_ATTEMPTS} from {most}"
-            )),
+                ),
+            ),
             _ => error,
         })?;
         if write.action.changes_rows() && self.settings.value(APP_VERSION_RESETS) == Some(true) {

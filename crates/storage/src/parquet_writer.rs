@@ -13,7 +13,9 @@ pub fn parquet_writer<W: Write + Send>(
     schema: SchemaRef,
     adjust: impl FnOnce(WriterPropertiesBuilder) -> WriterPropertiesBuilder,
 ) -> Result<ArrowWriter<W>, ParquetError> {
-    let mut properties = adjust(WriterProperties::builder().set_compression(Compression::SNAPPY));
+    let usual =
+        WriterProperties::builder().set_compression(Compression::SNAPPY).set_write_batch_size(4096);
+    let mut properties = adjust(usual);
     // A float's bounds would leave NaN out, and Spark would then skip the rows that have it.
     for leaf in ArrowSchemaConverter::new().convert(&schema)?.columns() {
         if matches!(leaf.physical_type(), Type::FLOAT | Type::DOUBLE) {

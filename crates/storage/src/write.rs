@@ -170,7 +170,8 @@ fn sync(folder: &Path) -> io::Result<()> {
     }
 }
 
-/// On local disk Hadoop keeps `.name.crc` beside each file, and refuses a file that differs from it.
+/// On local disk Hadoop keeps `.name.crc` beside each file, and refuses a file that differs from
+/// it.
 fn forget_hadoop_checksum(file: &Location) {
     _ = fs::remove_file(parent(file.path()).join(format!(".{}.crc", file.name())));
 }

@@ -1,4 +1,5 @@
-//! Replays whole actions, a batch at a time: for checkpoints, and for the files that a write changes.
+//! Replays whole actions, a batch at a time: for checkpoints, and for the files that a write
+//! changes.
 
 use std::collections::VecDeque;
 

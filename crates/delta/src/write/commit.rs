@@ -92,7 +92,8 @@ impl Transaction {
                 }
             }
         }
-        // A free name need not be the next: clean-up frees old ones, oldest first, and so does DROP.
+        // A free name need not be the next: clean-up frees old ones, oldest first, and so does
+        // DROP.
         let previous = head.next_version.checked_sub(1);
         if let Some(previous) = previous
             && log.storage.status(&log.commit(previous)).await?.is_some()

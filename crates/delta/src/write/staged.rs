@@ -20,7 +20,8 @@ impl Staged {
         Self { storage, root, files: Mutex::default(), syncs: Mutex::default() }
     }
 
-    /// Takes a file that has all its bytes, and gives its size. The writer need not wait for the disk.
+    /// Takes a file that has all its bytes, and gives its size. The writer need not wait for the
+    /// disk.
     pub(super) async fn finish(&self, file: NewFile) -> Result<u64> {
         let (location, size, syncing) = file.finish()?;
         self.add(location);

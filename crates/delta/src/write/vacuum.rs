@@ -114,7 +114,8 @@ impl Snapshot {
         while let Some(actions) = entries.next().await? {
             keep(actions)?;
         }
-        // A checkpoint has no change files, and drops tombstones by the table's retention, not ours.
+        // A checkpoint has no change files, and drops tombstones by the table's retention, not
+        // ours.
         for entry in self.log.list(0).await?.iter().rev() {
             let LogEntry::Commit { version } = entry else { continue };
             let file = self.log.commit(*version);

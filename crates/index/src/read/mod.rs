@@ -86,7 +86,8 @@ impl DataReader {
         positions
     }
 
-    /// Reads the live rows of a row group, or the `wanted` among them. `schema` has the fields of `columns`.
+    /// Reads the live rows of a row group, or the `wanted` among them. `schema` has the fields of
+    /// `columns`.
     pub async fn read(
         self: &Arc<Self>,
         group: &RowGroup,

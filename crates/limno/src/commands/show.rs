@@ -59,8 +59,8 @@ pub(super) fn stored_view(
     context: &Context,
     name: &ObjectName,
 ) -> Result<Option<(FullName, StoredView)>> {
-    if !matches!(context.resolve(name, &Scope::default())?, Named::View(view) if view.home.temporary.is_none())
-    {
+    let named = context.resolve(name, &Scope::default())?;
+    if !matches!(named, Named::View(view) if view.home.temporary.is_none()) {
         return Ok(None);
     }
     let full = FullName::of(name, &context.names.database)?;

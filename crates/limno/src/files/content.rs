@@ -68,7 +68,8 @@ impl TextFile {
             Error::new(
                 ErrorKind::Corrupt,
                 format!(
-                    "{what}. Save it as UTF-8 text, or name its encoding with the option encoding of read_files"
+                    "{what}. Save it as UTF-8 text, or name its encoding with the option encoding \
+                     of read_files"
                 ),
             )
         };

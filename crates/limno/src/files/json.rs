@@ -131,9 +131,12 @@ impl JsonReader {
             return Ok(values.clone());
         }
         let texts = cast(values, &DataType::Utf8View)?.as_string_view().clone();
-        Reading::standard(field.data_type().clone()).values(texts.clone(), &self.options)?.map_err(|row| {
+        let reading = Reading::standard(field.data_type().clone());
+        reading.values(texts.clone(), &self.options)?.map_err(|row| {
             Error::statement(format!(
-                "object {} of {file}, key `{}`: {} does not fit {}. Correct it, or convert it in a query",
+                "object {} of {file}, key `{}`: {} does not fit {}. \
+                 Correct it, or convert it in \
+                 a query",
                 before + row + 1,
                 field.name(),
                 quote_string(texts.value(row)),
@@ -192,7 +195,8 @@ impl Objects {
         Error::new(
             ErrorKind::Corrupt,
             format!(
-                "what starts on line {line} of {file} is not a whole JSON object. Correct or remove it"
+                "what starts on line {line} of {file} is not a whole JSON object. Correct or \
+                 remove it"
             ),
         )
     }

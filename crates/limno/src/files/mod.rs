@@ -74,7 +74,8 @@ impl Destination {
     }
 }
 
-/// `path` is a file, a folder, a glob, or `-` for standard input. Scans called `name` share their rows.
+/// `path` is a file, a folder, a glob, or `-` for standard input. Scans called `name` share their
+/// rows.
 pub(crate) async fn open(
     storage: &Storage,
     name: String,

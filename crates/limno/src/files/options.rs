@@ -8,8 +8,8 @@ use encoding_rs::Encoding;
 use crate::error::{Error, Result};
 use crate::sql::parse_type;
 
-const NAMES: &str = "format, schema, encoding and, for CSV, sep, header, skipRows, skipFooter, quote, escape, \
-                     nullValue, decimal, dateFormat and inferSchema";
+const NAMES: &str = "format, schema, encoding and, for CSV, sep, header, skipRows, \
+                     skipFooter, quote, escape, nullValue, decimal, dateFormat and inferSchema";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {

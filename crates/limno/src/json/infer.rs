@@ -102,7 +102,8 @@ impl Shape {
 
     /// Whether some object has this key with a value other than null.
     pub(crate) fn has_values_for(&self, key: &str) -> bool {
-        matches!(self, Self::Object(fields) if fields.get(key).is_some_and(|own| !matches!(own, Self::Unknown)))
+        let Self::Object(fields) = self else { return false };
+        fields.get(key).is_some_and(|own| !matches!(own, Self::Unknown))
     }
 
     /// `None` for an object that never has a field, which Spark leaves out.

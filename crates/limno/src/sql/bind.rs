@@ -2,12 +2,12 @@
 //!
 //! Opening a table is async and DataFusion's planner is not. It would also ignore `VERSION AS OF`.
 
+use std::convert::Infallible;
 use std::ops::ControlFlow;
 
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator, Expr, FunctionArg, FunctionArgExpr, Ident, ObjectName, Query, SelectItem,
-    SetExpr, Spanned, TableFactor, TableVersion, TableWithJoins, Value, Visit, VisitMut,
-    VisitorMut, visit_expressions,
+    BinaryOperator, Expr, FunctionArg, FunctionArgExpr, Ident, ObjectName, Query, SetExpr, Spanned,
+    TableFactor, TableVersion, Value, VisitMut, VisitorMut, visit_expressions_mut,
 };
 use datafusion::sql::sqlparser::tokenizer::Span;
 
@@ -43,6 +43,21 @@ impl TableName {
         self.name.0.iter().filter_map(|part| part.as_ident()).collect()
     }
 
+    /// Turns `database.table.column` into `table.column`, since plans know a table by its last name.
+    pub(super) fn shorten_in(&self, query: &mut Query) {
+        let own = self.parts();
+        let is_same = |(a, b): (&Ident, &&Ident)| a.value.to_lowercase() == b.value.to_lowercase();
+        let ControlFlow::<Infallible>::Continue(()) = visit_expressions_mut(query, |expr| {
+            if let Expr::CompoundIdentifier(parts) = expr
+                && (2..parts.len()).contains(&own.len())
+                && parts.iter().zip(&own).all(is_same)
+            {
+                parts.drain(..own.len() - 1);
+            }
+            ControlFlow::Continue(())
+        });
+    }
+
     /// The table that a function's argument names.
     pub(super) fn from_argument(argument: &Expr) -> Option<Self> {
         let name = match argument {
@@ -75,21 +90,14 @@ impl TableName {
     }
 }
 
-/// What expressions call a relation in FROM.
-pub(crate) fn factor_name(factor: &TableFactor) -> Option<&Ident> {
-    match factor {
-        TableFactor::Table { alias: Some(own), .. }
-        | TableFactor::Derived { alias: Some(own), .. }
-        | TableFactor::NestedJoin { alias: Some(own), .. } => Some(&own.name),
-        TableFactor::Table { name, .. } => name.0.last()?.as_ident(),
-        _ => None,
-    }
-}
-
 /// The sources of a query, in the order of their placeholders' numbers.
 pub(super) fn bind(query: &mut Query) -> Result<Vec<Source>> {
     let mut binder = Binder::default();
-    query.visit(&mut binder).break_value().map_or(Ok(binder.sources), Err)
+    if let ControlFlow::Break(error) = VisitMut::visit(query, &mut binder) {
+        return Err(error);
+    }
+    binder.qualified.iter().for_each(|name| name.shorten_in(query));
+    Ok(binder.sources)
 }
 
 pub(super) fn placeholder_number(name: &ObjectName) -> Option<usize> {
@@ -100,6 +108,8 @@ pub(super) fn placeholder_number(name: &ObjectName) -> Option<usize> {
 struct Binder {
     sources: Vec<Source>,
     scopes: Vec<Scope>,
+    /// The tables that are named with their database, and have no alias.
+    qualified: Vec<TableName>,
 }
 
 /// The common table expressions of one query. Each can use the ones before it.
@@ -157,6 +167,8 @@ impl Binder {
         if is_common_table {
             return Ok(());
         }
+        self.qualified
+            .extend((own_alias.is_none() && table.parts().len() > 1).then(|| table.clone()));
         own_alias.get_or_insert_with(|| alias(last.clone(), []));
         *name =
             Ident::with_span(name.span(), format!("{PLACEHOLDER}{}", self.sources.len())).into();
@@ -182,40 +194,6 @@ fn function(name: Ident, arguments: Vec<FunctionArg>) -> Result<Source> {
         }
     }
     Ok(Source::Function(name, plain, named))
-}
-
-/// Whether a query is `SELECT * FROM relation`, with nothing that joins or groups its rows.
-pub(super) fn selects_all_of_one(query: &Query) -> bool {
-    let select = match &*query.body {
-        SetExpr::Select(select) if query.with.is_none() => select,
-        SetExpr::Query(inner) if query.with.is_none() => return selects_all_of_one(inner),
-        _ => return false,
-    };
-    let ([SelectItem::Wildcard(_)], [TableWithJoins { relation, joins }]) =
-        (&select.projection[..], &select.from[..])
-    else {
-        return false;
-    };
-    let is_plain = match relation {
-        TableFactor::Table { alias, .. } => alias.iter().all(|own| own.columns.is_empty()),
-        TableFactor::Derived { subquery, alias, .. } => {
-            alias.iter().all(|own| own.columns.is_empty()) && selects_all_of_one(subquery)
-        }
-        _ => false,
-    };
-    is_plain && joins.is_empty() && select.lateral_views.is_empty() && !has_part(query, is_subquery)
-}
-
-/// Whether some expression in a piece of syntax passes a test.
-pub(crate) fn has_part(syntax: &impl Visit, test: impl Fn(&Expr) -> bool) -> bool {
-    visit_expressions(syntax, |expr| {
-        if test(expr) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    })
-    .is_break()
-}
-
-pub(crate) fn is_subquery(expr: &Expr) -> bool {
-    matches!(expr, Expr::Subquery(_) | Expr::Exists { .. } | Expr::InSubquery { .. })
 }
 
 impl VisitorMut for Binder {

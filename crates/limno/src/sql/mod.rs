@@ -12,6 +12,7 @@ mod expr_name;
 mod expr_planner;
 mod fold_case;
 mod generators;
+mod inspect;
 mod names;
 mod parser;
 mod planner;
@@ -28,11 +29,12 @@ mod tokens;
 mod types;
 mod write;
 
-pub(crate) use bind::{LATEST_PARTITION, TableName, factor_name, has_part, is_subquery};
+pub(crate) use bind::{LATEST_PARTITION, TableName};
 pub(crate) use build::{
     and, binary, bound, call, column, number, select_all, select_from, select_value, string, table,
     table_function,
 };
+pub(crate) use inspect::{called, factor_name, has_part, is_subquery, spans_rows};
 pub(crate) use parser::{parse_expr, parse_query};
 pub(crate) use planner::Relation;
 pub(crate) use quote::{quote_always, quote_name, quote_string};

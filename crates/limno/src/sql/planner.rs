@@ -11,9 +11,10 @@ use datafusion::sql::sqlparser::ast::{Expr, Query, Spanned, Statement};
 use futures::FutureExt;
 use futures::future::BoxFuture;
 
-use super::bind::{Source, bind, selects_all_of_one};
+use super::bind::{Source, bind};
 use super::build::select_value;
 use super::fold_case::fold_case;
+use super::inspect::selects_all_of_one;
 use super::names::{name_columns, shown_names};
 use super::provider::Provider;
 use super::resolve::DEEPEST_VIEW;

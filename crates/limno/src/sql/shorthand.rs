@@ -8,9 +8,9 @@ use datafusion::sql::sqlparser::ast::{
     VisitorMut, WindowSpec, WindowType,
 };
 
-use super::bind::{has_part, is_subquery};
 use super::build::{alias, call, number, select_value};
 use super::generators;
+use super::inspect::{has_part, is_subquery};
 use super::scope::visit_level;
 use crate::error::{Error, Result};
 

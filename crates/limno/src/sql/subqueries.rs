@@ -4,10 +4,9 @@ use datafusion::sql::sqlparser::ast::{
     BinaryOperator, Expr, GroupByExpr, Ident, Query, Select, SelectItem, SetExpr, Value, VisitMut,
 };
 
-use super::bind::{factor_name, has_part};
 use super::build::{alias, and, binary, call, derived, number, select, string};
+use super::inspect::{factor_name, has_part, spans_rows};
 use super::scope::visit_level;
-use crate::functions::is_aggregate_function;
 
 pub(super) fn restate(select: &mut Select) {
     let mut conditions = [select.selection.take(), select.having.take(), select.qualify.take()];
@@ -59,18 +58,20 @@ fn restate_values(syntax: &mut impl VisitMut) {
     visit_level(syntax, restate, |_| {});
 }
 
-/// DataFusion runs a correlated subquery only if it aggregates. One that looks a value up is made to
-/// give its first value and its number of rows. False if it is of another kind.
+/// DataFusion runs a correlated subquery only if it aggregates. One that looks a value up is made
+/// to give its first value and its number of rows. False if it is of another kind.
 fn count_rows_of_lookup(query: &mut Query) -> bool {
     let SetExpr::Select(select) = &mut *query.body else { return false };
     let factors = select.from.iter().flat_map(|from| {
         [&from.relation].into_iter().chain(from.joins.iter().map(|join| &join.relation))
     });
     let own = Vec::from_iter(factors.filter_map(factor_name).map(|name| name.value.to_lowercase()));
-    let is_outer = |expr: &Expr| matches!(expr, Expr::CompoundIdentifier(parts) if !own.contains(&parts[0].value.to_lowercase()));
-    let aggregates = |expr: &Expr| matches!(expr, Expr::Function(call) if call.over.is_some() || is_aggregate_function(&call.name.to_string().to_lowercase()));
+    let is_outer = |expr: &Expr| match expr {
+        Expr::CompoundIdentifier(parts) => !own.contains(&parts[0].value.to_lowercase()),
+        _ => false,
+    };
     let is_lookup = has_part(&select.selection, is_outer)
-        && !has_part(&select.projection, aggregates)
+        && !has_part(&select.projection, spans_rows)
         && is_ungrouped(select)
         && (select.distinct.is_none() && query.limit_clause.is_none() && query.order_by.is_none());
     match &mut select.projection[..] {

@@ -175,6 +175,7 @@ impl Write {
             }
             own.with = self.with.clone();
         }
+        self.table.shorten_in(&mut own);
         own
     }
 

@@ -59,7 +59,8 @@ pub(super) async fn check_agreement(
     ];
     match differences.iter().find(|(_, differs)| *differs) {
         Some((what, _)) => Err(Error::statement(format!(
-            "the table at {root} differs from the statement in its {what}. Give only the LOCATION, and then use ALTER TABLE"
+            "the table at {root} differs from the statement in its {what}. Give only the \
+             LOCATION, and then use ALTER TABLE"
         ))),
         None => Ok(()),
     }

@@ -12,7 +12,11 @@ use crate::sql::{Assignment, call, column, string, visit_level};
 type Pending<'a> = (&'a [Ident], &'a Expr);
 
 pub(super) fn find<'a>(columns: &'a [Column], name: &str) -> Option<&'a Column> {
-    columns.iter().find(|column| column.name.to_lowercase() == name.to_lowercase())
+    columns.get(position_of(columns, name)?)
+}
+
+pub(super) fn position_of(columns: &[Column], name: &str) -> Option<usize> {
+    columns.iter().position(|column| column.name.to_lowercase() == name.to_lowercase())
 }
 
 /// A target's name without the table's alias, if it starts with that.
@@ -62,8 +66,7 @@ fn by_column<'a>(columns: &[Column], pending: Vec<Pending<'a>>) -> Result<Vec<Ve
     let mut grouped = vec![Vec::new(); columns.len()];
     for (name, value) in pending {
         let Some((first, rest)) = name.split_first() else { continue };
-        let position =
-            columns.iter().position(|own| own.name.to_lowercase() == first.value.to_lowercase());
+        let position = position_of(columns, &first.value);
         let position = position.ok_or_else(|| unknown_column(first, columns))?;
         grouped[position].push((rest, value));
     }

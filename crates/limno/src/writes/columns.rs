@@ -7,7 +7,7 @@ use limno_delta::properties::{MAPPING_MODE, STATS_COLUMNS};
 use limno_delta::{Field, FieldType, Metadata, column_paths};
 use limno_index::{ColumnPath, TableSchema};
 
-use super::assign::unknown_column;
+use super::assign::{position_of, unknown_column};
 use super::expressions::{lower, names_in};
 use super::shape::Shape;
 use crate::error::{Error, Result};
@@ -39,8 +39,7 @@ pub(super) fn clustering(schema: &TableSchema, names: &[FieldName]) -> Result<Ve
     for name in names {
         let (mut level, mut path) = (&schema.columns[..], Vec::new());
         for part in name {
-            let position =
-                level.iter().position(|own| own.name.to_lowercase() == part.value.to_lowercase());
+            let position = position_of(level, &part.value);
             let position = position.ok_or_else(|| unknown_column(part, level))?;
             path.push(position);
             level = level[position].children();
@@ -89,7 +88,8 @@ impl Columns<'_> {
             || [key::DEFAULT, key::GENERATED].iter().any(|own| field.text(own).is_some())
         {
             return Err(Error::statement(format!(
-                "the rows that exist will have NULL for `{}`. Add it without NOT NULL, DEFAULT or GENERATED",
+                "the rows that exist will have NULL for `{}`. Add it without NOT NULL, DEFAULT or \
+                 GENERATED",
                 field.name
             )));
         }
@@ -114,7 +114,8 @@ impl Columns<'_> {
         if self.metadata.property(MAPPING_MODE).is_none_or(|mode| mode.eq_ignore_ascii_case("none"))
         {
             return Err(Error::statement(format!(
-                "renaming or dropping a column needs column mapping. First set the table property '{MAPPING_MODE}' = 'name'"
+                "renaming or dropping a column needs column mapping. First set the table property \
+                 '{MAPPING_MODE}' = 'name'"
             )));
         }
         let path = lower(name);

@@ -106,7 +106,8 @@ impl Creating<'_> {
         let NewTable { creation, query, columns, .. } = self.table;
         if self.context.names.catalog.location("")?.canonical().is_within(&root.canonical()) {
             let message = format!(
-                "the warehouse is in {root}, where VACUUM would delete it. Choose another LOCATION or --warehouse"
+                "the warehouse is in {root}, where VACUUM would delete it. Choose another \
+                 LOCATION or --warehouse"
             );
             return Err(Error::statement(message));
         }
@@ -115,7 +116,8 @@ impl Creating<'_> {
             self.write(root, self.definition().await?, false).await?;
         } else if query.is_some() {
             return Err(Error::statement(format!(
-                "{root} already holds a table. Use CREATE OR REPLACE TABLE, or leave out the query to give it a name"
+                "{root} already holds a table. Use CREATE OR REPLACE TABLE, or leave out the \
+                 query to give it a name"
             )));
         } else {
             check_agreement(self.context, self.table, root).await?;
@@ -164,7 +166,8 @@ impl Creating<'_> {
             }
             (Some(_), false) => {
                 return Err(Error::statement(
-                    "the query gives the table its columns. Leave out their definitions, and use CAST and AS",
+                    "the query gives the table its columns. Leave out their definitions, and use \
+                     CAST and AS",
                 ));
             }
             (None, true) => {
@@ -261,7 +264,8 @@ impl Creating<'_> {
     }
 }
 
-/// VACUUM would delete any stranger's file in a table's folder, so a new table needs one of its own.
+/// VACUUM would delete any stranger's file in a table's folder, so a new table needs one of its
+/// own.
 /// The log's folder comes first, and marks what an interrupted attempt leaves as ours.
 async fn reserve(storage: &Storage, root: &Location) -> Result<()> {
     let entries = storage.list(root, "").await?.unwrap_or_default();

@@ -47,11 +47,7 @@ impl Edit {
         let mut sink = Sink::new(job, writes_changes)?;
         for (picks, change_type) in [(deleted, "delete"), (updated, "update_preimage")] {
             if writes_changes {
-                let rows = target.tracked(
-                    &job.transaction,
-                    job.transaction.schema(),
-                    picks.positions(),
-                )?;
+                let rows = target.tracked(&job.transaction, picks.positions())?;
                 sink.report(rows, change_type).await?;
             }
         }
@@ -84,8 +80,7 @@ impl Edit {
             }
         }
         let transaction = &mut job.transaction;
-        let copied_rows =
-            self.sink.copy(self.target.tracked(transaction, transaction.schema(), copied)?).await?;
+        let copied_rows = self.sink.copy(self.target.tracked(transaction, copied)?).await?;
         self.sink.finish(transaction).await?;
         transaction.delete_rows(vectors).await?;
         self.target.entries.into_values().for_each(|entry| transaction.remove(entry));

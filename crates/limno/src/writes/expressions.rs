@@ -7,8 +7,8 @@ use datafusion::sql::sqlparser::ast::{Expr, Ident, Spanned, Value, visit_express
 use limno_index::TableSchema;
 
 use crate::error::{Error, Result};
-use crate::functions::{GENERATORS, is_aggregate_function};
-use crate::sql::{is_subquery, visit_level};
+use crate::functions::GENERATORS;
+use crate::sql::{called, is_subquery, spans_rows, visit_level};
 
 const RANDOM: [&str; 5] = ["rand", "randn", "random", "shuffle", "uuid"];
 const OF_THE_SESSION: [&str; 8] = [
@@ -28,7 +28,8 @@ pub(super) fn null() -> Expr {
 
 /// Whether a value is the keyword DEFAULT.
 pub(super) fn is_default(expr: &Expr) -> bool {
-    matches!(expr, Expr::Identifier(word) if word.quote_style.is_none() && word.value.eq_ignore_ascii_case("default"))
+    let Expr::Identifier(word) = expr else { return false };
+    word.quote_style.is_none() && word.value.eq_ignore_ascii_case("default")
 }
 
 pub(super) fn lower(name: &[Ident]) -> Vec<String> {
@@ -77,22 +78,15 @@ fn refuse(expr: &Expr, place: &str, is_refused: impl Fn(&Expr) -> bool) -> Resul
     });
     found.break_value().map_or(Ok(()), |part| {
         let message = format!(
-            "{place} cannot use `{part}`, since it needs one value that the row decides. Take it out"
+            "{place} cannot use `{part}`, since it needs one value that the row decides. Take it \
+             out"
         );
         Err(Error::statement(message).at(part.span()))
     })
 }
 
 fn calls(expr: &Expr, functions: &[&str]) -> bool {
-    matches!(expr, Expr::Function(call) if functions.contains(&call.name.to_string().to_lowercase().as_str()))
-}
-
-fn sees_other_rows(expr: &Expr) -> bool {
-    is_subquery(expr) || is_window(expr)
-}
-
-fn is_window(expr: &Expr) -> bool {
-    matches!(expr, Expr::Function(call) if call.over.is_some())
+    called(expr).is_some_and(|name| functions.contains(&name.as_str()))
 }
 
 /// For a condition that is evaluated more than once, or on a part of the table.
@@ -108,8 +102,7 @@ pub(super) fn require_one_row(expr: &Expr, place: &str) -> Result<()> {
     visit_level(
         &mut own,
         |part| {
-            let is_aggregate = matches!(part, Expr::Function(call) if is_aggregate_function(&call.name.to_string().to_lowercase()));
-            if is_aggregate || is_window(part) || calls(part, &GENERATORS) {
+            if spans_rows(part) || calls(part, &GENERATORS) {
                 outcome = refuse(part, place, |_| true);
             }
         },
@@ -119,12 +112,12 @@ pub(super) fn require_one_row(expr: &Expr, place: &str) -> Result<()> {
 }
 
 pub(super) fn require_default(expr: &Expr) -> Result<()> {
-    refuse(expr, "a default", sees_other_rows)?;
+    refuse(expr, "a default", is_subquery)?;
     require_one_row(expr, "a default")
 }
 
 /// For an expression that a table stores, and every writer must find the same value of.
 pub(super) fn require_pure(expr: &Expr, place: &str) -> Result<()> {
-    refuse(expr, place, |part| calls(part, &OF_THE_SESSION) || sees_other_rows(part))?;
+    refuse(expr, place, |part| calls(part, &OF_THE_SESSION) || is_subquery(part))?;
     require_steady(expr, place)
 }

@@ -194,7 +194,8 @@ async fn new_rows(
         let names =
             Vec::from_iter(filled.iter().map(|&own| table.schema().columns[own].name.as_str()));
         return Err(Error::statement(format!(
-            "INSERT has {} for {} ({}). Give one for each, or list the columns after the table's name",
+            "INSERT has {} for {} ({}). Give one for each, or list the columns after the table's \
+             name",
             counted(source.names.len(), "value"),
             counted(filled.len(), "column"),
             names.join(", ")

@@ -19,8 +19,11 @@ use crate::scan::{Batches, Pieces};
 
 /// What the writers together may hold, without a memory limit.
 const HELD_BYTES: usize = 256 << 20;
-/// The rows of a file this large are copied into a file of their own, which keeps its statistics tight.
+/// The rows of a file this large are copied into a file of their own, which keeps its statistics
+/// tight.
 const OWN_FILE_BYTES: i64 = 8 << 20;
+
+const DENSE_ROWS: usize = 4096;
 
 pub(super) struct Sink {
     lanes: Vec<Lane>,
@@ -81,7 +84,8 @@ impl Sink {
             shares[number % self.lanes.len()].push(stream);
         }
         // One operator may feed all of the streams, so none can wait for another to end.
-        let steps = shares.into_iter().map(|streams| steps(stream::select_all(streams).boxed()));
+        let steps =
+            shares.into_iter().map(|streams| steps(stream::select_all(streams).boxed(), false));
         let route =
             Route { to_table: true, checks: Some(rows.checks), change_type: Some(change_type) };
         self.pour(steps.collect(), route).await
@@ -116,7 +120,7 @@ impl Sink {
                 let pieces = pieces.clone();
                 let rows = stream::iter(run)
                     .flat_map(move |piece| pieces.read(piece, 0..u64::MAX, pieces.all_columns()));
-                steps(rows.boxed()).chain(stream::iter([Ok(Step::EndFiles)]))
+                steps(rows.boxed(), true).chain(stream::iter([Ok(Step::EndFiles)]))
             };
             runs.flat_map(run).boxed()
         });
@@ -161,7 +165,7 @@ impl Lane {
                 Step::EndFiles => self.rows.end_files().await?,
                 Step::Rows(rows) => {
                     count += rows.num_rows() as u64;
-                    self.write(&compacted(rows)?, route).await?;
+                    self.write(&rows, route).await?;
                 }
             }
             // Nothing above need ever wait, and Ctrl-C is seen only where a task does.
@@ -192,8 +196,12 @@ impl Lane {
     }
 }
 
-fn steps(batches: Batches) -> Steps {
-    batches.map_ok(Step::Rows).boxed()
+fn steps(batches: Batches, is_scan: bool) -> Steps {
+    // A scan's rows that fill their batch are all of their pages, or nearly.
+    let step = move |rows: RecordBatch| {
+        if rows.num_rows() > DENSE_ROWS && is_scan { Ok(rows) } else { compacted(rows) }
+    };
+    batches.map(move |rows| step(rows?).map(Step::Rows)).boxed()
 }
 
 /// A stream for each thread. Pieces from this size on get files of their own.
@@ -203,7 +211,7 @@ fn shared_out(pieces: &Pieces, own_file_bytes: i64) -> Vec<Steps> {
         let read = move |(piece, bytes): (usize, _)| {
             let is_large = pieces.pieces[piece].size >= own_file_bytes;
             let end = || stream::iter(is_large.then_some(Ok(Step::EndFiles)));
-            end().chain(steps(pieces.read(piece, bytes, pieces.all_columns()))).chain(end())
+            end().chain(steps(pieces.read(piece, bytes, pieces.all_columns()), true)).chain(end())
         };
         stream::iter(share).flat_map(read).boxed()
     });

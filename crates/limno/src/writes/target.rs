@@ -185,12 +185,21 @@ impl Target {
     }
 
     /// Rows of files whose entries are loaded, with their [`ROW_ID`] and version if the table
-    /// tracks them, and last their [`ADDRESS`].
+    /// tracks them.
     pub(super) fn tracked(
+        &self,
+        transaction: &Transaction,
+        rows: Vec<(usize, Positions)>,
+    ) -> Result<Pieces> {
+        self.pieces(transaction, transaction.schema(), rows, false)
+    }
+
+    fn pieces(
         &self,
         transaction: &Transaction,
         schema: &TableSchema,
         rows: Vec<(usize, Positions)>,
+        is_addressed: bool,
     ) -> Result<Pieces> {
         let mut added = transaction.tracking_columns()?;
         added.iter_mut().zip(TRACKING).for_each(|(column, name)| column.name = name.to_owned());
@@ -211,17 +220,18 @@ impl Target {
                     )));
                 }
             };
-            fills.push(Fill::Counting(first_address(file)));
+            fills.extend(is_addressed.then(|| Fill::Counting(first_address(file))));
             Ok(self.piece(file, rows, fills))
         });
         let pieces = pieces.collect::<Result<_>>()?;
-        added.push(address_column());
+        added.extend(is_addressed.then(address_column));
         Ok(Pieces::new(self.table.clone(), schema, added, pieces))
     }
 
     /// The picked rows as they are before the statement, for it to compute new values from.
+    /// They are tracked, and have their [`ADDRESS`].
     pub(super) fn old_rows(&self, job: &Job, picks: &Picks) -> Result<Relation> {
-        self.tracked(&job.transaction, self.table.schema(), picks.positions())?
+        self.pieces(&job.transaction, self.table.schema(), picks.positions(), true)?
             .relation(job.context)
     }
 

@@ -3,9 +3,7 @@
 //! A value that some reader could misread is left out, which only makes readers open the file.
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
-use arrow::compute::kernels::aggregate::{
-    max, max_string, max_string_view, min, min_string, min_string_view,
-};
+use arrow::compute::kernels::aggregate::{max, min};
 use arrow::compute::{cast, is_null, nullif};
 use arrow::datatypes::{DataType, Decimal128Type, DecimalType, Float64Type, Int64Type};
 use chrono::{DateTime, Datelike, NaiveDate};
@@ -97,19 +95,33 @@ fn nest(values: &[(&[String], String)]) -> String {
 }
 
 impl Range {
+    /// Strings often start alike, so most are placed by their first 16 bytes as one number.
+    fn of_texts<'a>(texts: impl Iterator<Item = &'a str>) -> Option<Self> {
+        let mut keyed = texts.map(|text| {
+            let start = match text.as_bytes().first_chunk() {
+                Some(bytes) => u128::from_be_bytes(*bytes),
+                None => text
+                    .bytes()
+                    .zip((0..16).rev())
+                    .map(|(byte, place)| u128::from(byte) << (8 * place))
+                    .sum(),
+            };
+            (start, text)
+        });
+        let first = keyed.next()?;
+        let (low, high) =
+            keyed.fold((first, first), |(low, high), own| match low.0 < own.0 && own.0 < high.0 {
+                true => (low, high),
+                false => (low.min(own), high.max(own)),
+            });
+        let cut = |text: &str| text.chars().take(PREFIX + 1).collect();
+        Some(Self::Text(cut(low.1), cut(high.1)))
+    }
+
     fn of(values: &ArrayRef) -> Result<Option<Self>> {
-        let text = |low: Option<&str>, high: Option<&str>| {
-            let cut = |text: &str| text.chars().take(PREFIX + 1).collect();
-            Some(Self::Text(cut(low?), cut(high?)))
-        };
         Ok(match values.data_type() {
-            DataType::Utf8 => {
-                text(min_string(values.as_string::<i32>()), max_string(values.as_string::<i32>()))
-            }
-            DataType::Utf8View => text(
-                min_string_view(values.as_string_view()),
-                max_string_view(values.as_string_view()),
-            ),
+            DataType::Utf8 => Self::of_texts(values.as_string::<i32>().iter().flatten()),
+            DataType::Utf8View => Self::of_texts(values.as_string_view().iter().flatten()),
             DataType::Decimal128(..) => {
                 let values = values.as_primitive::<Decimal128Type>();
                 min(values).zip(max(values)).map(|(low, high)| Self::Whole(low, high))

@@ -11,7 +11,8 @@ use crate::functions::is_timestamp;
 const DOUBLE_DIGITS: usize = 15;
 const DECIMAL_DIGITS: usize = 38;
 
-/// Which of two ways to read them the values of a column allow: a point or a comma, day or month first.
+/// Which of two ways to read them the values of a column allow: a point or a comma, day or month
+/// first.
 #[derive(Clone, Debug, Default)]
 struct Ways {
     /// How many values each way cannot read.
@@ -29,7 +30,8 @@ pub(super) struct Evidence {
     sizes: [Size; 2],
     /// Some number has a leading zero.
     has_codes: bool,
-    /// Some is like `+1555`, `555 123`, `12E3` or an IP address: a code, unless others have decimals.
+    /// Some is like `+1555`, `555 123`, `12E3` or an IP address: a code, unless others have
+    /// decimals.
     may_have_codes: bool,
     /// Some is like `1.234`.
     disputes_a_point: bool,
@@ -218,7 +220,8 @@ impl Evidence {
         habits: Habits,
         options: &ReadOptions,
     ) -> Reading {
-        // Without semicolons, 1.234 is what programs write, unless another column speaks against it.
+        // Without semicolons, 1.234 is what programs write, unless another column speaks against
+        // it.
         let habit = match self.disputes_a_point && !habits.has_semicolons {
             true => Some(0).filter(|_| habits.number != Some(1)),
             false => habits.number,

@@ -31,7 +31,8 @@ use crate::sql::{quote_string, type_name};
 pub(super) struct CsvReader {
     fields: Fields,
     readings: Vec<Reading>,
-    /// Of each file that has records: its name, its layout, and which of `fields` each of its own is.
+    /// Of each file that has records: its name, its layout, and which of `fields` each of its own
+    /// is.
     layouts: Vec<(String, Layout, Vec<Option<usize>>)>,
     options: ReadOptions,
 }
@@ -82,7 +83,8 @@ pub(super) async fn infer(
     if let Some((other, ..)) = layouts.iter().find(|(_, own, _)| own.header.is_some() != has_header)
     {
         return Err(Error::statement(format!(
-            "only one of {first} and {other} seems to have a header. Say with header => true or false in read_files"
+            "only one of {first} and {other} seems to have a header. Say with header => true or \
+             false in read_files"
         )));
     }
     let names = Vec::from_iter(names.iter().map(String::as_str));
@@ -189,14 +191,16 @@ impl Rows {
             )
         };
         let line = self.layout.dialect.next(&self.text, at, cells).map_err(|wrong| {
-            let remedy = "Double the quotes inside a value, or use read_files with escape => '\\\\' or quote => ''";
+            let remedy = "Double the quotes inside a value, or use read_files \
+                          with escape => '\\\\' or quote => ''";
             bad(wrong.line, wrong.column, format!("{}. {remedy}", wrong.cause))
         })?;
         let width = self.layout.width;
         match line {
             Some(line) if cells.len() < width || !cells[width..].iter().all(Cell::is_blank) => {
                 let what = format!(
-                    "the line has {}, and the table has {width}. Correct it, or use read_files with sep, skipRows or skipFooter",
+                    "the line has {}, and the table has {width}. Correct it, or use read_files \
+                     with sep, skipRows or skipFooter",
                     counted(cells.len(), "field")
                 );
                 Err(bad(line, cells.len().min(width) + 1, what))
@@ -262,11 +266,14 @@ impl CsvReader {
         }
         let columns = texts.iter_mut().zip(wanted).map(|(texts, &(column, position))| {
             let (reading, texts) = (&self.readings[column], texts.finish());
-            let Some(position) = position else { return Ok(new_null_array(&reading.data_type, lines.len())) };
+            let Some(position) = position else {
+                return Ok(new_null_array(&reading.data_type, lines.len()));
+            };
             reading.values(texts.clone(), &self.options)?.map_err(|row| {
                 let option = if reading.data_type.is_temporal() { "dateFormat" } else { "decimal" };
                 Error::statement(format!(
-                    "line {} of {}, column {} (`{}`): {} does not fit {}. Correct it, or use read_files with {option} or nullValue",
+                    "line {} of {}, column {} (`{}`): {} does not fit {}. Correct it, or use \
+                     read_files with {option} or nullValue",
                     lines[row],
                     rows.file,
                     position + 1,

@@ -62,7 +62,10 @@ pub(super) fn number(text: &str, has_comma: bool) -> Option<Cow<'_, str>> {
         return Some(text.into());
     }
     let groups = Vec::from_iter(whole.split(|c| c == other || GROUPING.contains(&c)));
-    let is_grouped = matches!(&groups[..], [first, rest @ ..] if (1..=3).contains(&first.len()) && !first.starts_with('0') && rest.iter().all(|group| group.len() == 3));
+    let (first, rest) = groups.split_first()?;
+    let is_grouped = (1..=3).contains(&first.len())
+        && !first.starts_with('0')
+        && rest.iter().all(|group| group.len() == 3);
     let (sign, point) = (
         if text.starts_with(['-', '\u{2212}']) { "-" } else { "" },
         if fraction.is_empty() { "" } else { "." },

@@ -134,7 +134,8 @@ fn arranged(values: &ArrayRef, to: &DataType, or_null: bool) -> Result<ArrayRef>
                 |list: &[Arc<Field>], one: &Field| list.iter().filter(|f| is_like(f, one)).count();
             if let Some(extra) = own.iter().find(|one| times(wanted, one) != times(own, one)) {
                 return Err(Error::statement(format!(
-                    "it has no place for the field `{}`. Leave that out, or add it with ALTER TABLE",
+                    "it has no place for the field `{}`. Leave that out, or add it with ALTER \
+                     TABLE",
                     extra.name()
                 )));
             }

@@ -83,7 +83,8 @@ pub(super) fn field_at(call: &Call, parent: Typed, position: usize) -> Result<Ty
     let field = fields_within(&parent.data_type).and_then(|fields| fields.get(position)).cloned();
     let field = field.ok_or_else(|| call.mismatch())?;
     if let DataType::Struct(_) = parent.data_type {
-        // DataFusion's own, since pruning knows it. The structs that we make hide no value under a null.
+        // DataFusion's own, since pruning knows it. The structs that we make hide no value under a
+        // null.
         return Ok(Typed::new(
             get_field(parent.expr, field.name().as_str()),
             field.data_type().clone(),

@@ -79,7 +79,8 @@ pub(super) fn type_values(
     zone: &Arc<str>,
 ) -> Result<LogicalPlan> {
     let nothing = DFSchema::empty();
-    // DataFusion has cast each value, and typed each NULL, by its own rules. The query's casts are calls.
+    // DataFusion has cast each value, and typed each NULL, by its own rules. The query's casts are
+    // calls.
     let own = |value: Expr| match value {
         Expr::Cast(cast) => Typed::of(expand(*cast.expr, &nothing)?, &nothing),
         Expr::Literal(null, _) if null.is_null() => {
@@ -128,7 +129,8 @@ pub(super) fn type_join(mut join: Join, zone: &Arc<str>) -> Result<LogicalPlan> 
     if join.on.is_empty() || matches!(*join.left, LogicalPlan::Distinct(_)) {
         return LogicalPlan::Join(join).recompute_schema();
     }
-    // With ALL, each copy of a row meets one copy on the other side. DataFusion would have it meet all.
+    // With ALL, each copy of a row meets one copy on the other side. DataFusion would have it meet
+    // all.
     let kept = columns(&join.left);
     let (left_keys, right_keys) = join.on.iter().cloned().unzip();
     (join.left, join.right) = (

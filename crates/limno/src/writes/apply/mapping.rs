@@ -1,4 +1,5 @@
-//! Which of the source's columns go where in the target, and the changes read in the target's terms.
+//! Which of the source's columns go where in the target, and the changes read in the target's
+//! terms.
 
 use arrow::array::{Array, AsArray, RecordBatch};
 use arrow::compute::concat_batches;
@@ -13,6 +14,7 @@ use crate::sql::{
     Apply, Relation, binary, bound, call, column, factor_name, is_string, select_from, string,
 };
 use crate::writes::Job;
+use crate::writes::assign::position_of;
 use crate::writes::columns::storable;
 use crate::writes::expressions::{lower, null, require_steady};
 use crate::writes::held::Held;
@@ -79,7 +81,8 @@ fn stored(apply: &Apply, source: &Relation) -> Result<Vec<usize>> {
     {
         if !chosen.contains(&position(&source.names, name)?) {
             let message = format!(
-                "COLUMNS leaves out `{}`, which is {role} and is needed to place later changes. Include it",
+                "COLUMNS leaves out `{}`, which is {role} and is needed to place later changes. \
+                 Include it",
                 name.value
             );
             return Err(Error::statement(message).at(name.span));
@@ -137,8 +140,8 @@ pub(super) async fn add_intervals(
     };
     if !Target::new(table).pick(job, None).await?.is_empty() {
         return Err(Error::statement(format!(
-            "SCD TYPE 2 needs to know when each of the target's rows began. Add the columns {START} and {END}, \
-             of the sequence's type, and set {START} with UPDATE"
+            "SCD TYPE 2 needs to know when each of the target's rows began. Add the columns \
+             {START} and {END}, of the sequence's type, and set {START} with UPDATE"
         )));
     }
     let mut metadata = job.transaction.metadata().clone();
@@ -152,9 +155,10 @@ impl Mapping {
     pub(super) fn new(job: &Job, shape: &Shape, apply: &Apply, source: &Relation) -> Result<Self> {
         let columns = &job.transaction.schema().columns;
         let find = |name: &str| {
-            columns.iter().position(|own| own.name.to_lowercase() == name.to_lowercase()).ok_or_else(|| {
+            position_of(columns, name).ok_or_else(|| {
                 Error::statement(format!(
-                    "the target has no column `{name}`. Add it with ALTER TABLE, or leave it out with COLUMNS * EXCEPT"
+                    "the target has no column `{name}`. \
+                     Add it with ALTER TABLE, or leave it out with COLUMNS * EXCEPT"
                 ))
             })
         };
@@ -175,7 +179,8 @@ impl Mapping {
                 || columns[end].data_type() != columns[order[0]].data_type()
             {
                 return Err(Error::statement(format!(
-                    "{START} and {END} must have one type, and cannot come from the source. Leave them out with COLUMNS"
+                    "{START} and {END} must have one type, and cannot come from the source. Leave \
+                     them out with COLUMNS"
                 )));
             }
             given.push(order[0]);
@@ -186,13 +191,15 @@ impl Mapping {
                 columns[*both].name
             )));
         }
-        // Keeping such a column's old values would make the result depend on how changes are batched.
+        // Keeping such a column's old values would make the result depend on how changes are
+        // batched.
         if let Some(left) =
             (0..columns.len()).find(|n| !given.contains(n) && Some(*n) != end && !shape.fills(*n))
         {
             let name = &columns[left].name;
             return Err(Error::statement(format!(
-                "the changes have no value for the target's column `{name}`. Give it one, such as NULL AS {name} in a query, or a default"
+                "the changes have no value for the target's column `{name}`. Give it one, such as \
+                 NULL AS {name} in a query, or a default"
             )));
         }
         Ok(Self { keys, order, end, given })
@@ -266,7 +273,8 @@ impl Mapping {
                 && raw.plan.schema().field(n).data_type().is_primitive()
             {
                 return Err(Error::statement(format!(
-                    "the target's `{}` is a STRING, in which 10 comes before 9. Give it the sequence's type",
+                    "the target's `{}` is a STRING, in which 10 comes before 9. Give it the \
+                     sequence's type",
                     schema.columns[n].name
                 )));
             }
@@ -289,7 +297,8 @@ impl Mapping {
             let what = if lacks_key(&row) { "key" } else { "sequence" };
             let values = described(schema, &rows.slice(row, 1), &self.identity())?;
             return Err(Error::statement(format!(
-                "the change{values} has a NULL {what}, so it cannot be placed. Correct it, or filter it out in a query"
+                "the change{values} has a NULL {what}, so it cannot be placed. Correct it, or \
+                 filter it out in a query"
             )));
         }
         Ok(Batch { rows, _memory: memory })

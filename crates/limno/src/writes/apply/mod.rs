@@ -1,7 +1,7 @@
 //! APPLY CHANGES: reconciles a table with changes that may come late, twice and in any order.
 //!
-//! The `source`'s changes are held in memory. What the target and its `state` hold for the same keys
-//! is looked up, `timeline` decides key by key what must change, and `reconcile` writes that.
+//! The `source`'s changes are held in memory. What the target and its `state` hold for the same
+//! keys is looked up, `timeline` decides key by key what must change, and `reconcile` writes that.
 
 mod contradictions;
 mod events;

@@ -128,8 +128,8 @@ impl Work<'_> {
         edit.finish(job).await.map(drop)
     }
 
-    /// Rows from some changes, with their ends. With `old`, they take the places of the stored rows at
-    /// some addresses, and a version then gets only its end.
+    /// Rows from some changes, with their ends. With `old`, they take the places of the stored rows
+    /// at some addresses, and a version then gets only its end.
     async fn new_rows(
         &self,
         job: &Job<'_>,

@@ -63,7 +63,8 @@ impl Source {
         }
         let id = snapshot.metadata().id.clone().unwrap_or_default();
         let appended = match state.and_then(|state| state.sources.get(&id)) {
-            // A target that has been emptied is being rebuilt, and a purge must not count on its past.
+            // A target that has been emptied is being rebuilt, and a purge must not count on its
+            // past.
             Some(mark) if has_files(target).await? => snapshot.appended_since(*mark).await?,
             _ => None,
         };
@@ -110,7 +111,8 @@ impl Source {
             Some(table) => table,
             None => {
                 return Err(Error::statement(
-                    "PURGE SOURCE needs a Delta table as the source, not a query or a file. Leave it out",
+                    "PURGE SOURCE needs a Delta table as the source, not a query or a file. Leave \
+                     it out",
                 ));
             }
         };

@@ -1,7 +1,7 @@
 //! What a target remembers beyond its rows. Users' tables hold this, so a change needs a migration.
 //!
-//! It is a table property, which is the one thing that every engine's RESTORE brings back. The files
-//! that it names are never changed or deleted, so each version of the property stays whole.
+//! It is a table property, which is the one thing that every engine's RESTORE brings back. The
+//! files that it names are never changed or deleted, so each version of the property stays whole.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -66,7 +66,8 @@ impl State {
             Some(version) if version != FORMAT_VERSION => Err(Error::new(
                 ErrorKind::Unsupported,
                 format!(
-                    "the table's '{PROPERTY}' has format version {version}, and this limno knows only {FORMAT_VERSION}. Upgrade limno"
+                    "the table's '{PROPERTY}' has format version {version}, and this limno knows \
+                     only {FORMAT_VERSION}. Upgrade limno"
                 ),
             )),
             _ => serde_json::from_value(json).map(Some).map_err(damaged),
@@ -85,8 +86,9 @@ impl State {
             Some(state) if state.rule == rule => Ok(state),
             Some(Self { rule: Rule { scd_type, keys, sequence }, .. }) => {
                 Err(Error::statement(format!(
-                    "the target is kept as SCD TYPE {scd_type} with the keys ({}) and the sequence ({}). Use those, or \
-                 start afresh with ALTER TABLE … UNSET TBLPROPERTIES ('{PROPERTY}'), which forgets its deletes",
+                    "the target is kept as SCD TYPE {scd_type} with the keys ({}) and the \
+                     sequence ({}). Use those, or start afresh with ALTER TABLE … UNSET \
+                     TBLPROPERTIES ('{PROPERTY}'), which forgets its deletes",
                     keys.join(", "),
                     sequence.join(", ")
                 )))
@@ -99,7 +101,8 @@ impl State {
         pieces(table, &self.deletes)
     }
 
-    /// Takes in files that are not much larger, so that there are few, and few rows are written often.
+    /// Takes in files that are not much larger, so that there are few, and few rows are written
+    /// often.
     pub(super) async fn add_deletes(
         &mut self,
         job: &Job<'_>,

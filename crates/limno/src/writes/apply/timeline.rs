@@ -1,6 +1,7 @@
 //! Decides, for one key at a time, what new changes do to what is stored.
 //!
-//! The outcome depends only on the set of changes that a key has ever had. Type 1 stores the newest,
+//! The outcome depends only on the set of changes that a key has ever had. Type 1 stores the
+//! newest,
 //! and type 2 all. Deletes are among them, which is why the target remembers those.
 
 use super::Applied;

@@ -87,7 +87,8 @@ impl Merging<'_> {
                 None if self.merge.evolves_schema || self.shape.is_generated(position) => {}
                 None => {
                     return Err(Error::statement(format!(
-                        "`*` needs the column `{}`, which the source lacks. List the columns, or use MERGE WITH SCHEMA EVOLUTION",
+                        "`*` needs the column `{}`, which the source lacks. List the columns, or \
+                         use MERGE WITH SCHEMA EVOLUTION",
                         own.name
                     )));
                 }

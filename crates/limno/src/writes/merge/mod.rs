@@ -110,7 +110,8 @@ impl Merging<'_> {
             if Some(edit.sink.add(job, rows, "update_postimage").await?) != edit.target.count(picks)
             {
                 return Err(Error::statement(
-                    "the ON condition matched other rows when it was evaluated again. Make it deterministic",
+                    "the ON condition matched other rows when it was evaluated again. Make it \
+                     deterministic",
                 ));
             }
         }
