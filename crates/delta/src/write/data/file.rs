@@ -12,7 +12,7 @@ use uuid::Uuid;
 
 use super::layout::{Content, Layout};
 use super::partition::{Partition, folder, to_uri};
-use super::statistics::Statistics;
+use super::statistics::{FOOTER_PREFIX, Statistics};
 use crate::log::FileEntry;
 use crate::write::now_ms;
 use crate::write::staged::Staged;
@@ -42,6 +42,7 @@ impl OpenFile {
         let location = staged.root.join(&path);
         let writer =
             parquet_writer(staged.storage.create(&location).await?, first.schema(), |options| {
+                let options = options.set_statistics_truncate_length(Some(FOOTER_PREFIX));
                 let columns = first.schema_ref().fields().iter().zip(first.columns());
                 columns.filter(|(_, values)| hardly_repeats(values)).fold(
                     options,
@@ -83,7 +84,9 @@ impl OpenFile {
         self.writer.flush().map_err(|cause| failed(&self.location, cause))
     }
 
-    pub(super) async fn finish(self, staged: &Staged) -> Result<FileEntry> {
+    pub(super) async fn finish(mut self, staged: &Staged) -> Result<FileEntry> {
+        self.end_row_group()?;
+        self.statistics.add_text_bounds(self.writer.flushed_row_groups());
         let file = self.writer.into_inner().map_err(|cause| failed(&self.location, cause))?;
         let entry = FileEntry { size: Some(staged.finish(file).await? as i64), ..self.entry };
         if self.layout.content == Content::Changes {
@@ -94,15 +97,20 @@ impl OpenFile {
     }
 }
 
-/// Building a dictionary is a large part of writing, and for such a column it would be given up.
+/// Building a dictionary is a large part of writing, and does little for such a column.
 fn hardly_repeats(values: &ArrayRef) -> bool {
     if values.len() < SAMPLE_ROWS || values.data_type().is_nested() {
         return false;
     }
+    // A dictionary of many four-byte values saves little, since its keys take half as much.
+    let percent_distinct =
+        if values.data_type().primitive_width().is_some_and(|bytes| bytes <= 4) { 80 } else { 98 };
     let encoder = RowConverter::new(vec![SortField::new(values.data_type().clone())]);
     let sample =
         encoder.and_then(|encoder| encoder.convert_columns(&[values.slice(0, SAMPLE_ROWS)]));
-    sample.is_ok_and(|rows| 100 * HashSet::from_iter(rows.iter()).len() > 98 * SAMPLE_ROWS)
+    sample.is_ok_and(|rows| {
+        100 * HashSet::from_iter(rows.iter()).len() > percent_distinct * SAMPLE_ROWS
+    })
 }
 
 fn failed(location: &Location, cause: ParquetError) -> limno_storage::Error {

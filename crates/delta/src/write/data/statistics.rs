@@ -9,10 +9,13 @@ use arrow::datatypes::{DataType, Decimal128Type, DecimalType, Float64Type, Int64
 use chrono::{DateTime, Datelike, NaiveDate};
 use limno_index::prefix_successor;
 use limno_storage::Result;
+use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 use serde_json::Value;
 
 /// Characters of a string that are kept.
 const PREFIX: usize = 32;
+/// Bytes of a string that a footer keeps: always more than [`PREFIX`] characters.
+pub(super) const FOOTER_PREFIX: usize = 4 * PREFIX + 16;
 
 pub(super) struct Statistics {
     rows: usize,
@@ -63,6 +66,17 @@ impl Statistics {
         Ok(())
     }
 
+    /// Comparing strings is slow, and the Parquet writer has done it already.
+    pub(super) fn add_text_bounds(&mut self, groups: &[RowGroupMetaData]) {
+        let is_text =
+            |leaf: &&mut Leaf| matches!(leaf.data_type, DataType::Utf8 | DataType::Utf8View);
+        for leaf in self.columns.iter_mut().filter(is_text) {
+            let chunks = groups.iter().flat_map(|group| group.columns());
+            leaf.range =
+                Range::of_texts(chunks.filter(|own| own.column_path().parts() == leaf.path));
+        }
+    }
+
     pub(super) fn to_json(&self, states_tightness: bool) -> String {
         let section = |value: &dyn Fn(&Leaf) -> Option<String>| {
             let values =
@@ -95,33 +109,21 @@ fn nest(values: &[(&[String], String)]) -> String {
 }
 
 impl Range {
-    /// Strings often start alike, so most are placed by their first 16 bytes as one number.
-    fn of_texts<'a>(texts: impl Iterator<Item = &'a str>) -> Option<Self> {
-        let mut keyed = texts.map(|text| {
-            let start = match text.as_bytes().first_chunk() {
-                Some(bytes) => u128::from_be_bytes(*bytes),
-                None => text
-                    .bytes()
-                    .zip((0..16).rev())
-                    .map(|(byte, place)| u128::from(byte) << (8 * place))
-                    .sum(),
-            };
-            (start, text)
-        });
-        let first = keyed.next()?;
-        let (low, high) =
-            keyed.fold((first, first), |(low, high), own| match low.0 < own.0 && own.0 < high.0 {
-                true => (low, high),
-                false => (low.min(own), high.max(own)),
-            });
-        let cut = |text: &str| text.chars().take(PREFIX + 1).collect();
-        Some(Self::Text(cut(low.1), cut(high.1)))
+    /// `None` if a chunk that has values does not bound them.
+    fn of_texts<'a>(chunks: impl Iterator<Item = &'a ColumnChunkMetaData>) -> Option<Self> {
+        let cut = |bytes| Some(std::str::from_utf8(bytes).ok()?.chars().take(PREFIX + 1).collect());
+        let mut ranges = Vec::new();
+        for chunk in chunks {
+            let stats = chunk.statistics()?;
+            if stats.null_count_opt() != Some(chunk.num_values() as u64) {
+                ranges.push(Self::Text(cut(stats.min_bytes_opt()?)?, cut(stats.max_bytes_opt()?)?));
+            }
+        }
+        ranges.into_iter().reduce(Self::union)
     }
 
     fn of(values: &ArrayRef) -> Result<Option<Self>> {
         Ok(match values.data_type() {
-            DataType::Utf8 => Self::of_texts(values.as_string::<i32>().iter().flatten()),
-            DataType::Utf8View => Self::of_texts(values.as_string_view().iter().flatten()),
             DataType::Decimal128(..) => {
                 let values = values.as_primitive::<Decimal128Type>();
                 min(values).zip(max(values)).map(|(low, high)| Self::Whole(low, high))
