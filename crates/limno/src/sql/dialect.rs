@@ -65,8 +65,6 @@ impl Dialect for SparkDialect {
         let like = |other| Some(Ok(self.prec_value(other)));
         match parser.peek_token_ref().token {
             Token::StringConcat => like(Precedence::PlusMinus),
-            // Between addition and `&`.
-            Token::ShiftLeft | Token::ShiftRight => like(Precedence::Xor),
             _ => as_of_ahead(parser).and_then(|_| like(Precedence::Or)),
         }
     }
