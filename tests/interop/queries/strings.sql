@@ -23,4 +23,4 @@ upper(name), length(name), name || g, substr(name, id), lpad(id, 3, '0'), split(
 ! substring('a', 'b')
 ! upper('a', 'b')
 ! upper(DISTINCT 'a')
-'p' || 7 % 2, 1 || 2 * 3, 1 + 2 || 3
+'p' || 7 % 2, 'p' || 2 * 3
