@@ -56,7 +56,8 @@ pub struct Args {
     #[arg(long, value_name = "DIR", default_value = "./limno-warehouse")]
     pub warehouse: PathBuf,
 
-    #[arg(long, value_name = "URI", hide = true)]
+    /// Take names from a Hive Metastore, such as thrift://host:9083, and not from the warehouse
+    #[arg(long, value_name = "URI")]
     pub metastore: Option<String>,
 
     /// Memory for sorts and aggregates, such as 512MB; past it they spill to disk

@@ -38,12 +38,6 @@ struct State {
 
 impl Runner {
     pub fn new(args: Args) -> Result<Self, Failure> {
-        if args.metastore.is_some() {
-            return Err(Failure::Usage(
-                "--metastore is not supported. Name tables by path, as in delta.`/data/events`"
-                    .into(),
-            ));
-        }
         let cannot_start = |cause| Failure::Statement(format!("cannot start: {cause}"));
         let watcher = Builder::new_current_thread().enable_io().build().map_err(cannot_start)?;
         let ctrl_c =
@@ -55,6 +49,7 @@ impl Runner {
         let mut options = Options::default();
         options.memory_limit = args.memory_limit;
         options.warehouse = Some(args.warehouse.clone());
+        options.metastore = args.metastore.clone();
         let mut session = Session::new(options)?;
         for (key, value) in &args.set {
             session.set(key, value.trim()).map_err(|error| Failure::Usage(error.to_string()))?;

@@ -27,6 +27,8 @@ pub struct Options {
     /// The folder of the catalog and of managed tables, which the first write to either makes.
     /// The default is `./limno-warehouse`.
     pub warehouse: Option<PathBuf>,
+    /// A Hive Metastore, as `thrift://host:port`, which then takes the place of that catalog.
+    pub metastore: Option<String>,
 }
 
 /// Runs statements, and remembers settings, temporary views and the current database between them.

@@ -59,6 +59,15 @@ impl Location {
         self.0.strip_prefix(&folder.0).unwrap_or(&self.0).to_string_lossy().into_owned()
     }
 
+    pub fn is_local(&self) -> bool {
+        true
+    }
+
+    /// How many calls are worth having under way at once in this location's store.
+    pub fn concurrency(&self) -> usize {
+        2 * crate::threads()
+    }
+
     pub fn to_uri(&self) -> String {
         format!("file:{self}")
     }

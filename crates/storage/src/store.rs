@@ -24,6 +24,8 @@ pub struct Entry {
     pub name: String,
     pub is_folder: bool,
     pub is_link: bool,
+    /// Present where a listing gives it at no cost.
+    pub status: Option<FileStatus>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -74,7 +76,7 @@ impl Storage {
             if name.as_str() >= from {
                 let kind = entry.file_type().map_err(|cause| refused(folder, &cause))?;
                 let is_folder = kind.is_dir() || (kind.is_symlink() && entry.path().is_dir());
-                entries.push(Entry { name, is_folder, is_link: kind.is_symlink() });
+                entries.push(Entry { name, is_folder, is_link: kind.is_symlink(), status: None });
             }
         }
         entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));

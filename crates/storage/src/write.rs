@@ -65,6 +65,17 @@ impl Storage {
         .map_err(|cause| failed(folder, &cause))
     }
 
+    /// Moves a file, and makes the folders above `to`. False if the file is not there. The new name
+    /// is durable once its folder is synced.
+    pub async fn rename(&self, from: &Location, to: &Location) -> Result<bool> {
+        let moved = || attempt(Call::Publish, to.path(), || fs::rename(from.path(), to.path()));
+        match in_folder(to.path(), moved) {
+            Ok(()) => Ok(true),
+            Err(cause) if is_absent(&cause) && !from.path().exists() => Ok(false),
+            Err(cause) => Err(failed(to, &cause)),
+        }
+    }
+
     /// Makes the names in a folder durable.
     pub async fn sync_folder(&self, folder: &Location) -> Result<()> {
         sync(folder.path()).map_err(|cause| failed(folder, &cause))
