@@ -3,11 +3,14 @@ import sys
 import time
 
 import pytest
+from metastore import uri
 from pyspark.sql import SparkSession
+
+pytest_plugins = ["metastore"]
 
 
 @pytest.fixture(scope="session")
-def spark(tmp_path_factory):
+def spark(tmp_path_factory, starting_metastore):
     # PySpark hands timestamps over in the local zone.
     os.environ |= {"TZ": "UTC", "SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
     time.tzset()
@@ -26,9 +29,14 @@ def spark(tmp_path_factory):
         # Compiling each plan takes longer than running it on a few rows.
         "spark.sql.codegen.wholeStage": "false",
         "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+        "spark.sql.catalogImplementation": "hive",
+        "spark.hadoop.hive.metastore.uris": uri(starting_metastore),
+        "spark.hadoop.hive.exec.dynamic.partition.mode": "nonstrict",
+        "spark.hadoop.hive.exec.scratchdir": str(tmp_path_factory.mktemp("scratch") / "hive"),
         "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
     }
     session = SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
     session.sparkContext.setLogLevel("OFF")
+    starting_metastore.wait()
     yield session
     session.stop()

@@ -25,8 +25,8 @@ class Refused(Exception):
     pass
 
 
-def run_limno(script):
-    command = [os.environ["LIMNO"], "--format", "json", "-c", script]
+def run_limno(script, flags=()):
+    command = [os.environ["LIMNO"], *flags, "--format", "json", "-c", script]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
     assert done.returncode in (0, 1) and "internal error" not in done.stderr, done.stderr
     if done.returncode:
@@ -34,8 +34,8 @@ def run_limno(script):
     return done.stdout
 
 
-def ask_limno(query, setup=""):
-    printed = run_limno(f"{setup}; DESCRIBE QUERY {query}; {query}")
+def ask_limno(query, setup="", flags=()):
+    printed = run_limno(f"{setup}; DESCRIBE QUERY {query}; {query}", flags)
     decoder = json.JSONDecoder(parse_float=Decimal)
     columns, end = decoder.raw_decode(printed)
     rows = [list(row.values()) for row in decoder.decode(printed[end:])]

@@ -2,11 +2,12 @@ use std::fmt::Debug;
 use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::{Schema, SchemaRef};
 use async_trait::async_trait;
 use limno_storage::{Location, Result};
 
-use crate::{ColumnPath, FileBatch, Predicate, TableSchema};
+use crate::{ColumnPath, Combine, FileBatch, FileFormat, Predicate, TableSchema};
 
 /// What a consumer wants to know about each file. Nothing else is decoded.
 #[derive(Clone, Debug, Default)]
@@ -18,6 +19,33 @@ pub struct IndexRequest {
     pub stats: Vec<ColumnPath>,
     /// Lets the index leave out files that cannot match. It need not.
     pub predicate: Option<Arc<Predicate>>,
+    pub coverage: Coverage,
+}
+
+/// The files that a consumer needs, of those that match. An index may always show it more. One that
+/// has to list folders shows as few as it can.
+#[derive(Clone, Debug, Default)]
+pub enum Coverage {
+    #[default]
+    All,
+    /// Files with this many rows between them.
+    Rows(u64),
+    /// A file with a row in the highest partition that has one.
+    Latest,
+    /// For each group that has a row, a file with a row at each minimum or maximum.
+    Extremes {
+        groups: Vec<Arc<dyn PartitionFormula>>,
+        extremes: Vec<(Combine, Arc<dyn PartitionFormula>)>,
+    },
+}
+
+/// An expression of the requested partition columns.
+pub trait PartitionFormula: Debug + Send + Sync {
+    /// It needs only this many of them, from the first.
+    fn width(&self) -> usize;
+
+    /// `None` if it fails on some partition.
+    fn values(&self, partition_values: &RecordBatch) -> Option<ArrayRef>;
 }
 
 impl IndexRequest {
@@ -45,6 +73,11 @@ pub trait FileIndex: Debug + Send + Sync {
 
     /// False if asking for statistics opens the data files.
     fn has_logged_statistics(&self) -> bool;
+
+    /// The format of a file that the index has shown.
+    fn format_of(&self, _file: &Location) -> FileFormat {
+        FileFormat::Parquet
+    }
 
     /// Shows each live file to `visitor` once, until it breaks.
     async fn visit(&self, request: &IndexRequest, visitor: Visitor) -> Result<()>;

@@ -4,8 +4,8 @@
 
 mod batch;
 mod deletion_vector;
+mod delimited;
 mod index;
-mod parquet_files;
 mod partition_value;
 mod plain_files;
 mod predicate;
@@ -16,13 +16,13 @@ mod stats;
 
 pub use batch::{DataFile, FileBatch, select_bits};
 pub use deletion_vector::{DeletionVector, VectorFile};
-pub use index::{FileIndex, IndexRequest, Position, Visitor, collect};
-pub use parquet_files::ParquetFiles;
-pub use partition_value::{HIVE_NULL, parse_partition_values};
-pub use plain_files::list_files;
+pub use delimited::Delimited;
+pub use index::{Coverage, FileIndex, IndexRequest, PartitionFormula, Position, Visitor, collect};
+pub use partition_value::{HIVE_NULL, escape, parse_partition_values, unescape};
+pub use plain_files::{is_hidden, list_files, matching_paths, refuse_delta_table};
 pub use predicate::{Comparison, Outcomes, PartitionCondition, Predicate};
 pub use read::{
-    DataReader, FIRST_GREGORIAN_DAY, FIRST_MODERN_MICROS, RowGroup, convert_stored,
+    DataReader, FIRST_GREGORIAN_DAY, FIRST_MODERN_MICROS, FileFormat, RowGroup, convert_stored,
     positions_within,
 };
 pub use rollup::{Combine, Groups, Rollup};

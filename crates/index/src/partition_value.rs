@@ -60,3 +60,42 @@ fn parse(texts: &StringViewArray, data_type: &DataType) -> Result<ArrayRef> {
         _ => cast(texts, data_type)?,
     })
 }
+
+/// Hive's escapes, which keep a name to one level of folder.
+pub fn escape(name: &str) -> String {
+    let mut escaped = String::new();
+    for c in name.chars() {
+        match c.is_ascii_control() || "\"#%'*/:=?\\{[]^".contains(c) {
+            true => escaped.push_str(&format!("%{:02X}", u32::from(c))),
+            false => escaped.push(c),
+        }
+    }
+    escaped
+}
+
+/// As in Hive, an escape is a character's code, and a `%` that starts none stands for itself.
+pub fn unescape(name: &str) -> String {
+    let mut pieces = name.split('%');
+    let mut text = pieces.next().unwrap_or_default().to_owned();
+    let mut codes = Vec::new();
+    for piece in pieces {
+        let digits = piece.get(..2).filter(|own| own.bytes().all(|b| b.is_ascii_hexdigit()));
+        let code = digits.and_then(|digits| u8::from_str_radix(digits, 16).ok());
+        codes.extend(code);
+        if code.is_none() || piece.len() > 2 {
+            push_codes(&mut text, &mut codes);
+            text.extend(if code.is_some() { ["", &piece[2..]] } else { ["%", piece] });
+        }
+    }
+    push_codes(&mut text, &mut codes);
+    text
+}
+
+/// Hive escapes only ASCII. Arrow and DuckDB escape the rest too, as UTF-8.
+fn push_codes(text: &mut String, codes: &mut Vec<u8>) {
+    match std::str::from_utf8(codes) {
+        Ok(decoded) => text.push_str(decoded),
+        Err(_) => text.extend(codes.iter().copied().map(char::from)),
+    }
+    codes.clear();
+}

@@ -1,4 +1,38 @@
-use limno_storage::{Error, FileKind, FileStatus, Location, Result, Storage};
+//! The files that a path names, where no log or catalog lists them.
+
+use limno_storage::{Entry, Error, FileKind, FileStatus, Location, Result, Storage};
+
+/// Markers, checksums, work in progress, and the stand-ins for folders that EMR leaves on S3.
+pub fn is_hidden(name: &str) -> bool {
+    name.starts_with('.')
+        || (name.starts_with('_') && !name.contains('='))
+        || name.ends_with("._COPYING_")
+        || name.ends_with("_$folder$")
+}
+
+pub fn refuse_delta_table(folder: &Location, entry: &Entry) -> Result<()> {
+    match entry.name == "_delta_log" {
+        true => Err(Error::statement(format!(
+            "{folder} is a Delta table, whose folder also holds deleted rows. \
+             Read it as delta.`{folder}`"
+        ))),
+        false => Ok(()),
+    }
+}
+
+/// What a glob matches, without hidden files and what other writers have only staged.
+pub async fn matching_paths(storage: &Storage, pattern: &Location) -> Result<Vec<Location>> {
+    let (mut matches, spelled) = (storage.glob(pattern).await?, pattern.to_string());
+    let is_staging = |name: &str| {
+        (name.starts_with(".limno_swap")
+            || name.contains("-staging") && name.starts_with('.')
+            || name == "_temporary")
+            && !spelled.contains(name)
+    };
+    matches
+        .retain(|found| !is_hidden(found.name()) && !found.to_string().split('/').any(is_staging));
+    Ok(matches)
+}
 
 /// The files that a path, a folder or a glob names, without hidden ones.
 pub async fn list_files(
@@ -6,39 +40,34 @@ pub async fn list_files(
     root: &Location,
     format: &str,
 ) -> Result<Vec<(Location, FileStatus)>> {
-    let is_hidden =
-        |name: &str| name.starts_with('.') || (name.starts_with('_') && !name.contains('='));
-    let mut matches = vec![root.clone()];
-    if storage.status(root).await?.is_none() {
-        matches = storage.glob(root).await?;
-        matches.retain(|found| !is_hidden(found.name()));
-    }
+    let matches = match storage.status(root).await? {
+        Some(_) => vec![root.clone()],
+        None => matching_paths(storage, root).await?,
+    };
     let mut files = Vec::new();
     for found in matches {
         let Some(entries) = storage.list(&found, "").await? else {
-            files.push(found);
+            files.push((found, None));
             continue;
         };
-        if entries.iter().any(|entry| entry.name == "_delta_log") {
-            return Err(Error::statement(format!(
-                "{found} is a Delta table, whose folder also holds deleted rows. \
-                 Read it as delta.`{found}`"
-            )));
-        }
+        entries.iter().try_for_each(|entry| refuse_delta_table(&found, entry))?;
         for entry in entries.iter().filter(|entry| !is_hidden(&entry.name)) {
             if entry.is_folder {
                 return Err(Error::unsupported(format!(
-                    "{found} has the subfolder {}, and partitioned folders are not \
-                     supported. Name the files with a glob, such as {format}.`{found}/*/*.{format}`",
+                    "{found} has the subfolder {}, where only files belong. Name the files with \
+                     a glob, such as {format}.`{found}/*/*.{format}`",
                     entry.name
                 )));
             }
-            files.push(found.join(&entry.name));
+            files.push((found.join(&entry.name), entry.status));
         }
     }
     let mut described = Vec::new();
-    for file in files {
-        let status = storage.require(&file, FileKind::Data).await?;
+    for (file, status) in files {
+        let status = match status {
+            Some(status) => status,
+            None => storage.require(&file, FileKind::Data).await?,
+        };
         described.push((file, status));
     }
     Ok(described)

@@ -16,6 +16,7 @@ use crate::{ColumnStats, StatsColumn, is_true, is_valid};
 
 /// A condition on partition columns alone, which the engine evaluates exactly.
 pub trait PartitionCondition: Debug + Send + Sync {
+    /// Above the deepest level of folders, only the first few columns are given.
     fn outcomes(&self, partition_values: &RecordBatch) -> Outcomes;
 }
 

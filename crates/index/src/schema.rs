@@ -23,6 +23,8 @@ pub struct Column {
     pub column_type: ColumnType,
     /// Older files may hold the column as a narrower type.
     pub widened: bool,
+    /// A file that lacks the column stands for a default there, and not for NULL.
+    pub is_backfilled: bool,
     pub comment: Option<String>,
     /// `char(n)` or `varchar(n)`, for a string that was declared so.
     pub declared_type: Option<String>,
@@ -79,6 +81,7 @@ impl Column {
             field_id: None,
             column_type,
             widened: false,
+            is_backfilled: false,
             comment: None,
             declared_type: None,
         }

@@ -1,6 +1,6 @@
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Int64Array, new_null_array};
 use arrow::buffer::BooleanBuffer;
-use arrow::compute::cast;
+use arrow::compute::{SortOptions, cast, sort_to_indices};
 use arrow::datatypes::{DataType, Float64Type};
 use limno_storage::Result;
 
@@ -115,4 +115,30 @@ pub fn float_lower_bounds(minimums: &ArrayRef, was_narrower: bool) -> (ArrayRef,
     let exact =
         bounds.iter().map(|bound| !was_narrower && bound.is_some_and(|b| b != 0.0)).collect();
     cast(&bounds, minimums.data_type()).map_or_else(|_| nothing(), |bounds| (bounds, exact))
+}
+
+/// One file's statistics from those of its row groups.
+pub(crate) fn merge(groups: &ColumnStats, live_rows: &Int64Array) -> Result<ColumnStats> {
+    if groups.lower.data_type().is_null() {
+        let rows = live_rows.values().iter().copied().fold(0, i64::saturating_add);
+        return Ok(ColumnStats {
+            null_count: vec![rows].into(),
+            ..ColumnStats::unknown(&DataType::Null, 1)
+        });
+    }
+    let has_values = !&groups.all_null(live_rows)?;
+    let extreme = |bounds: &ArrayRef, exact: &BooleanBuffer, descending: bool| -> Result<_> {
+        // With nulls first, one row group without a bound leaves the file without one.
+        let order =
+            sort_to_indices(bounds, Some(SortOptions { descending, nulls_first: true }), None)?;
+        let winner = order.values().iter().map(|&g| g as usize).find(|&g| has_values.value(g));
+        Ok(match winner {
+            Some(group) => (bounds.slice(group, 1), exact.slice(group, 1)),
+            None => (new_null_array(bounds.data_type(), 1), BooleanBuffer::new_unset(1)),
+        })
+    };
+    let (lower, lower_exact) = extreme(&groups.lower, &groups.lower_exact, false)?;
+    let (upper, upper_exact) = extreme(&groups.upper, &groups.upper_exact, true)?;
+    let nulls = groups.null_count.iter().try_fold(0_i64, |sum, nulls| sum.checked_add(nulls?));
+    Ok(ColumnStats { lower, upper, lower_exact, upper_exact, null_count: vec![nulls].into() })
 }

@@ -27,6 +27,7 @@ pub struct Output {
     pub(crate) rows: Option<Rows>,
     pub(crate) storage: Storage,
     pub(crate) started: Instant,
+    pub(crate) metastore_calls: u64,
 }
 
 pub(crate) struct Rows {
@@ -61,7 +62,7 @@ impl Output {
             data_bytes_read: counts.data_bytes,
             log_files_read: counts.log_files,
             directories_listed: counts.directories,
-            metastore_calls: 0,
+            metastore_calls: self.metastore_calls,
             elapsed: self.started.elapsed(),
         }
     }

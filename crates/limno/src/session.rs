@@ -6,17 +6,20 @@ use datafusion::execution::SessionState;
 use datafusion::execution::memory_pool::FairSpillPool;
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use limno_delta::back_off;
+use limno_hive::metastore::Metastore;
 use limno_storage::{ErrorKind, Storage};
 
-use crate::catalog::{Catalog, DEFAULT_DATABASE, Names, Views, database_name};
+use crate::catalog::{DEFAULT_DATABASE, Embedded, Names, Remote, Views, database_name};
 use crate::commands;
 use crate::context::Context;
 use crate::engine::new_state;
 use crate::error::{Error, Result};
 use crate::output::{Output, Rows, without_panic};
 use crate::settings::{APP_VERSION, APP_VERSION_RESETS, Settings, WRITE_ATTEMPTS};
-use crate::sql::{Command, Statement, Write};
+use crate::sql::{Command, Read, Statement, Write};
 use crate::writes::{self, Gate};
+
+const READ_ATTEMPTS: u32 = 20;
 
 /// How to start a [`Session`].
 #[derive(Clone, Debug, Default)]
@@ -51,7 +54,12 @@ impl Session {
         let (runtime, settings) = (runtime.build_arc()?, Settings::default());
         let state = new_state(&settings, runtime.clone());
         let names = Names {
-            catalog: Catalog::new(options.warehouse.unwrap_or_else(|| "limno-warehouse".into())),
+            catalog: match &options.metastore {
+                Some(uri) => Arc::new(Remote(Metastore::new(uri)?)),
+                None => Arc::new(Embedded::new(
+                    options.warehouse.unwrap_or_else(|| "limno-warehouse".into()),
+                )?),
+            },
             database: DEFAULT_DATABASE.to_owned(),
             temporary: Views::default(),
         };
@@ -68,10 +76,16 @@ impl Session {
 
     pub async fn execute(&mut self, statement: &Statement) -> Result<Output> {
         let (started, storage) = (Instant::now(), Storage::default());
+        let earlier_calls = self.names.catalog.calls();
         let rows = without_panic(self.run(&statement.command, storage.clone())).await;
         let rows =
             rows.map_err(|error| error.or_at(statement.span).with_excerpt(&statement.source))?;
-        Ok(Output { rows, storage, started })
+        Ok(Output {
+            rows,
+            storage,
+            started,
+            metastore_calls: self.names.catalog.calls() - earlier_calls,
+        })
     }
 
     #[doc(hidden)]
@@ -86,18 +100,36 @@ impl Session {
             Command::Reset(Some(key)) => self.set(key, &Settings::default().get(key)?.1)?,
             Command::Use(name) => {
                 let name = database_name(name)?;
-                self.names.catalog.read(|records| records.database(&name))?;
+                self.names.catalog.database(&name)?;
                 self.names.database = name;
             }
             Command::Name(naming) => {
                 self.names = commands::rename(self.context(storage), naming).await?;
             }
             Command::Write(write) => return self.write(write, storage).await,
-            Command::Read(read) => {
-                return commands::read(&self.context(storage), read).await.map(Some);
-            }
+            Command::Read(read) => return self.read(read, storage).await.map(Some),
         }
         Ok(None)
+    }
+
+    /// It starts again if a Hive table is written while its files are listed, which is before any
+    /// row is given out.
+    async fn read(&self, read: &Read, storage: Storage) -> Result<Rows> {
+        let mut attempts = 1;
+        loop {
+            match commands::read(&self.context(storage.clone()), read).await {
+                Err(lost) if lost.kind() != ErrorKind::Conflict => return Err(lost),
+                Err(lost) if attempts == READ_ATTEMPTS => {
+                    let message = format!(
+                        "{lost}, {attempts} times over. Run the statement when it is quieter"
+                    );
+                    return Err(Error::new(ErrorKind::Conflict, message));
+                }
+                Err(_) => back_off(attempts).await,
+                rows => return rows,
+            }
+            attempts += 1;
+        }
     }
 
     /// A statement that loses to another writer starts again, from the table as it is then.

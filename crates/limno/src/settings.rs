@@ -20,6 +20,11 @@ pub(crate) const APP_VERSION: &str = "spark.databricks.delta.write.txnVersion";
 pub(crate) const APP_VERSION_RESETS: &str =
     "spark.databricks.delta.write.txnVersion.autoReset.enabled";
 pub(crate) const OVERWRITE_MODE: &str = "spark.sql.sources.partitionOverwriteMode";
+pub(crate) const DYNAMIC_PARTITIONS: &str = "hive.exec.dynamic.partition";
+pub(crate) const DYNAMIC_MODE: &str = "hive.exec.dynamic.partition.mode";
+pub(crate) const INFERS_KEYS: &str = "spark.sql.sources.partitionColumnTypeInference.enabled";
+pub(crate) const MERGES_PARQUET: &str = "spark.sql.parquet.mergeSchema";
+pub(crate) const MERGES_ORC: &str = "spark.sql.orc.mergeSchema";
 
 #[derive(Clone, Copy)]
 enum Accepts {
@@ -30,7 +35,7 @@ enum Accepts {
 }
 
 /// Each with its default. An empty value means that it is not set.
-const FOR_WRITES: [(&str, &str, Accepts); 7] = [
+const VALUES: [(&str, &str, Accepts); 12] = [
     (WRITE_ATTEMPTS, "30", Accepts::Number(1)),
     (USER_METADATA, "", Accepts::Text),
     (RETENTION_CHECK, "true", Accepts::Either("true", "false")),
@@ -38,6 +43,11 @@ const FOR_WRITES: [(&str, &str, Accepts); 7] = [
     (APP_VERSION, "", Accepts::Number(0)),
     (APP_VERSION_RESETS, "false", Accepts::Either("true", "false")),
     (OVERWRITE_MODE, "static", Accepts::Either("static", "dynamic")),
+    (DYNAMIC_PARTITIONS, "true", Accepts::Either("true", "false")),
+    (DYNAMIC_MODE, "nonstrict", Accepts::Either("nonstrict", "strict")),
+    (INFERS_KEYS, "true", Accepts::Either("true", "false")),
+    (MERGES_PARQUET, "false", Accepts::Either("true", "false")),
+    (MERGES_ORC, "false", Accepts::Either("true", "false")),
 ];
 
 /// A rule that reads less, and never changes an answer.
@@ -61,13 +71,13 @@ pub(crate) struct Settings {
     pub(crate) time_zone: String,
     shortcuts: bool,
     disabled: Vec<Shortcut>,
-    for_writes: BTreeMap<&'static str, String>,
+    values: BTreeMap<&'static str, String>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        let for_writes = FOR_WRITES.map(|(key, default, _)| (key, default.to_owned())).into();
-        Self { time_zone: "UTC".to_owned(), shortcuts: true, disabled: Vec::new(), for_writes }
+        let values = VALUES.map(|(key, default, _)| (key, default.to_owned())).into();
+        Self { time_zone: "UTC".to_owned(), shortcuts: true, disabled: Vec::new(), values }
     }
 }
 
@@ -76,9 +86,9 @@ impl Settings {
         self.shortcuts && !self.disabled.contains(&shortcut)
     }
 
-    /// One of the settings for writes, if it is set.
+    /// One of the [`VALUES`], if it is set.
     pub(crate) fn value<T: std::str::FromStr>(&self, key: &str) -> Option<T> {
-        self.for_writes.get(key).filter(|text| !text.is_empty())?.parse().ok()
+        self.values.get(key).filter(|text| !text.is_empty())?.parse().ok()
     }
 
     /// Every setting and its value.
@@ -88,7 +98,7 @@ impl Settings {
         all.extend(rules);
         all.extend(FIXED.map(|(key, value)| (key, value.to_owned())));
         all.push((TIME_ZONE, self.time_zone.clone()));
-        all.extend(self.for_writes.clone());
+        all.extend(self.values.clone());
         all.sort_by_key(|(key, _)| *key);
         all
     }
@@ -107,10 +117,10 @@ impl Settings {
             self.time_zone = parse_time_zone(value)?;
             return Ok(());
         }
-        if let Some((_, default, accepts)) = FOR_WRITES.iter().find(|(name, ..)| *name == key) {
+        if let Some((_, default, accepts)) = VALUES.iter().find(|(name, ..)| *name == key) {
             let value =
                 if value.is_empty() { (*default).to_owned() } else { accepts.check(key, value)? };
-            self.for_writes.insert(key, value);
+            self.values.insert(key, value);
             return Ok(());
         }
         let on: bool = value

@@ -40,9 +40,9 @@ fn a_damaged_or_newer_catalog_is_refused() {
     let file = db.path("warehouse/catalog.db");
     let mut bytes = fs::read(&file).unwrap();
     // The last byte of SQLite's user_version.
-    bytes[63] = 2;
+    bytes[63] = 99;
     fs::write(&file, &bytes).unwrap();
-    run(&db, &[], "DROP TABLE t").fails(1, &["format version 2", "Upgrade"]);
+    run(&db, &[], "DROP TABLE t").fails(1, &["format version 99", "Upgrade"]);
     fs::write(&file, "not a database, but a text that is long enough to be taken for one").unwrap();
     run(&db, &[], "TABLE t").fails(1, &["catalog.db", "damaged"]);
 }
@@ -71,4 +71,31 @@ fn of_several_processes_that_create_one_name_one_wins() {
         Folder(warehouse.into()).files().iter().filter(|file| file.ends_with(".json")).count(),
         7
     );
+}
+
+#[test]
+fn a_catalog_of_format_version_1_opens_and_is_migrated_by_a_change() {
+    let mut db = Db::new();
+    db.answer(&format!(
+        "CREATE TABLE delta.`{}` AS SELECT 7 id",
+        db.path("warehouse/d.db/t").display()
+    ));
+    let file = rusqlite::Connection::open(db.path("warehouse/catalog.db")).unwrap();
+    file.execute_batch(
+        r#"CREATE TABLE databases (name TEXT NOT NULL PRIMARY KEY, definition TEXT NOT NULL);
+        CREATE TABLE relations (database TEXT NOT NULL, name TEXT NOT NULL, definition TEXT NOT NULL,
+            PRIMARY KEY (database, name));
+        INSERT INTO databases VALUES ('d', '{"comment":"old","location":null,"properties":{}}');
+        INSERT INTO relations VALUES ('d', 't', '{"kind":"delta","location":"d.db/t","managed":true}'),
+            ('default', 'v', '{"kind":"view","sql":"TABLE t","database":"d","columns":[{"name":"id",
+                "comment":null}],"query_columns":["id"],"comment":null,"properties":{}}');
+        PRAGMA user_version = 1"#,
+    )
+    .unwrap();
+    let version = || file.query_row("PRAGMA user_version", [], |row| row.get::<_, i64>(0)).unwrap();
+    assert_eq!((db.answer("TABLE v").lines(), version()), (vec!["7".to_owned()], 1));
+    db.answer("CREATE TABLE h USING parquet PARTITIONED BY (p) AS SELECT id, 1 p FROM v");
+    assert_eq!((db.answer("SELECT * FROM h, v").lines(), version()), (vec!["7|1|7".to_owned()], 2));
+    db.answer("DROP DATABASE d CASCADE");
+    assert!(!db.path("warehouse/d.db").exists());
 }

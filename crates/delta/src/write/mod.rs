@@ -8,6 +8,7 @@ mod commit;
 mod conflicts;
 mod data;
 mod definition;
+mod plain_files;
 mod protocol;
 mod restore;
 mod staged;

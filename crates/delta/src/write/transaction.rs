@@ -85,7 +85,7 @@ impl Transaction {
         Ok(transaction)
     }
 
-    fn blank(log: LogFolder, metadata: Metadata, time_zone: &str) -> Self {
+    pub(super) fn blank(log: LogFolder, metadata: Metadata, time_zone: &str) -> Self {
         Self {
             staged: Arc::new(Staged::new(log.storage.clone(), log.root.clone())),
             log,

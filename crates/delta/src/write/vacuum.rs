@@ -4,7 +4,9 @@ use foldhash::HashSet;
 use limno_index::FileIndex;
 use limno_storage::{Error, Location, Result};
 
-use super::data::{CHANGE_FOLDER, escape};
+use limno_index::escape;
+
+use super::data::CHANGE_FOLDER;
 use super::now_ms;
 use crate::Snapshot;
 use crate::log::{Action, FileEntry, LogEntry, read_actions};

@@ -17,14 +17,14 @@ pub const FIRST_MODERN_MICROS: i64 = -2_208_988_800_000_000;
 const MICROS_PER_DAY: i64 = 86_400_000_000;
 
 /// How a file's footer says that its dates and timestamps were written.
-#[derive(Debug, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Calendar {
     hybrid_dates: bool,
     hybrid_timestamps: Timestamps,
     written_in_utc: bool,
 }
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 enum Timestamps {
     #[default]
     None,
@@ -58,8 +58,12 @@ impl Calendar {
             (true, true) => Timestamps::Some,
         };
         let zone = value("org.apache.spark.timeZone");
-        let written_in_utc = matches!(zone, Some("UTC" | "Etc/UTC" | "GMT" | "Z" | "+00:00"));
+        let written_in_utc = zone.is_some_and(is_utc);
         Self { hybrid_dates, hybrid_timestamps, written_in_utc }
+    }
+
+    pub(super) fn hybrid(written_in_utc: bool) -> Self {
+        Self { hybrid_dates: true, hybrid_timestamps: Timestamps::All, written_in_utc }
     }
 
     /// Whether stored values of this type may differ from the ones that Spark shows.
@@ -88,8 +92,8 @@ impl Calendar {
             return Err(ArrowError::ComputeError(
                 "it has a timestamp before 1900 in Spark's legacy hybrid (Julian and Gregorian) \
                  calendar, whose meaning depends on the writer's time zone rules. Rewrite the \
-                 file with Spark, with datetimeRebaseModeInWrite and int96RebaseModeInWrite set \
-                 to CORRECTED"
+                 file as Parquet with Spark, with datetimeRebaseModeInWrite and \
+                 int96RebaseModeInWrite set to CORRECTED"
                     .to_owned(),
             ));
         }
@@ -99,6 +103,10 @@ impl Calendar {
         });
         Ok(Arc::new(rebased.with_data_type(utc)))
     }
+}
+
+pub(super) fn is_utc(zone: &str) -> bool {
+    matches!(zone, "UTC" | "Etc/UTC" | "GMT" | "Z" | "+00:00")
 }
 
 /// The day that has, in the Gregorian calendar, the date that `day` has in the Julian one.

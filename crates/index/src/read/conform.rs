@@ -11,7 +11,7 @@ use arrow::datatypes::{
     TimestampNanosecondType,
 };
 use arrow::error::ArrowError;
-use limno_storage::{Error, ParquetFile, Result, catch_panic};
+use limno_storage::{Error, Location, ParquetFile, Result, catch_panic};
 use parquet::arrow::PARQUET_FIELD_ID_META_KEY;
 use parquet_variant_compute::{VariantArray, unshred_variant};
 
@@ -42,6 +42,20 @@ pub(super) fn require_field_ids(parquet: &ParquetFile, table: &TableSchema) -> R
         return Err(Error::corrupt(parquet.location(), cause));
     }
     Ok(())
+}
+
+pub(super) fn require_backfilled(
+    file: &Location,
+    stored: &Fields,
+    table: &TableSchema,
+) -> Result<()> {
+    match table.columns.iter().find(|own| own.is_backfilled && find_field(stored, own).is_none()) {
+        Some(Column { name, .. }) => Err(Error::unsupported(format!(
+            "{file} predates the column `{name}`, whose DEFAULT for older rows is not supported. \
+             Rewrite the file with Spark"
+        ))),
+        None => Ok(()),
+    }
 }
 
 /// `target` is the Arrow type of `declared` in this place.

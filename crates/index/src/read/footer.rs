@@ -4,6 +4,7 @@ use arrow::array::{Array, ArrayRef, BooleanArray, Int64Array};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::nullif;
 use arrow::datatypes::{DataType, FieldRef};
+use limno_storage::ParquetFile;
 use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 use parquet::basic::{SortOrder, Type as PhysicalType};
 use parquet::file::statistics::Statistics;
@@ -22,26 +23,23 @@ enum Stored {
 }
 
 impl DataReader {
-    pub fn row_group_live_rows(&self) -> Int64Array {
-        self.row_groups.iter().map(|group| group.live_rows as i64).collect()
-    }
-
-    pub fn row_group_stats(&self, path: &[usize]) -> ColumnStats {
+    pub(super) fn footer_stats(&self, file: &ParquetFile, path: &[usize]) -> ColumnStats {
         let data_type = self.table.data_type(path);
         let unknown = ColumnStats::unknown(&data_type, self.row_groups.len());
-        match self.locate(path) {
+        match self.locate(file, path) {
             Stored::Absent => ColumnStats { null_count: self.row_group_live_rows(), ..unknown },
             Stored::Other => unknown,
             Stored::Leaf(leaf, field) => {
-                let bounded = limno_storage::catch_panic(|| self.bounds(leaf, &field, &data_type));
-                let null_count = self.null_counts(leaf);
+                let bounded =
+                    limno_storage::catch_panic(|| self.bounds(file, leaf, &field, &data_type));
+                let null_count = self.null_counts(file, leaf);
                 ColumnStats { null_count, ..bounded.ok().flatten().unwrap_or(unknown) }
             }
         }
     }
 
-    fn locate(&self, path: &[usize]) -> Stored {
-        let mut level = DataType::Struct(self.parquet.schema().fields().clone());
+    fn locate(&self, file: &ParquetFile, path: &[usize]) -> Stored {
+        let mut level = DataType::Struct(file.schema().fields().clone());
         let mut found: Vec<FieldRef> = Vec::new();
         for column in self.table.along(path) {
             let DataType::Struct(fields) = &level else { return Stored::Other };
@@ -49,19 +47,15 @@ impl DataReader {
             found.push(fields[position].clone());
             level = fields[position].data_type().clone();
         }
-        let leaf = self.parquet.leaves().iter().position(|leaf| {
+        let leaf = file.leaves().iter().position(|leaf| {
             leaf.max_rep_level() == 0
                 && leaf.path().parts().iter().eq(found.iter().map(|f| f.name()))
         });
         leaf.zip(found.pop()).map_or(Stored::Other, |(leaf, field)| Stored::Leaf(leaf, field))
     }
 
-    fn chunk_stats(&self, leaf: usize) -> impl Iterator<Item = Option<&Statistics>> {
-        self.parquet.footer().row_groups().iter().map(move |group| group.column(leaf).statistics())
-    }
-
-    fn null_counts(&self, leaf: usize) -> Int64Array {
-        let counts = self.chunk_stats(leaf).zip(&self.row_groups).map(|(stats, group)| {
+    fn null_counts(&self, file: &ParquetFile, leaf: usize) -> Int64Array {
+        let counts = chunk_stats(file, leaf).zip(&self.row_groups).map(|(stats, group)| {
             let stored_rows = group.rows.end - group.rows.start;
             match stats?.null_count_opt()? {
                 nulls if nulls == stored_rows => Some(group.live_rows as i64),
@@ -72,8 +66,14 @@ impl DataReader {
         counts.collect()
     }
 
-    fn bounds(&self, leaf: usize, field: &FieldRef, data_type: &DataType) -> Option<ColumnStats> {
-        let descriptor = &self.parquet.leaves()[leaf];
+    fn bounds(
+        &self,
+        file: &ParquetFile,
+        leaf: usize,
+        field: &FieldRef,
+        data_type: &DataType,
+    ) -> Option<ColumnStats> {
+        let descriptor = &file.leaves()[leaf];
         if descriptor.physical_type() == PhysicalType::INT96
             || self.calendar.affects(field.data_type())
         {
@@ -86,11 +86,11 @@ impl DataReader {
                 PhysicalType::BYTE_ARRAY | PhysicalType::FIXED_LEN_BYTE_ARRAY
             );
         let each = |test: &dyn Fn(&Statistics) -> bool| -> BooleanBuffer {
-            self.chunk_stats(leaf).map(|stats| stats.is_some_and(test)).collect()
+            chunk_stats(file, leaf).map(|stats| stats.is_some_and(test)).collect()
         };
         let untrusted = each(&|stats| stats.is_min_max_deprecated() && !old_order_holds);
         let untrusted = BooleanArray::new(untrusted, None);
-        let footer = self.parquet.footer();
+        let footer = file.footer();
         let schema = footer.file_metadata().schema_descr();
         let converter = StatisticsConverter::from_column_index(leaf, field, schema).ok()?;
         let typed =
@@ -113,4 +113,8 @@ impl DataReader {
             (&lower_exact & &is_valid(&lower), &upper_exact & &is_valid(&upper));
         Some(ColumnStats { lower, upper, lower_exact, upper_exact, ..unknown })
     }
+}
+
+fn chunk_stats(file: &ParquetFile, leaf: usize) -> impl Iterator<Item = Option<&Statistics>> {
+    file.footer().row_groups().iter().map(move |group| group.column(leaf).statistics())
 }

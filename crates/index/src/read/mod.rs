@@ -3,25 +3,59 @@
 mod calendar;
 mod conform;
 mod footer;
+mod orc;
+mod parquet;
+mod stored_types;
+mod text;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{
-    ArrayRef, BooleanArray, RecordBatch, RecordBatchOptions, UInt32Array, new_null_array,
+    ArrayRef, BooleanArray, Int64Array, RecordBatch, RecordBatchOptions, UInt32Array,
+    new_null_array,
 };
 use arrow::buffer::BooleanBuffer;
-use arrow::compute::take;
-use arrow::datatypes::SchemaRef;
+use arrow::compute::{filter_record_batch, take};
+use arrow::datatypes::{Fields, SchemaRef};
 use limno_storage::{Error, FileKind, Location, ParquetFile, Result, Storage, ViewStrings};
-use parquet::arrow::arrow_reader::{RowSelection, RowSelector};
 use roaring::RoaringTreemap;
 
 use self::calendar::Calendar;
 pub use self::calendar::{FIRST_GREGORIAN_DAY, FIRST_MODERN_MICROS};
 pub use self::conform::convert_stored;
 use self::conform::{conform, find_field};
-use crate::{DataFile, TableSchema};
+use self::orc::OrcFile;
+use self::text::TextFile;
+use crate::{ColumnStats, DataFile, Delimited, TableSchema};
+
+type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum FileFormat {
+    Parquet,
+    /// Its timestamps are times on a clock, which are read in this zone.
+    Orc {
+        time_zone: Arc<str>,
+    },
+    Text(Arc<Delimited>),
+}
+
+impl FileFormat {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Parquet => "parquet",
+            Self::Orc { .. } => "orc",
+            Self::Text(_) => "text",
+        }
+    }
+}
+
+enum Source {
+    Parquet(ParquetFile),
+    Orc(Box<OrcFile>),
+    Text(TextFile),
+}
 
 /// Rows in a batch for which no column is read from the file.
 const COLUMNLESS_BATCH_ROWS: u64 = 1 << 16;
@@ -37,7 +71,10 @@ pub struct RowGroup {
 }
 
 pub struct DataReader {
-    parquet: ParquetFile,
+    location: Location,
+    source: Source,
+    /// The file's own columns.
+    fields: Fields,
     table: Arc<TableSchema>,
     partition_values: RecordBatch,
     deleted: RoaringTreemap,
@@ -51,19 +88,65 @@ impl DataReader {
         root: &Location,
         table: Arc<TableSchema>,
         file: &DataFile,
+        format: &FileFormat,
     ) -> Result<Self> {
         let location = root.resolve(&file.path)?;
-        let views = ViewStrings::TopLevel;
-        let parquet = ParquetFile::open(storage, &location, FileKind::Data, views).await?;
+        let (fields, calendar, extents, source) = match format {
+            FileFormat::Parquet => {
+                let views = ViewStrings::TopLevel;
+                let own = ParquetFile::open(storage, &location, FileKind::Data, views).await?;
+                conform::require_field_ids(&own, &table)?;
+                let fields = own.schema().fields().clone();
+                (fields, Calendar::of(&own), parquet::extents(&own)?, Source::Parquet(own))
+            }
+            FileFormat::Orc { time_zone } => {
+                let own = Box::new(OrcFile::open(storage, &location, &table, time_zone).await?);
+                (own.fields.clone(), own.calendar, own.extents(), Source::Orc(own))
+            }
+            FileFormat::Text(layout) => {
+                let own = TextFile::open(storage, &location, &table, layout).await?;
+                (own.fields(), Calendar::default(), own.extents(), Source::Text(own))
+            }
+        };
+        conform::require_backfilled(&location, &fields, &table)?;
         let deleted = match &file.deletion_vector {
             Some(vector) => vector.load(storage, root, &location).await?,
             None => RoaringTreemap::new(),
         };
-        let row_groups = row_groups(&parquet, &deleted)?;
-        conform::require_field_ids(&parquet, &table)?;
-        let calendar = Calendar::of(&parquet);
+        let row_groups = row_groups(&location, &extents, &deleted)?;
         let partition_values = file.partition_values.clone();
-        Ok(Self { parquet, table, partition_values, deleted, row_groups, calendar })
+        Ok(Self {
+            location,
+            source,
+            fields,
+            table,
+            partition_values,
+            deleted,
+            row_groups,
+            calendar,
+        })
+    }
+
+    pub fn row_group_live_rows(&self) -> Int64Array {
+        self.row_groups.iter().map(|group| group.live_rows as i64).collect()
+    }
+
+    pub fn row_group_stats(&self, path: &[usize]) -> ColumnStats {
+        let unknown = ColumnStats::unknown(&self.table.data_type(path), self.row_groups.len());
+        let column = path.first().and_then(|&column| self.table.columns.get(column));
+        match (&self.source, column.and_then(|column| find_field(&self.fields, column))) {
+            (_, None) => ColumnStats { null_count: self.row_group_live_rows(), ..unknown },
+            (Source::Parquet(file), _) => self.footer_stats(file, path),
+            (Source::Orc(file), Some(field)) if path.len() == 1 => {
+                file.stats(field, &self.table.data_type(path)).unwrap_or(unknown)
+            }
+            _ => unknown,
+        }
+    }
+
+    /// One entry, for all of the row groups.
+    pub fn file_stats(&self, path: &[usize]) -> Result<ColumnStats> {
+        crate::stats::merge(&self.row_group_stats(path), &self.row_group_live_rows())
     }
 
     pub fn row_groups(&self) -> &[RowGroup] {
@@ -94,26 +177,21 @@ impl DataReader {
         columns: &[usize],
         schema: &SchemaRef,
         wanted: Option<BooleanBuffer>,
-    ) -> Result<Box<dyn Iterator<Item = Result<RecordBatch>> + Send>> {
-        let stored_fields = self.parquet.schema().fields();
+    ) -> Result<Batches> {
         let sources: Vec<Option<usize>> = columns
             .iter()
             .map(|&column| match self.table.is_partition(column) {
                 true => None,
-                false => find_field(stored_fields, &self.table.columns[column]),
+                false => find_field(&self.fields, &self.table.columns[column]),
             })
             .collect();
-        let descriptor = self.parquet.footer().file_metadata().schema_descr();
-        let leaves: Vec<usize> = (0..descriptor.num_columns())
-            .filter(|&leaf| {
-                let root = descriptor.get_column_root(leaf).name();
-                sources.iter().flatten().any(|&field| stored_fields[field].name() == root)
-            })
-            .collect();
+        let mut fields = Vec::from_iter(sources.iter().flatten().copied());
+        fields.sort_unstable();
+        fields.dedup();
         let (reader, columns, schema) = (self.clone(), columns.to_vec(), schema.clone());
         let assemble = move |stored: Option<&RecordBatch>, rows: usize| {
             let arrays = columns.iter().zip(&sources).map(|(&column, source)| {
-                let name = source.map(|field| reader.parquet.schema().field(field).name());
+                let name = source.map(|field| reader.fields[field].name());
                 let stored = name.and_then(|name| stored?.column_by_name(name));
                 reader.column(column, stored, rows)
             });
@@ -121,19 +199,19 @@ impl DataReader {
             let arrays = arrays.collect::<Result<_>>()?;
             Ok(RecordBatch::try_new_with_options(schema.clone(), arrays, &options)?)
         };
-        if leaves.is_empty() {
+        if fields.is_empty() {
             let live = wanted.map_or(group.live_rows, |rows| rows.count_set_bits() as u64);
             let starts = (0..live).step_by(COLUMNLESS_BATCH_ROWS as usize);
             let sizes = starts.map(move |start| (live - start).min(COLUMNLESS_BATCH_ROWS));
             return Ok(Box::new(sizes.map(move |rows| assemble(None, rows as usize))));
         }
-        let wanted =
-            wanted.map(|rows| RowSelection::from_filters(&[BooleanArray::new(rows, None)]));
-        let rows = match (self.live_selection(group), wanted) {
-            (Some(live), Some(wanted)) => Some(live.and_then(&wanted)),
-            (live, wanted) => live.or(wanted),
+        let batches = match &self.source {
+            Source::Parquet(file) => {
+                parquet::read(file, group, &fields, &self.deleted, wanted).await?
+            }
+            Source::Orc(file) => keeping(file.read(group.index, &fields).await?, wanted),
+            Source::Text(file) => keeping(file.read(group.index, &fields).await?, wanted),
         };
-        let batches = self.parquet.read(group.index, &leaves, rows).await?;
         Ok(Box::new(batches.map(move |batch| {
             let batch = batch?;
             assemble(Some(&batch), batch.num_rows())
@@ -159,23 +237,9 @@ impl DataReader {
         }
         let Some(stored) = stored else { return Ok(new_null_array(&column.data_type(), rows)) };
         conform(stored, &column.column_type, &column.data_type(), &self.calendar).map_err(|cause| {
-            let (name, file) = (&column.name, self.parquet.location());
+            let (name, file) = (&column.name, &self.location);
             Error::unsupported(format!("cannot read the column `{name}` of {file}: {cause}"))
         })
-    }
-
-    fn live_selection(&self, group: &RowGroup) -> Option<RowSelection> {
-        if group.live_rows == group.rows.end - group.rows.start {
-            return None;
-        }
-        let mut selectors = Vec::new();
-        let mut next = group.rows.start;
-        for row in positions_within(&self.deleted, group) {
-            selectors.extend([RowSelector::select((row - next) as usize), RowSelector::skip(1)]);
-            next = row + 1;
-        }
-        selectors.push(RowSelector::select((group.rows.end - next) as usize));
-        Some(selectors.into())
     }
 }
 
@@ -189,22 +253,43 @@ fn repeat(value: &ArrayRef, rows: usize) -> Result<ArrayRef> {
     Ok(take(value, &UInt32Array::from(vec![0; rows]), None)?)
 }
 
-fn row_groups(parquet: &ParquetFile, deleted: &RoaringTreemap) -> Result<Vec<RowGroup>> {
+/// For formats that cannot skip rows as they decode.
+fn keeping(batches: Batches, wanted: Option<BooleanBuffer>) -> Batches {
+    let Some(wanted) = wanted else { return batches };
+    let mut start = 0;
+    Box::new(batches.map(move |batch| {
+        let batch = batch?;
+        let rows = batch.num_rows().min(wanted.len() - start);
+        start += rows;
+        Ok(filter_record_batch(&batch, &BooleanArray::new(wanted.slice(start - rows, rows), None))?)
+    }))
+}
+
+/// The size of a row group, and where its bytes start.
+#[derive(Clone, Copy)]
+struct Extent {
+    rows: u64,
+    offset: u64,
+}
+
+fn row_groups(
+    file: &Location,
+    extents: &[Extent],
+    deleted: &RoaringTreemap,
+) -> Result<Vec<RowGroup>> {
     let deleted_before = |row: u64| row.checked_sub(1).map_or(0, |last| deleted.rank(last));
     let mut groups = Vec::new();
     let mut start = 0_u64;
-    for (index, group) in parquet.footer().row_groups().iter().enumerate() {
-        let end = u64::try_from(group.num_rows()).ok().and_then(|rows| start.checked_add(rows));
-        let end =
-            end.ok_or_else(|| Error::corrupt(parquet.location(), "a row count is invalid"))?;
-        let live_rows = (end - start) - (deleted_before(end) - deleted_before(start));
-        let offset = group.columns().first().map_or(0, |chunk| chunk.data_page_offset());
-        groups.push(RowGroup { index, rows: start..end, live_rows, offset: offset.max(0) as u64 });
+    for (index, &Extent { rows, offset }) in extents.iter().enumerate() {
+        let end = start.checked_add(rows).filter(|&end| i64::try_from(end).is_ok());
+        let end = end.ok_or_else(|| Error::corrupt(file, "a row count is invalid"))?;
+        let live_rows = rows - (deleted_before(end) - deleted_before(start));
+        groups.push(RowGroup { index, rows: start..end, live_rows, offset });
         start = end;
     }
     if deleted.max().is_some_and(|last| last >= start) {
         let cause = format!("it has {start} rows, and its deletion vector names a later one");
-        return Err(Error::corrupt(parquet.location(), cause));
+        return Err(Error::corrupt(file, cause));
     }
     Ok(groups)
 }

@@ -1,9 +1,14 @@
-//! What the catalog stores, as JSON. Users' warehouses hold these, so a change needs a migration.
+//! What a catalog holds. Users' warehouses have these as JSON, so a change needs a migration.
 
 use std::collections::BTreeMap;
 use std::fmt;
 
+use limno_delta::{Field, FieldType};
+use limno_hive::hadoop_location;
+use limno_storage::Location;
 use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Database {
@@ -18,16 +23,60 @@ pub(crate) struct Database {
 pub(crate) enum Entry {
     #[serde(rename = "delta")]
     Table(StoredTable),
+    Hive(StoredHive),
     View(StoredView),
 }
 
-/// All else about a table is in its log.
+/// Where a table is. All else about a Delta table is in its log.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct StoredTable {
-    /// Relative to the warehouse if it is a managed table in it, so that the warehouse can move.
     pub(crate) location: String,
     /// Whether DROP deletes the files.
     pub(crate) managed: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct StoredHive {
+    #[serde(flatten)]
+    pub(crate) files: StoredTable,
+    /// The partition columns are last.
+    pub(crate) columns: Vec<Field>,
+    pub(crate) partitioning: Vec<String>,
+    pub(crate) layout: Layout,
+    /// Whether Spark knows it as a table `USING parquet`, and not by a SerDe.
+    pub(crate) is_data_source: bool,
+    pub(crate) comment: Option<String>,
+    pub(crate) properties: BTreeMap<String, String>,
+    #[serde(skip)]
+    pub(crate) is_bucketed: bool,
+    /// Whether its folders are its partitions, as in tables from before Spark 2.1.
+    #[serde(skip)]
+    pub(crate) is_unlisted: bool,
+}
+
+/// How a Hive table's files hold their rows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Layout {
+    pub(crate) format: HiveFormat,
+    /// The SerDe's properties, or the data source's options.
+    pub(crate) options: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum HiveFormat {
+    Parquet,
+    Orc,
+    Text,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Partition {
+    /// As text, with Hive's word for NULL.
+    pub(crate) values: Vec<String>,
+    pub(crate) location: Location,
+    /// If it has one of its own.
+    pub(crate) layout: Option<Layout>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -46,6 +95,9 @@ pub(crate) struct StoredView {
 pub(crate) struct ViewColumn {
     pub(crate) name: String,
     pub(crate) comment: Option<String>,
+    /// Known when the view is made, for a catalog that records it.
+    #[serde(skip)]
+    pub(crate) field_type: Option<FieldType>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,9 +109,35 @@ pub(crate) enum Kind {
 impl Entry {
     pub(crate) fn kind(&self) -> Kind {
         match self {
-            Self::Table(_) => Kind::Table,
+            Self::Table(_) | Self::Hive(_) => Kind::Table,
             Self::View(_) => Kind::View,
         }
+    }
+
+    pub(crate) fn files(&self) -> Option<&StoredTable> {
+        match self {
+            Self::Table(files) | Self::Hive(StoredHive { files, .. }) => Some(files),
+            Self::View(_) => None,
+        }
+    }
+
+    pub(super) fn files_mut(&mut self) -> Option<&mut StoredTable> {
+        match self {
+            Self::Table(files) | Self::Hive(StoredHive { files, .. }) => Some(files),
+            Self::View(_) => None,
+        }
+    }
+}
+
+impl StoredTable {
+    pub(crate) fn root(&self) -> Result<Location> {
+        Ok(hadoop_location(&self.location)?)
+    }
+}
+
+impl Partition {
+    pub(crate) fn new(values: Vec<String>, location: Location) -> Self {
+        Self { values, location, layout: None }
     }
 }
 

@@ -3,15 +3,23 @@
 mod access;
 mod embedded;
 mod entries;
+mod hive;
+mod metastore;
 mod names;
+mod store;
 mod table;
 mod tables;
 mod views;
 
 pub(crate) use access::{Access, Reason};
-pub(crate) use embedded::{Catalog, Records};
-pub(crate) use entries::{Database, Entry, Kind, StoredTable, StoredView, ViewColumn};
+pub(crate) use embedded::Embedded;
+pub(crate) use entries::{
+    Database, Entry, HiveFormat, Kind, Layout, Partition, StoredHive, StoredTable, StoredView,
+    ViewColumn,
+};
+pub(crate) use metastore::{Remote, is_reserved};
 pub(crate) use names::{DEFAULT_DATABASE, FullName, Names, by_path, database_name, not_found};
+pub(crate) use store::Catalog;
 pub(crate) use table::Table;
 pub(crate) use tables::{AsOf, Tables};
 pub(crate) use views::{Home, View, Views};

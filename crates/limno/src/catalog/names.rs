@@ -1,6 +1,7 @@
 //! The names of databases, tables and views.
 
 use std::fmt;
+use std::sync::Arc;
 
 use datafusion::sql::sqlparser::ast::{ObjectName, Spanned};
 use limno_storage::ErrorKind;
@@ -18,7 +19,7 @@ const LONGEST_NAME: usize = 128;
 /// What a session knows of names.
 #[derive(Clone, Debug)]
 pub(crate) struct Names {
-    pub(crate) catalog: Catalog,
+    pub(crate) catalog: Arc<dyn Catalog>,
     /// The current one.
     pub(crate) database: String,
     pub(crate) temporary: Views,

@@ -3,10 +3,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow::datatypes::{Schema, SchemaRef};
 use limno_delta::Snapshot;
-use limno_index::{DataFile, DataReader, FileIndex, TableSchema};
+use limno_hive::HiveTable;
+use limno_index::{DataFile, DataReader, FileFormat, FileIndex, TableSchema};
 use limno_storage::Storage;
 
-use super::Access;
+use super::{Access, FullName, StoredHive};
 use crate::error::{Error, Result};
 
 /// A table at the one version that a statement sees.
@@ -16,6 +17,10 @@ pub(crate) struct Table {
     pub(crate) name: String,
     pub(crate) index: Arc<dyn FileIndex>,
     pub(crate) snapshot: Option<Arc<Snapshot>>,
+    /// The index again, if it is not Delta's.
+    pub(crate) hive: Option<Arc<HiveTable>>,
+    /// Its entry, if it is a Hive table in the catalog.
+    pub(crate) stored: Option<(FullName, StoredHive)>,
     /// Counts the reads of this table alone.
     pub(crate) storage: Storage,
     pub(crate) prunes: bool,
@@ -54,15 +59,32 @@ impl Table {
 
     pub(crate) fn delta(&self, needed_by: &str) -> Result<&Arc<Snapshot>> {
         self.snapshot.as_ref().ok_or_else(|| {
+            let name = &self.name;
+            let remedy = match self.hive.as_ref().map(|own| own.format()) {
+                Some(FileFormat::Parquet) => format!("Make it one with CONVERT TO DELTA {name}"),
+                _ => {
+                    "CONVERT TO DELTA takes only Parquet, so copy it with CREATE TABLE … AS SELECT"
+                        .to_owned()
+                }
+            };
             Error::statement(format!(
-                "{needed_by} needs a Delta table, and {} is not one",
-                self.name
+                "{needed_by} needs a Delta table, and {name} is not one. {remedy}"
             ))
         })
     }
 
     pub(crate) async fn open_file(&self, file: &DataFile) -> limno_storage::Result<DataReader> {
-        DataReader::open(&self.storage, self.index.root(), self.index.schema().clone(), file).await
+        self.open_as(self.index.schema().clone(), file).await
+    }
+
+    pub(crate) async fn open_as(
+        &self,
+        schema: Arc<TableSchema>,
+        file: &DataFile,
+    ) -> limno_storage::Result<DataReader> {
+        let root = self.index.root();
+        let format = self.index.format_of(&root.resolve(&file.path)?);
+        DataReader::open(&self.storage, root, schema, file, &format).await
     }
 
     pub(crate) fn record(&self, access: Access) {

@@ -4,10 +4,11 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use limno_delta::Snapshot;
-use limno_index::{FileIndex, ParquetFiles};
+use limno_hive::{Hints, HiveTable};
+use limno_index::{FileFormat, FileIndex};
 use limno_storage::{Location, Storage};
 
-use super::{Catalog, Entry, FullName, Table};
+use super::{Catalog, Entry, FullName, StoredHive, Table};
 use crate::error::{Error, Result};
 use crate::files::{self, Destination, Format, ReadOptions};
 use crate::settings::{Settings, Shortcut};
@@ -23,7 +24,8 @@ pub(crate) enum AsOf {
 enum Key {
     /// With no version, the newest.
     Delta(Location, Option<u64>),
-    Parquet(Location),
+    Files(Location, FileFormat, Hints),
+    Hive(FullName),
 }
 
 pub(crate) struct Tables {
@@ -40,12 +42,16 @@ impl Tables {
         Self { storage, settings, entries, opened, texts }
     }
 
-    pub(crate) fn entry(&self, catalog: &Catalog, name: &FullName) -> Result<Option<Entry>> {
+    pub(crate) fn entry(
+        &self,
+        catalog: &Arc<dyn Catalog>,
+        name: &FullName,
+    ) -> Result<Option<Entry>> {
         let mut entries = self.entries.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, entry)) = entries.iter().find(|(other, _)| other == name) {
             return Ok(entry.clone());
         }
-        let entry = catalog.read(|records| records.entry(name))?;
+        let entry = catalog.entry(name)?;
         entries.push((name.clone(), entry.clone()));
         Ok(entry)
     }
@@ -62,25 +68,59 @@ impl Tables {
         path: &str,
         as_of: Option<AsOf>,
     ) -> Result<Arc<Table>> {
-        match (format, as_of) {
-            ("delta", _) => self.delta(path, as_of).await,
-            ("parquet", None) => self.open(Key::Parquet(Location::parse(path)?.canonical())).await,
-            ("parquet", Some(_)) => Err(Error::statement(
-                "Parquet files have no versions: time travel needs a Delta table",
-            )),
-            _ => Err(Error::unsupported(format!("the {format} format"))),
+        match (Format::named(format), as_of) {
+            (None, _) => self.delta(path, as_of).await,
+            (Some(format), None) => {
+                self.folders(path, &ReadOptions::new(format, &self.settings)).await
+            }
+            (Some(_), Some(_)) => Err(no_versions()),
         }
     }
 
-    /// Opens CSV, JSON or Parquet files.
+    /// Opens files that have an index: all but CSV and JSON.
+    pub(crate) async fn folders(&self, path: &str, options: &ReadOptions) -> Result<Arc<Table>> {
+        let (root, format, hints) =
+            (Location::parse(path)?.canonical(), options.file_format()?, options.hints()?);
+        let name = format!("{}.{}", format.name(), quote_always(&root.to_string()));
+        let key = Key::Files(root.clone(), format.clone(), hints.clone());
+        if let Some(table) = self.find(&key) {
+            return Ok(table);
+        }
+        // With other options it is other rows, which plans must be able to tell apart.
+        let twins = self.opened().iter().filter(|own| own.name.starts_with(&name)).count();
+        let name = if twins > 0 { format!("{name} ({})", twins + 1) } else { name };
+        let storage = self.storage.scoped();
+        let hive = Arc::new(HiveTable::discover(storage.clone(), root, format, &hints).await?);
+        Ok(self.keep(key, Table { hive: Some(hive.clone()), ..self.table(name, hive, storage) }))
+    }
+
+    pub(crate) fn hive(
+        &self,
+        catalog: &Arc<dyn Catalog>,
+        name: FullName,
+        stored: StoredHive,
+        as_of: Option<AsOf>,
+    ) -> Result<Arc<Table>> {
+        let key = as_of.map_or(Ok(Key::Hive(name.clone())), |_| Err(no_versions()))?;
+        if let Some(table) = self.find(&key) {
+            return Ok(table);
+        }
+        let storage = self.storage.scoped();
+        let hive =
+            Arc::new(stored.open(catalog, &name, storage.clone(), &self.settings.time_zone)?);
+        let table = self.table(name.to_string(), hive.clone(), storage);
+        Ok(self.keep(key, Table { hive: Some(hive), stored: Some((name, stored)), ..table }))
+    }
+
+    /// Opens files of any format but Delta.
     pub(crate) async fn files(
         &self,
         path: &str,
         options: &ReadOptions,
         into: Option<&Destination>,
     ) -> Result<Relation> {
-        if options.format == Format::Parquet {
-            let table = self.by_path("parquet", path, None).await?;
+        if options.format.has_index() {
+            let table = self.folders(path, options).await?;
             return Relation::of_table(table.scan_name(), table);
         }
         let lock = || self.texts.lock().unwrap_or_else(PoisonError::into_inner);
@@ -111,41 +151,56 @@ impl Tables {
             None => None,
             Some(AsOf::Version(version)) => Some(version),
             Some(AsOf::Micros(micros)) => {
-                let newest = self.open(Key::Delta(root.clone(), None)).await?;
+                let newest = self.snapshot(root.clone(), None).await?;
                 Some(newest.delta("time travel")?.version_at(micros).await?)
             }
         };
-        self.open(Key::Delta(root, version)).await
+        self.snapshot(root, version).await
     }
 
-    async fn open(&self, key: Key) -> Result<Arc<Table>> {
-        let lock = || self.opened.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, table)) = lock().iter().find(|(other, _)| *other == key) {
-            table.uses.fetch_add(1, Relaxed);
-            return Ok(table.clone());
+    async fn snapshot(&self, root: Location, version: Option<u64>) -> Result<Arc<Table>> {
+        let (key, storage) = (Key::Delta(root.clone(), version), self.storage.scoped());
+        if let Some(table) = self.find(&key) {
+            return Ok(table);
         }
-        let (storage, zone) = (self.storage.scoped(), &self.settings.time_zone);
-        let (format, index, snapshot): (_, Arc<dyn FileIndex>, _) = match key.clone() {
-            Key::Delta(root, version) => {
-                let snapshot =
-                    Arc::new(Snapshot::open(storage.clone(), root, version, zone).await?);
-                ("delta", snapshot.clone(), Some(snapshot))
-            }
-            Key::Parquet(root) => {
-                ("parquet", Arc::new(ParquetFiles::open(storage.clone(), root, zone).await?), None)
-            }
-        };
-        let table = Arc::new(Table {
-            name: format!("{format}.{}", quote_always(&index.root().to_string())),
+        let name = format!("delta.{}", quote_always(&root.to_string()));
+        let snapshot = Arc::new(
+            Snapshot::open(storage.clone(), root, version, &self.settings.time_zone).await?,
+        );
+        let table = self.table(name, snapshot.clone(), storage);
+        Ok(self
+            .keep(key, Table { snapshot: Some(snapshot), is_pinned: version.is_some(), ..table }))
+    }
+
+    fn find(&self, key: &Key) -> Option<Arc<Table>> {
+        let opened = self.opened.lock().unwrap_or_else(PoisonError::into_inner);
+        let (_, table) = opened.iter().find(|(other, _)| other == key)?;
+        table.uses.fetch_add(1, Relaxed);
+        Some(table.clone())
+    }
+
+    fn table(&self, name: String, index: Arc<dyn FileIndex>, storage: Storage) -> Table {
+        Table {
+            name,
             index,
-            snapshot,
+            snapshot: None,
+            hive: None,
+            stored: None,
             storage,
             prunes: self.settings.allows(Shortcut::Pruning),
-            is_pinned: matches!(key, Key::Delta(_, Some(_))),
+            is_pinned: false,
             uses: AtomicUsize::new(1),
             accesses: Mutex::default(),
-        });
-        lock().push((key, table.clone()));
-        Ok(table)
+        }
     }
+
+    fn keep(&self, key: Key, table: Table) -> Arc<Table> {
+        let table = Arc::new(table);
+        self.opened.lock().unwrap_or_else(PoisonError::into_inner).push((key, table.clone()));
+        table
+    }
+}
+
+fn no_versions() -> Error {
+    Error::statement("these files have no versions: time travel needs a Delta table")
 }

@@ -20,7 +20,7 @@ const COLUMNS: [&str; 3] = ["col_name", "data_type", "comment"];
 
 pub(super) async fn table(context: &Context, name: &TableName) -> Result<RecordBatch> {
     let table = match context.resolve(&name.name, &Scope::default())? {
-        Named::Table(..) => context.require_table(name, "DESCRIBE").await?,
+        Named::Table(..) | Named::Hive(..) => context.require_table(name, "DESCRIBE").await?,
         Named::Path { format, .. } if !is_text(&format) => {
             context.require_table(name, "DESCRIBE").await?
         }
@@ -73,7 +73,7 @@ pub(super) async fn detail(context: &Context, name: &TableName) -> Result<Record
     let (snapshot, schema) = (table.snapshot.as_deref(), table.schema());
     let (metadata, protocol) = (snapshot.map(|s| s.metadata()), snapshot.map(|s| s.protocol()));
     let known_as = match context.resolve(&name.name, &Scope::default())? {
-        Named::Table(name, _) => Some(name.with_catalog()),
+        Named::Table(name, _) | Named::Hive(name, _) => Some(name.with_catalog()),
         _ => metadata.and_then(|metadata| metadata.name.clone()),
     };
     let (files, bytes) = size(&table).await?;
@@ -82,7 +82,12 @@ pub(super) async fn detail(context: &Context, name: &TableName) -> Result<Record
         None => None,
     };
     let mut properties = MapBuilder::new(None, StringBuilder::new(), StringBuilder::new());
-    for (key, value) in metadata.iter().flat_map(|metadata| metadata.properties()) {
+    let stored = table.stored.as_ref().map(|(_, stored)| stored);
+    let listed = stored
+        .iter()
+        .flat_map(|own| &own.properties)
+        .map(|(key, value)| (key.as_str(), value.as_str()));
+    for (key, value) in metadata.iter().flat_map(|metadata| metadata.properties()).chain(listed) {
         properties.keys().append_value(key);
         properties.values().append_value(value);
     }
@@ -93,10 +98,18 @@ pub(super) async fn detail(context: &Context, name: &TableName) -> Result<Record
     let long = |number: i64| Arc::new(Int64Array::from(vec![number])) as ArrayRef;
     let int = |number: Option<i32>| Arc::new(Int32Array::from(vec![number])) as ArrayRef;
     let columns = [
-        ("format", text(Some(if snapshot.is_some() { "delta" } else { "parquet" }))),
+        ("format", text(Some(table.hive.as_ref().map_or("delta", |own| own.format().name())))),
         ("id", text(metadata.and_then(|m| m.id.as_deref()))),
         ("name", text(known_as.as_deref())),
-        ("description", text(metadata.and_then(|m| m.description.as_deref()))),
+        (
+            "description",
+            text(
+                metadata
+                    .map(|m| &m.description)
+                    .or(stored.map(|own| &own.comment))
+                    .and_then(Option::as_deref),
+            ),
+        ),
         ("location", text(Some(&table.index.root().to_uri()))),
         ("createdAt", time(metadata.and_then(|m| m.created_time))),
         ("lastModified", time(committed)),

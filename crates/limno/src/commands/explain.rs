@@ -47,11 +47,16 @@ async fn report(table: &Table, analyze: bool) -> Result<Vec<String>> {
     if accesses.is_empty() {
         lines.push("No data file is needed.".to_owned());
     } else {
-        let (files, _) = describe::size(table).await?;
+        // Counting them would list every folder that the plan has passed over.
+        let is_lazy = table.hive.is_some() && !table.schema().partition_columns.is_empty();
+        let files = if is_lazy { None } else { Some(describe::size(table).await?.0) };
         for (access, number) in accesses.iter().zip(1..) {
             let label = if accesses.len() > 1 { format!("Use {number}, ") } else { String::new() };
             lines.extend(describe_access(table, access, files, &label));
         }
+        lines.extend(
+            is_lazy.then(|| format!("{} listed", counted(read.directories as usize, "folder"))),
+        );
     }
     if analyze {
         let (data, log) = (
@@ -66,15 +71,26 @@ async fn report(table: &Table, analyze: bool) -> Result<Vec<String>> {
     Ok(lines)
 }
 
-fn describe_access(table: &Table, access: &Access, files: usize, label: &str) -> Vec<String> {
+fn describe_access(
+    table: &Table,
+    access: &Access,
+    files: Option<usize>,
+    label: &str,
+) -> Vec<String> {
     let to_read: usize = access.to_read.values().sum();
-    let [skipped, answered, read] =
-        [files.saturating_sub(access.from_metadata + to_read), access.from_metadata, to_read]
-            .map(grouped);
+    let skipped = files.map(|files| {
+        format!(
+            "{}: {} skipped, ",
+            counted(files, "file"),
+            grouped(files.saturating_sub(access.from_metadata + to_read))
+        )
+    });
     let source = if table.index.has_logged_statistics() { "metadata" } else { "their footers" };
     let summary = format!(
-        "{label}{}: {skipped} skipped, {answered} answered from {source}, {read} to be read",
-        counted(files, "file")
+        "{label}{}{} answered from {source}, {} to be read",
+        skipped.as_deref().unwrap_or("Files: "),
+        grouped(access.from_metadata),
+        grouped(to_read)
     );
     let reasons = access.to_read.iter().map(|(reason, &files)| {
         let (limit, why) = match reason {

@@ -15,8 +15,9 @@ use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, execute_
 use futures::{StreamExt, TryStreamExt};
 
 pub(crate) use self::explain::counted;
-pub(crate) use self::naming::{already_exists, rename};
+pub(crate) use self::naming::{already_exists, delete_folders, rename};
 pub(crate) use self::show::properties;
+pub(crate) use self::show_create::type_text;
 pub(crate) use self::show_partitions::{partition_key, spec_value};
 use crate::context::Context;
 use crate::error::Result;

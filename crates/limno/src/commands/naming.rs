@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use datafusion::sql::sqlparser::ast::{ObjectName, Spanned};
+use limno_delta::FieldType;
 use limno_storage::{ErrorKind, Location};
 
 use crate::catalog::{
-    Catalog, DEFAULT_DATABASE, Database, Entry, FullName, Home, Kind, Names, Records, StoredView,
-    View, ViewColumn, Views, by_path, database_name, not_found,
+    Catalog, DEFAULT_DATABASE, Database, Entry, FullName, Home, Kind, Names, StoredView, View,
+    ViewColumn, Views, by_path, database_name, not_found,
 };
 use crate::context::Context;
 use crate::error::{Error, Result};
@@ -17,20 +18,17 @@ use crate::sql::{Creation, Naming, NewView, Scope};
 pub(crate) async fn rename(mut context: Context, naming: &Naming) -> Result<Names> {
     match naming {
         Naming::CreateDatabase { name, creation, database } => {
-            create_database(&context.names.catalog, &database_name(name)?, *creation, database)?;
+            create_database(
+                context.names.catalog.as_ref(),
+                &database_name(name)?,
+                *creation,
+                database,
+            )?;
         }
         Naming::CommentOnDatabase { name, comment } => {
             let (catalog, name) = (&context.names.catalog, database_name(name)?);
-            if name == DEFAULT_DATABASE {
-                return Err(Error::unsupported("a comment on the default database"));
-            }
-            catalog.read(|records| records.database(&name))?;
-            catalog.change(|all| {
-                all.put_database(
-                    &name,
-                    &Database { comment: comment.clone(), ..all.database(&name)? },
-                )
-            })?;
+            catalog.database(&name)?;
+            catalog.comment_on_database(&name, comment.as_deref())?;
         }
         Naming::DropDatabase { name, if_exists, cascade } => {
             drop_database(&context, &database_name(name)?, *if_exists, *cascade).await?;
@@ -58,20 +56,19 @@ pub(crate) fn already_exists(kind: Kind, name: impl std::fmt::Display) -> Error 
 }
 
 fn create_database(
-    catalog: &Catalog,
+    catalog: &dyn Catalog,
     name: &str,
     creation: Creation,
     given: &Database,
 ) -> Result<()> {
     let location = given.location.as_deref().map(Location::parse).transpose()?;
     let database = Database { location: location.map(|own| own.to_string()), ..given.clone() };
-    catalog.change(|records| match records.find_database(name)? {
-        None => records.put_database(name, &database),
-        Some(_) if creation == Creation::IfNotExists => Ok(()),
-        Some(_) => Err(Error::statement(format!(
+    match catalog.create_database(name, &database)? || creation == Creation::IfNotExists {
+        true => Ok(()),
+        false => Err(Error::statement(format!(
             "the database `{name}` already exists. Use IF NOT EXISTS, or another name"
         ))),
-    })
+    }
 }
 
 async fn drop_database(
@@ -84,25 +81,11 @@ async fn drop_database(
         return Err(Error::statement("the default database cannot be dropped. Drop its tables"));
     }
     let catalog = &context.names.catalog;
-    let find = |records: &Records| match if_exists {
-        true => records.find_database(name),
-        false => records.database(name).map(Some),
-    };
-    let Some(database) = catalog.read(find)? else { return Ok(()) };
-    let entries = catalog.change(|records| {
-        let entries =
-            find(records)?.map(|_| records.entries(name)).transpose()?.unwrap_or_default();
-        if !cascade && !entries.is_empty() {
-            let message =
-                format!("the database `{name}` is not empty. Add CASCADE to drop all in it");
-            return Err(Error::statement(message));
-        }
-        records.remove_database(name).map(|()| entries)
-    })?;
-    for (_, entry) in &entries {
-        delete_files(context, entry).await?;
+    if if_exists && catalog.find_database(name)?.is_none() {
+        return Ok(());
     }
-    let folder = catalog.location(&Catalog::folder(name, &database).to_string_lossy())?;
+    let folder = catalog.folder(name)?;
+    delete_folders(context, catalog.drop_database(name, cascade)?).await?;
     context.tables.storage.delete_if_empty(&folder).await;
     Ok(())
 }
@@ -148,7 +131,7 @@ async fn create_view(context: &Context, new: &NewView) -> Result<()> {
         unstored(new, full.to_string(), Home { database: database.clone(), temporary: None });
     let whole = View { columns: Vec::new(), ..view.clone() };
     let relation = context.plan_view(&whole, &Scope::default()).await?;
-    context.analyze(relation.plan)?;
+    let typed = context.analyze(relation.plan)?;
     let mut stored = StoredView {
         database: database.clone(),
         query_columns: relation.names,
@@ -156,7 +139,8 @@ async fn create_view(context: &Context, new: &NewView) -> Result<()> {
     };
     if stored.columns.is_empty() {
         let names = stored.query_columns.iter().cloned();
-        stored.columns = names.map(|name| ViewColumn { name, comment: None }).collect();
+        stored.columns =
+            names.map(|name| ViewColumn { name, comment: None, field_type: None }).collect();
     } else {
         view.positions(&stored.query_columns)?;
     }
@@ -166,16 +150,24 @@ async fn create_view(context: &Context, new: &NewView) -> Result<()> {
             format!("the view has two columns called `{}`. Give one an alias", names[twice]);
         return Err(Error::statement(message));
     }
-    catalog.change(|records| match (records.entry(&full)?, new.creation) {
-        (Some(_), Creation::IfNotExists) => Ok(()),
-        (Some(Entry::Table(_)), _) => Err(wrong_kind(&full, Kind::Table)),
-        (Some(_), Creation::New) => Err(already_exists(Kind::View, &full)),
-        (None, Creation::Replace) => Err(not_found(&new.name)),
-        (Some(Entry::View(StoredView { comment, properties, .. })), Creation::Replace) => {
-            records.put(&full, &Entry::View(StoredView { comment, properties, ..stored }))
-        }
-        _ => records.put(&full, &Entry::View(stored)),
-    })
+    for (column, field) in stored.columns.iter_mut().zip(typed.schema().fields()) {
+        column.field_type = FieldType::from_arrow(field.data_type());
+    }
+    loop {
+        return match (catalog.entry(&full)?, new.creation) {
+            (Some(_), Creation::IfNotExists) => Ok(()),
+            (Some(Entry::Table(_) | Entry::Hive(_)), _) => Err(wrong_kind(&full, Kind::Table)),
+            (Some(_), Creation::New) => Err(already_exists(Kind::View, &full)),
+            (None, Creation::Replace) => Err(not_found(&new.name)),
+            (Some(Entry::View(StoredView { comment, properties, .. })), Creation::Replace) => {
+                catalog.replace(&full, &Entry::View(StoredView { comment, properties, ..stored }))
+            }
+            (Some(_), _) => catalog.replace(&full, &Entry::View(stored)),
+            (None, _) if catalog.create(&full, &Entry::View(stored.clone()), &[])? => Ok(()),
+            // Another process took the name first.
+            (None, _) => continue,
+        };
+    }
 }
 
 fn wrong_kind(name: &FullName, actual: Kind) -> Error {
@@ -199,7 +191,7 @@ async fn drop_entry(
     if_exists: bool,
 ) -> Result<()> {
     let (catalog, full) = (&context.names.catalog, catalog_name(name, &context.names.database)?);
-    let find = |records: &Records| match records.entry(&full)? {
+    match catalog.entry(&full)? {
         Some(entry) if entry.kind() != kind => Err(wrong_kind(&full, entry.kind())),
         None if !if_exists => {
             let word = kind.to_string().to_uppercase();
@@ -207,41 +199,18 @@ async fn drop_entry(
                 format!("the {kind} `{}` is not found. Use DROP {word} IF EXISTS", full.name);
             Err(Error::new(ErrorKind::NotFound, message).at(name.span()))
         }
-        found => Ok(found),
-    };
-    if catalog.read(find)?.is_some()
-        && let Some(entry) =
-            catalog.change(|all| find(all).and_then(|own| all.remove(&full).map(|()| own)))?
-    {
-        delete_files(context, &entry).await?;
+        None => Ok(()),
+        Some(_) => delete_folders(context, catalog.drop_entry(&full)?).await,
+    }
+}
+
+pub(crate) async fn delete_folders(context: &Context, folders: Vec<Location>) -> Result<()> {
+    for folder in folders {
+        context.tables.storage.delete_tree(&folder).await?;
     }
     Ok(())
 }
 
-async fn delete_files(context: &Context, dropped: &Entry) -> Result<()> {
-    let Entry::Table(table) = dropped else { return Ok(()) };
-    let catalog = &context.names.catalog;
-    let root = catalog.location(&table.location)?;
-    // Another name may have been given to the same files, or to a table inside the folder.
-    let is_shared = |records: &Records| {
-        for (database, _) in records.databases()? {
-            for (_, entry) in records.entries(&database)? {
-                if let Entry::Table(other) = entry
-                    && catalog.location(&other.location)?.canonical().is_within(&root.canonical())
-                {
-                    return Ok(true);
-                }
-            }
-        }
-        Ok(false)
-    };
-    if table.managed && !catalog.read(is_shared)? {
-        context.tables.storage.delete_tree(&root).await?;
-    }
-    Ok(())
-}
-
-/// A table keeps its folder, where other programs may be reading it.
 fn move_entry(names: &mut Names, kind: Kind, from: &ObjectName, to: &ObjectName) -> Result<()> {
     let taken = |name: &dyn std::fmt::Display| {
         Error::statement(format!("the name {name} is taken. Choose another")).at(to.span())
@@ -254,11 +223,9 @@ fn move_entry(names: &mut Names, kind: Kind, from: &ObjectName, to: &ObjectName)
     let old = catalog_name(from, &names.database)?;
     catalog_name(to, &old.database)?;
     let new = FullName::new(to, &old.database)?;
-    let find = |records: &Records| records.entry(&old)?.ok_or_else(|| not_found(from));
-    names.catalog.read(find)?;
-    names.catalog.change(|records| match find(records)? {
-        Entry::Table(_) if kind == Kind::View => Err(wrong_kind(&old, Kind::Table)),
-        _ if records.entry(&new)?.is_some() => Err(taken(&new)),
-        entry => records.remove(&old).and_then(|()| records.put(&new, &entry)),
-    })
+    match names.catalog.entry(&old)?.ok_or_else(|| not_found(from))?.kind() {
+        Kind::Table if kind == Kind::View => Err(wrong_kind(&old, Kind::Table)),
+        _ if names.catalog.rename(&old, &new)? => Ok(()),
+        _ => Err(taken(&new)),
+    }
 }

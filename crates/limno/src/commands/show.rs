@@ -20,14 +20,12 @@ pub(super) async fn answer(context: &Context, question: &Show) -> Result<RecordB
     };
     match question {
         Show::Databases { pattern } => {
-            let (all, matches) =
-                (context.names.catalog.read(|all| all.databases())?, matcher(pattern)?);
-            one_column(
-                "namespace",
-                all.into_iter().map(|(name, _)| name).filter(|name| matches(name)).collect(),
-            )
+            let (all, matches) = (context.names.catalog.databases()?, matcher(pattern)?);
+            one_column("namespace", all.into_iter().filter(|name| matches(name)).collect())
         }
-        Show::Database(name) => describe_database(&context.names.catalog, &database_name(name)?),
+        Show::Database(name) => {
+            describe_database(context.names.catalog.as_ref(), &database_name(name)?)
+        }
         Show::Relations { only_views, database, pattern } => {
             relations(context, *only_views, database.as_ref(), &matcher(pattern)?)
         }
@@ -43,7 +41,11 @@ pub(super) async fn answer(context: &Context, question: &Show) -> Result<RecordB
                 Some((_, view)) => view.properties,
                 None => {
                     let what = "SHOW TBLPROPERTIES";
-                    properties(context.require_table(table, what).await?.delta(what)?)
+                    let table = context.require_table(table, what).await?;
+                    match &table.stored {
+                        Some((_, stored)) => stored.properties.clone(),
+                        None => properties(table.delta(what)?),
+                    }
                 }
             };
             let rows = match key {
@@ -95,8 +97,8 @@ fn relations(
     matches: &dyn Fn(&str) -> bool,
 ) -> Result<RecordBatch> {
     let database = database.map_or(Ok(context.names.database.clone()), database_name)?;
-    let stored = context.names.catalog.read(|records| records.entries(&database))?;
-    let stored = stored.iter().filter(|(_, entry)| !only_views || entry.kind() == Kind::View);
+    let stored = context.names.catalog.names(&database)?;
+    let stored = stored.iter().filter(|(_, kind)| !only_views || *kind == Kind::View);
     let temporary = context.names.temporary.0.keys().map(|name| ("", name.as_str()));
     let all = stored.map(|(name, _)| (database.as_str(), name.as_str())).chain(temporary);
     let (databases, names): (Vec<&str>, Vec<&str>) = all.filter(|(_, name)| matches(name)).unzip();
@@ -108,9 +110,9 @@ fn relations(
     ])?)
 }
 
-fn describe_database(catalog: &Catalog, name: &str) -> Result<RecordBatch> {
-    let database = catalog.read(|records| records.database(name))?;
-    let folder = catalog.location(&Catalog::folder(name, &database).to_string_lossy())?;
+fn describe_database(catalog: &dyn Catalog, name: &str) -> Result<RecordBatch> {
+    let database = catalog.database(name)?;
+    let folder = catalog.folder(name)?;
     let pairs = database.properties.iter().map(|(key, value)| format!("({key},{value})"));
     let pairs = Some(Vec::from_iter(pairs).join(", ")).filter(|pairs| !pairs.is_empty());
     let facts = [

@@ -7,9 +7,9 @@ use limno_delta::properties::is_derived;
 use limno_delta::{Field, FieldType};
 
 use super::show::{properties, stored_view};
-use crate::catalog::{Entry, FullName, StoredView};
+use crate::catalog::{Entry, FullName, HiveFormat, StoredHive, StoredView};
 use crate::context::Context;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::sql::{Named, Scope, TableName, quote_name, quote_string};
 use crate::writes::STATE_PROPERTY;
 
@@ -18,6 +18,9 @@ pub(super) async fn statement(context: &Context, name: &TableName) -> Result<Str
         return Ok(view_statement(&full, &view));
     }
     let table = context.require_table(name, "SHOW CREATE TABLE").await?;
+    if let Some((full, stored)) = &table.stored {
+        return hive_statement(full, stored);
+    }
     let snapshot = table.delta("SHOW CREATE TABLE")?;
     let (shown, location) = match context.resolve(&name.name, &Scope::default())? {
         Named::Table(full, location) => {
@@ -51,6 +54,37 @@ pub(super) async fn statement(context: &Context, name: &TableName) -> Result<Str
     Ok(Vec::from_iter(lines.into_iter().flatten()).join("\n"))
 }
 
+fn hive_statement(name: &FullName, table: &StoredHive) -> Result<String> {
+    if table.is_bucketed {
+        return Err(Error::unsupported("SHOW CREATE TABLE for a bucketed table"));
+    }
+    let StoredHive { files, layout, .. } = table;
+    let (word, mut options) = (layout.format.word(), layout.options.clone());
+    options.retain(|key, value| key != "serialization.format" || value != "1");
+    let format = match table.is_data_source {
+        true => words([Some(format!("USING {word}")), pairs_clause("OPTIONS", &options)]),
+        false => {
+            let serde = pairs_clause("WITH SERDEPROPERTIES", &options)
+                .filter(|_| layout.format == HiveFormat::Text)
+                .map(|pairs| {
+                    format!("ROW FORMAT SERDE '{}' {pairs}\n", layout.format.classes()[0])
+                });
+            format!("{}STORED AS {}", serde.unwrap_or_default(), word.to_uppercase())
+        }
+    };
+    let keys = Vec::from_iter(table.partitioning.iter().map(|key| quote_name(key))).join(", ");
+    let external = if files.managed || table.is_data_source { "" } else { "EXTERNAL " };
+    let lines = [
+        Some(format!("CREATE {external}TABLE {name} {}", listed(table.columns.iter().map(column)))),
+        Some(format),
+        (!keys.is_empty()).then(|| format!("PARTITIONED BY ({keys})")),
+        table.comment.as_deref().map(comment),
+        (!files.managed).then(|| format!("LOCATION {}", quote_string(&files.location))),
+        properties_clause(&table.properties),
+    ];
+    Ok(Vec::from_iter(lines.into_iter().flatten()).join("\n"))
+}
+
 fn view_statement(name: &FullName, view: &StoredView) -> String {
     let columns = view
         .columns
@@ -78,9 +112,13 @@ fn comment(text: &str) -> String {
 }
 
 fn properties_clause(properties: &BTreeMap<String, String>) -> Option<String> {
+    pairs_clause("TBLPROPERTIES", properties)
+}
+
+fn pairs_clause(start: &str, properties: &BTreeMap<String, String>) -> Option<String> {
     let pairs =
         properties.iter().map(|(k, v)| format!("{} = {}", quote_string(k), quote_string(v)));
-    (!properties.is_empty()).then(|| format!("TBLPROPERTIES {}", listed(pairs)))
+    (!properties.is_empty()).then(|| format!("{start} {}", listed(pairs)))
 }
 
 fn column(field: &Field) -> String {
@@ -99,7 +137,7 @@ fn column(field: &Field) -> String {
     ])
 }
 
-fn type_text(field_type: &FieldType) -> String {
+pub(crate) fn type_text(field_type: &FieldType) -> String {
     match field_type {
         FieldType::Struct { fields } => {
             format!("STRUCT<{}>", Vec::from_iter(fields.iter().map(column)).join(", "))

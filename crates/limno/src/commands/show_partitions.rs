@@ -10,8 +10,8 @@ use crate::catalog::Table;
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::sql::{
-    LATEST_PARTITION, Relation, ShowPartitions, and, binary, is_string, select_all, string,
-    table_function,
+    LATEST_PARTITION, LISTED_PARTITIONS, Relation, ShowPartitions, and, binary, is_string,
+    select_all, string, table_function,
 };
 
 pub(super) async fn plan(context: &Context, show: &ShowPartitions) -> Result<Relation> {
@@ -22,9 +22,14 @@ pub(super) async fn plan(context: &Context, show: &ShowPartitions) -> Result<Rel
     }
     let filter = and(conditions.into_iter().chain(show.filter.clone()));
     // The walk from the top can stop only if it sees the whole filter.
-    let walks = show.latest && filter.as_ref().is_none_or(|filter| uses_only_keys(&table, filter));
-    let function =
-        table_function(if walks { LATEST_PARTITION } else { "partitions" }, show.table.clone());
+    let function = match filter.as_ref().is_none_or(|filter| uses_only_keys(&table, filter)) {
+        true if show.latest => LATEST_PARTITION,
+        true if table.hive.as_ref().is_some_and(|own| own.registry().is_some()) => {
+            LISTED_PARTITIONS
+        }
+        _ => "partitions",
+    };
+    let function = table_function(function, show.table.clone());
     let all = context.plan_query(&select_all(function, filter)).await?;
 
     let key_count = table.schema().partition_columns.len();

@@ -12,11 +12,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use arrow::datatypes::DataType;
+use limno_hive::{first_data_file, partitioned_files};
 use limno_index::TableSchema;
-use limno_storage::{Location, Storage};
+use limno_storage::{FileKind, Location, Storage};
 
+use self::content::TextFile;
 pub(crate) use self::options::{Format, ReadOptions};
-use self::scan::Files;
+use self::scan::{Files, Keys};
 use crate::error::Result;
 use crate::sql::Relation;
 
@@ -83,22 +85,61 @@ pub(crate) async fn open(
     options: &ReadOptions,
     into: Option<&Destination>,
 ) -> Result<Relation> {
-    let files = content::list(storage, path, options.format.name()).await?;
+    let mut options = options.clone();
+    let partitioned = match content::is_standard_input(path) {
+        true => None,
+        false => {
+            partitioned_files(
+                storage,
+                &Location::parse(path)?,
+                options.format.name(),
+                &options.hints()?,
+            )
+            .await?
+        }
+    };
+    let (files, keys) = match partitioned {
+        Some((columns, files, values)) => {
+            let is_key = |name: &str| values.column_by_name(&name.to_lowercase()).is_some();
+            options.schema =
+                options.schema.iter().filter(|own| !is_key(own.name())).cloned().collect();
+            let files =
+                files.into_iter().map(|file| TextFile::Stored(storage.clone(), file.location));
+            (
+                files.collect(),
+                Some(Keys { names: columns.into_iter().map(|own| own.name).collect(), values }),
+            )
+        }
+        None => (content::list(storage, path, options.format.name()).await?, None),
+    };
+    // A load would match the files' columns with the table's, and know nothing of the keys.
+    let into = into.filter(|_| keys.is_none());
     match options.format {
         Format::Json => {
-            Files::new(files.clone(), json::infer(files, path, options, into).await?).relation(name)
+            Files::new(files.clone(), json::infer(files, path, &options, into).await?, keys)
+                .relation(name)
         }
-        _ => {
-            Files::new(files.clone(), csv::infer(files, path, options, into).await?).relation(name)
-        }
+        _ => Files::new(files.clone(), csv::infer(files, path, &options, into).await?, keys)
+            .relation(name),
     }
 }
 
-/// The format that the names of the files in a folder show. Anything else is taken for CSV.
+/// The format that the names or the first bytes of the files in a folder show. Anything else is
+/// taken for CSV.
 pub(crate) async fn format_within(storage: &Storage, path: &str) -> Result<Format> {
-    let files = match content::is_standard_input(path) {
-        true => Vec::new(),
-        false => limno_index::list_files(storage, &Location::parse(path)?, "csv").await?,
-    };
-    Ok(files.iter().find_map(|(file, _)| Format::of_file(file.name())).unwrap_or(Format::Csv))
+    if content::is_standard_input(path) {
+        return Ok(Format::Csv);
+    }
+    let root = Location::parse(path)?;
+    let flat = limno_index::list_files(storage, &root, "csv").await.unwrap_or_default();
+    if let Some(format) = flat.iter().find_map(|(file, _)| Format::of_file(file.name())) {
+        return Ok(format);
+    }
+    let Some(first) = first_data_file(storage, &root).await? else { return Ok(Format::Csv) };
+    let start = storage.read_range(&first.location, 0..first.size.min(4), FileKind::Data).await?;
+    Ok(Format::of_file(first.location.name()).unwrap_or(match &start[..] {
+        b"PAR1" => Format::Parquet,
+        [b'O', b'R', b'C', next] if !next.is_ascii_alphanumeric() && *next != b',' => Format::Orc,
+        _ => Format::Csv,
+    }))
 }

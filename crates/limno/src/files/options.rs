@@ -4,11 +4,15 @@ use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Fields};
 use encoding_rs::Encoding;
+use limno_hive::Hints;
+use limno_index::{Column, Delimited, FileFormat};
 
 use crate::error::{Error, Result};
+use crate::settings::{INFERS_KEYS, MERGES_ORC, MERGES_PARQUET, Settings};
 use crate::sql::parse_type;
 
-const NAMES: &str = "format, schema, encoding and, for CSV, sep, header, skipRows, \
+const NAMES: &str = "format and schema; for Parquet and ORC, mergeSchema; for textfile, sep and \
+                     nullValue; for CSV and JSON, encoding; and for CSV, sep, header, skipRows, \
                      skipFooter, quote, escape, nullValue, decimal, dateFormat and inferSchema";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +20,9 @@ pub(crate) enum Format {
     Csv,
     Json,
     Parquet,
+    Orc,
+    /// Hive's delimited text.
+    Textfile,
 }
 
 /// The order of the numbers in a date.
@@ -44,6 +51,8 @@ pub(crate) struct ReadOptions {
     pub(super) decimal_comma: Option<bool>,
     pub(super) date_order: Option<DateOrder>,
     pub(super) infers_types: bool,
+    merges: bool,
+    infers_keys: bool,
 }
 
 impl Format {
@@ -52,6 +61,8 @@ impl Format {
             "csv" | "tsv" | "txt" | "psv" => Self::Csv,
             "json" | "jsonl" | "ndjson" => Self::Json,
             "parquet" => Self::Parquet,
+            "orc" => Self::Orc,
+            "textfile" => Self::Textfile,
             _ => return None,
         })
     }
@@ -66,15 +77,22 @@ impl Format {
             Self::Csv => "csv",
             Self::Json => "json",
             Self::Parquet => "parquet",
+            Self::Orc => "orc",
+            Self::Textfile => "textfile",
         }
+    }
+
+    pub(crate) fn has_index(self) -> bool {
+        !matches!(self, Self::Csv | Self::Json)
     }
 }
 
 impl ReadOptions {
-    pub(crate) fn new(format: Format, zone: &str) -> Self {
+    pub(crate) fn new(format: Format, settings: &Settings) -> Self {
+        let merges = if format == Format::Orc { MERGES_ORC } else { MERGES_PARQUET };
         Self {
             format,
-            zone: zone.into(),
+            zone: settings.time_zone.as_str().into(),
             schema: Fields::empty(),
             encoding: None,
             separator: None,
@@ -87,6 +105,8 @@ impl ReadOptions {
             decimal_comma: None,
             date_order: None,
             infers_types: true,
+            merges: format.has_index() && settings.value(merges) == Some(true),
+            infers_keys: settings.value(INFERS_KEYS) == Some(true),
         }
     }
 
@@ -101,27 +121,28 @@ impl ReadOptions {
             _ => Err(invalid("one punctuation mark, or '' for none")),
         };
         match (name.to_lowercase().as_str(), self.format) {
-            (_, Format::Parquet) => {
-                return Err(Error::statement(format!(
-                    "Parquet files take no option {name}. Leave it out"
-                )));
-            }
+            ("mergeschema", Format::Parquet | Format::Orc) => self.merges = flag()?,
             ("schema" | "schemahints", _) => match parse_type(value, &self.zone)? {
                 DataType::Struct(fields) => self.schema = fields,
                 _ => return Err(invalid("names and types, such as 'id BIGINT, day DATE'")),
             },
-            ("encoding" | "charset", _) => {
+            ("encoding" | "charset", Format::Csv | Format::Json) => {
                 self.encoding = Some(
                     Encoding::for_label_no_replacement(value.as_bytes())
                         .ok_or_else(|| invalid("one such as 'windows-1250'"))?,
                 );
             }
             // Line breaks inside a value are always understood.
-            ("multiline", _) => _ = flag()?,
+            ("multiline", Format::Csv | Format::Json) => _ = flag()?,
             ("sep" | "delimiter", Format::Csv) if value.contains(['\n', '\r']) => {
                 return Err(invalid("a separator such as ';'"));
             }
-            ("sep" | "delimiter", Format::Csv) => self.separator = Some(value.to_owned()),
+            ("sep" | "delimiter", Format::Textfile) if value.len() != 1 => {
+                return Err(invalid("one character"));
+            }
+            ("sep" | "delimiter", Format::Csv | Format::Textfile) => {
+                self.separator = Some(value.to_owned())
+            }
             ("header", Format::Csv) => self.header = Some(flag()?),
             ("skiprows", Format::Csv) => {
                 self.skip_rows = Some(value.parse().map_err(|_| invalid("a number of lines"))?)
@@ -131,7 +152,9 @@ impl ReadOptions {
             }
             ("quote", Format::Csv) => self.quote = character()?,
             ("escape", Format::Csv) => self.escape = character()?,
-            ("nullvalue", Format::Csv) => self.null_value = Some(value.to_owned()),
+            ("nullvalue", Format::Csv | Format::Textfile) => {
+                self.null_value = Some(value.to_owned())
+            }
             ("decimal", Format::Csv) if value == "." || value == "," => {
                 self.decimal_comma = Some(value == ",")
             }
@@ -162,6 +185,39 @@ impl ReadOptions {
             }
         }
         Ok(())
+    }
+
+    pub(crate) fn hints(&self) -> Result<Hints> {
+        let declared = self.schema.iter().map(|field| Column::declared(field, &self.zone));
+        let (declared, time_zone) = (declared.collect::<Result<_, _>>()?, self.zone.to_string());
+        Ok(Hints { time_zone, declared, merges: self.merges, infers_keys: self.infers_keys })
+    }
+
+    /// For a format that has an index.
+    pub(crate) fn file_format(&self) -> Result<FileFormat> {
+        Ok(match self.format {
+            Format::Orc => FileFormat::Orc { time_zone: self.zone.clone() },
+            Format::Textfile if self.schema.is_empty() => {
+                return Err(Error::statement(
+                    "Hive's text files do not name their columns. Give the option schema",
+                ));
+            }
+            Format::Textfile => {
+                let separator = self
+                    .separator
+                    .as_ref()
+                    .and_then(|own| own.bytes().next())
+                    .map(|code| code.to_string());
+                let given = [
+                    ("field.delim", separator),
+                    ("serialization.null.format", self.null_value.clone()),
+                ];
+                let given =
+                    given.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?)));
+                FileFormat::Text(Arc::new(Delimited::new(&given.collect())?))
+            }
+            _ => FileFormat::Parquet,
+        })
     }
 
     pub(super) fn declared(&self, name: &str) -> Option<DataType> {

@@ -3,8 +3,9 @@
 use std::fmt::Debug;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
-use arrow::datatypes::{Fields, Schema, SchemaRef};
+use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, UInt32Array};
+use arrow::compute::take;
+use arrow::datatypes::{Field, Fields, Schema, SchemaRef};
 use async_trait::async_trait;
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
@@ -33,32 +34,74 @@ pub(super) trait Reader: Debug + Send + Sync + 'static {
     async fn read(self: Arc<Self>, file: TextFile, columns: Vec<usize>) -> Result<Runs>;
 }
 
+/// The partition columns of some files, with a row of values for each file.
+#[derive(Clone, Debug)]
+pub(super) struct Keys {
+    pub(super) names: Vec<String>,
+    pub(super) values: RecordBatch,
+}
+
+/// Where a column's values come from.
+#[derive(Clone, Debug)]
+enum Source {
+    Field(usize),
+    /// A value for each file.
+    Key(ArrayRef),
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Files {
-    files: Vec<TextFile>,
+    /// Each with its number.
+    files: Vec<(usize, TextFile)>,
     reader: Arc<dyn Reader>,
-    columns: Vec<usize>,
+    columns: Vec<Source>,
     schema: SchemaRef,
 }
 
 impl Files {
-    pub(super) fn new(files: Vec<TextFile>, reader: impl Reader) -> Self {
-        let folded = reader
+    /// A key takes the place of a field with its name.
+    pub(super) fn new(files: Vec<TextFile>, reader: impl Reader, keys: Option<Keys>) -> Self {
+        let is_key = |name: &str| {
+            keys.as_ref()
+                .is_some_and(|own| own.values.column_by_name(&name.to_lowercase()).is_some())
+        };
+        let own = reader.fields().iter().enumerate().filter(|(_, field)| !is_key(field.name()));
+        let own = own.map(|(n, field)| (field.as_ref().clone(), Source::Field(n)));
+        let keyed = keys.iter().flat_map(|keys| keys.names.iter().zip(keys.values.columns()));
+        let keyed = keyed.map(|(name, values)| {
+            (Field::new(name, values.data_type().clone(), true), Source::Key(values.clone()))
+        });
+        let (fields, columns): (Vec<_>, _) = own.chain(keyed).unzip();
+        let (files, schema) =
+            (files.into_iter().enumerate().collect(), Arc::new(Schema::new(fields)));
+        Self { files, columns, reader: Arc::new(reader), schema }
+    }
+
+    pub(super) fn relation(self, name: String) -> Result<Relation> {
+        let names = self.schema.fields().iter().map(|field| field.name().clone()).collect();
+        let folded = self
+            .schema
             .fields()
             .iter()
             .map(|field| field.as_ref().clone().with_name(field.name().to_lowercase()));
         let schema = Arc::new(Schema::new(Vec::from_iter(folded)));
-        Self {
-            files,
-            columns: (0..schema.fields().len()).collect(),
-            reader: Arc::new(reader),
-            schema,
-        }
+        Relation::scan(name, Self { schema, ..self }, names)
     }
 
-    pub(super) fn relation(self, name: String) -> Result<Relation> {
-        let names = self.reader.fields().iter().map(|field| field.name().clone()).collect();
-        Relation::scan(name, self, names)
+    fn batch(&self, file: usize, (fields, rows): (Vec<ArrayRef>, usize)) -> Result<RecordBatch> {
+        let mut fields = fields.into_iter();
+        let columns = self.columns.iter().filter_map(|source| match source {
+            Source::Field(_) => fields.next().map(Ok),
+            Source::Key(values) => {
+                Some(take(values, &UInt32Array::from_value(file as u32, rows), None))
+            }
+        });
+        let options = RecordBatchOptions::new().with_row_count(Some(rows));
+        Ok(RecordBatch::try_new_with_options(
+            self.schema.clone(),
+            columns.collect::<Result<_, _>>()?,
+            &options,
+        )?)
     }
 }
 
@@ -79,8 +122,9 @@ impl TableProvider for Files {
         _: &[Expr],
         limit: Option<usize>,
     ) -> datafusion::common::Result<Arc<dyn ExecutionPlan>> {
-        let columns = projection.unwrap_or(&self.columns);
-        let schema = Arc::new(self.schema.project(columns)?);
+        let chosen = projection.cloned().unwrap_or_else(|| (0..self.columns.len()).collect());
+        let schema = Arc::new(self.schema.project(&chosen)?);
+        let columns = Vec::from_iter(chosen.iter().map(|&n| self.columns[n].clone()));
         let shares = self.files.chunks(self.files.len().div_ceil(threads()).max(1)).map(|files| {
             let (files, reader) = (files.to_vec(), self.reader.clone());
             Arc::new(Self { files, reader, columns: columns.clone(), schema: schema.clone() })
@@ -103,13 +147,18 @@ impl PartitionStream for Files {
     }
 
     fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
-        let Self { files, reader, columns, schema } = self.clone();
-        let runs = stream::iter(files).then(move |file| reader.clone().read(file, columns.clone()));
-        let batches = runs.map_ok(stream::iter).try_flatten().map(move |run| {
-            let (columns, rows) = run?;
-            let options = RecordBatchOptions::new().with_row_count(Some(rows));
-            Ok::<_, Error>(RecordBatch::try_new_with_options(schema.clone(), columns, &options)?)
-        });
+        let fields = Vec::from_iter(self.columns.iter().filter_map(|source| match source {
+            Source::Field(field) => Some(*field),
+            Source::Key(_) => None,
+        }));
+        let own = Arc::new(self.clone());
+        let read = move |(number, file)| {
+            let (own, runs) = (own.clone(), own.reader.clone().read(file, fields.clone()));
+            async move {
+                Ok::<_, Error>(stream::iter(runs.await?).map(move |run| own.batch(number, run?)))
+            }
+        };
+        let batches = stream::iter(self.files.clone()).then(read).try_flatten();
         Box::pin(RecordBatchStreamAdapter::new(self.schema.clone(), batches.err_into()))
     }
 }

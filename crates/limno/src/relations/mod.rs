@@ -3,6 +3,7 @@
 mod changes;
 mod files;
 mod history;
+mod listed_partitions;
 mod partition_predicate;
 mod partitions;
 
@@ -27,6 +28,7 @@ use datafusion::physical_plan::ExecutionPlan;
 pub(crate) use self::changes::table_changes;
 pub(crate) use self::files::files;
 pub(crate) use self::history::history;
+pub(crate) use self::listed_partitions::listed_partitions;
 pub(crate) use self::partitions::partitions;
 use crate::catalog::Table;
 use crate::error::{Error, Result};

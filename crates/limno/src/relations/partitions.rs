@@ -2,16 +2,17 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, BooleanArray, Int64Array, RecordBatch};
 use arrow::compute::{concat, filter_record_batch};
-use arrow::datatypes::{DataType, Field, Int64Type, Schema};
+use arrow::datatypes::{DataType, Field, FieldRef, Int64Type, Schema};
 use async_trait::async_trait;
-use limno_index::{Combine, FileBatch, Groups, Rollup, collect, is_valid};
+use datafusion::physical_expr::expressions::Column;
+use limno_index::{Combine, Coverage, FileBatch, Groups, Rollup, collect, is_valid};
 
 use super::files::{count_rows, passing};
 use super::partition_predicate::predicates;
 use super::{Listing, Wanted, key_fields, listed, own_field, timestamp_type, timestamps};
 use crate::catalog::{Access, Reason, Table};
 use crate::error::{Error, Result};
-use crate::scan::Selection;
+use crate::scan::{Selection, formula};
 use crate::sql::Relation;
 
 /// The columns after the keys.
@@ -56,7 +57,7 @@ impl Listing for Partitions {
         wanted: &Wanted<'_>,
     ) -> Result<Vec<(Vec<ArrayRef>, usize)>> {
         let key_count = table.schema().partition_columns.len();
-        let (summary, uncounted) = summarize(table, wanted).await?;
+        let (summary, uncounted) = summarize(table, wanted, self.latest).await?;
         let mut census = Census::new(table, &summary, uncounted)?;
         let files: i64 =
             summary.column(key_count + FILES).as_primitive::<Int64Type>().values().iter().sum();
@@ -95,7 +96,11 @@ impl Listing for Partitions {
 
 /// A row for each partition that may have rows and passes the filters, and the files whose rows the
 /// index cannot count.
-async fn summarize(table: &Arc<Table>, wanted: &Wanted<'_>) -> Result<(RecordBatch, FileBatch)> {
+async fn summarize(
+    table: &Arc<Table>,
+    wanted: &Wanted<'_>,
+    latest: bool,
+) -> Result<(RecordBatch, FileBatch)> {
     let selection = Selection::new(
         wanted.state,
         table.clone(),
@@ -103,6 +108,16 @@ async fn summarize(table: &Arc<Table>, wanted: &Wanted<'_>) -> Result<(RecordBat
         wanted.filters,
     )?;
     let keys = selection.partition_schema();
+    let (mut request, count) = (selection.request.clone(), keys.fields().len());
+    if wanted.columns.iter().all(|&column| column < count || column == count + PREDICATE) {
+        let key = |(n, own): (usize, &FieldRef)| formula(Arc::new(Column::new(own.name(), n)));
+        let groups = keys.fields().iter().enumerate().map(key).collect();
+        request.coverage = if latest {
+            Coverage::Latest
+        } else {
+            Coverage::Extremes { groups, extremes: Vec::new() }
+        };
+    }
     let totals = (0..4).map(|n| Arc::new(Field::new(format!("\0{n}"), DataType::Int64, true)));
     let schema = Schema::new(keys.fields().iter().cloned().chain(totals).collect::<Vec<_>>());
     let rollup = Arc::new(Rollup::new(
@@ -122,10 +137,8 @@ async fn summarize(table: &Arc<Table>, wanted: &Wanted<'_>) -> Result<(RecordBat
         shared.push(files.partition_values.columns().iter().cloned().chain(totals).collect())?;
         files.keep(&!&is_valid(&files.live_rows))
     };
-    let uncounted = FileBatch::concat(
-        &keys,
-        &collect(table.index.as_ref(), &selection.request, add, |_| false).await?,
-    )?;
+    let uncounted =
+        FileBatch::concat(&keys, &collect(table.index.as_ref(), &request, add, |_| false).await?)?;
     let summary = rollup.finish()?;
     let chosen = passing(wanted, &summary.project(&Vec::from_iter(0..keys.fields().len()))?)?;
     Ok((filter_record_batch(&summary, &BooleanArray::new(chosen, None))?, uncounted))

@@ -66,16 +66,26 @@ impl ScanExec {
     /// Fails now if a file that is certain to be read is missing, before any row is given out.
     pub(crate) async fn check_files(&self) -> crate::error::Result<()> {
         let table = &self.scan.selection.table;
-        for row in (0..self.files.len()).filter(|_| !self.limited) {
-            let file = table.index.root().resolve(self.files.paths.value(row))?;
+        // Files that were found by listing have just been seen.
+        if self.limited || table.hive.is_some() {
+            return Ok(());
+        }
+        let root = table.index.root();
+        let check = |row| async move {
+            let file = root.resolve(self.files.paths.value(row))?;
             table.storage.require(&file, FileKind::Data).await?;
             if let Some(vector) = self.files.deletion_vector(row)
-                && let Some(location) = vector.location(table.index.root(), &file)?
+                && let Some(location) = vector.location(root, &file)?
             {
                 table.storage.require(&location, FileKind::DeletionVector).await?;
             }
-        }
-        Ok(())
+            Ok(())
+        };
+        futures::stream::iter(0..self.files.len())
+            .map(check)
+            .buffered(root.concurrency())
+            .try_collect()
+            .await
     }
 }
 
@@ -111,13 +121,7 @@ impl ExecutionPlan for ScanExec {
         let files = self.files.live_rows.iter().zip(self.files.sizes.values());
         let mut rows: f64 =
             files.map(|(rows, size)| rows.unwrap_or(size / ASSUMED_ROW_BYTES) as f64).sum();
-        if !self
-            .scan
-            .selection
-            .filters
-            .iter()
-            .all(|f| super::partition_only(&self.scan.selection.table, f))
-        {
+        if !self.scan.selection.is_by_partition() {
             rows *= FILTER_SELECTIVITY;
         }
         if args.partition().is_some() {

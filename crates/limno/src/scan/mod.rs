@@ -3,6 +3,7 @@
 mod exec;
 mod file_scan;
 mod mask;
+mod on_partitions;
 mod pieces;
 mod pieces_exec;
 mod predicate;
@@ -13,6 +14,7 @@ mod shares;
 pub(crate) use exec::{ScanExec, leaf_properties};
 pub(crate) use file_scan::{Batches, FileScan};
 pub(crate) use mask::Mask;
+pub(crate) use on_partitions::formula;
 pub(crate) use pieces::{Fill, Piece, Pieces, Positions};
 pub(crate) use predicate::{keeps_order, partition_only, stats_column};
 pub(crate) use provider::{TableRows, can_evaluate, files_to_read, scanned_table};

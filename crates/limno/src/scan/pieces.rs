@@ -117,8 +117,7 @@ impl Pieces {
         let own = self.clone();
         let groups = async move {
             let (table, file) = (&own.table, &own.pieces[piece].file);
-            let reader =
-                DataReader::open(&table.storage, table.index.root(), own.schema.clone(), file);
+            let reader = table.open_as(own.schema.clone(), file);
             let reader = Arc::new(reader.await?);
             let may_match = row_group_outcomes(&own.pruning, &reader)?.may_be_true;
             let mut groups = reader.row_groups().to_vec();

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, RecordBatch};
-use arrow::buffer::BooleanBuffer;
+use arrow::array::ArrayRef;
 use arrow::compute::{cast, sort};
 use arrow::datatypes::DataType;
 use datafusion::catalog::Session;
@@ -11,12 +10,10 @@ use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::logical_expr::expr::InList;
 use datafusion::logical_expr::utils::{split_binary, split_conjunction};
 use datafusion::logical_expr::{Between, BinaryExpr, Expr, ExprSchemable, Like, Operator};
-use datafusion::physical_plan::PhysicalExpr;
-use limno_index::{
-    ColumnPath, Comparison, Outcomes, PartitionCondition, Predicate, StatsColumn, prefix_successor,
-};
+use limno_index::{ColumnPath, Comparison, Predicate, StatsColumn, prefix_successor};
 
-use super::{compile, evaluate};
+use super::compile;
+use super::on_partitions::Evaluated;
 use crate::catalog::Table;
 use crate::error::Result;
 use crate::functions::in_resolved_keys;
@@ -104,9 +101,16 @@ impl Translator<'_> {
     }
 
     fn translate(&mut self, expr: &Expr) -> Result<Predicate> {
-        if partition_only(self.table, expr) {
+        // In parts, it can rule out a folder by the keys that are known at its level.
+        let prunes_in_parts = self.table.hive.is_some()
+            && matches!(
+                expr,
+                Expr::BinaryExpr(BinaryExpr { op: Operator::And | Operator::Or, .. })
+            )
+            && expr.column_refs().len() > 1;
+        if partition_only(self.table, expr) && !prunes_in_parts {
             let condition = compile(self.state, expr.clone(), self.partition_schema)?;
-            return Ok(Predicate::Partition(Arc::new(Evaluated(condition))));
+            return Ok(Predicate::Partition(Arc::new(Evaluated::new(condition))));
         }
         let is_true = |inner| Predicate::IsTrue(Box::new(inner));
         Ok(match expr {
@@ -262,30 +266,4 @@ impl Translator<'_> {
 
 fn not(predicate: Predicate) -> Predicate {
     Predicate::Not(Box::new(predicate))
-}
-
-#[derive(Debug)]
-struct Evaluated(Arc<dyn PhysicalExpr>);
-
-impl PartitionCondition for Evaluated {
-    /// A value on which the condition fails may belong to a file with no live row. So that file is
-    /// left undecided, and the failure comes only if a row of it is read.
-    fn outcomes(&self, values: &RecordBatch) -> Outcomes {
-        let rows = values.num_rows();
-        match &evaluate(&self.0, values) {
-            Ok(result) if let Some(truth) = result.as_boolean_opt() => Outcomes::exactly(truth),
-            Err(_) if rows > 1 => {
-                let halves = [values.slice(0, rows / 2), values.slice(rows / 2, rows - rows / 2)];
-                let halves = halves.map(|half| self.outcomes(&half));
-                let join =
-                    |bits: fn(&Outcomes) -> &BooleanBuffer| halves.iter().flat_map(bits).collect();
-                Outcomes {
-                    may_be_true: join(|half| &half.may_be_true),
-                    may_be_false: join(|half| &half.may_be_false),
-                    may_be_null: join(|half| &half.may_be_null),
-                }
-            }
-            _ => Outcomes::unknown(rows),
-        }
-    }
 }

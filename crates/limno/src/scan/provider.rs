@@ -9,7 +9,7 @@ use datafusion::common::tree_node::TreeNode;
 use datafusion::datasource::source_as_provider;
 use datafusion::logical_expr::{Expr, LogicalPlan, TableProviderFilterPushDown, TableType};
 use datafusion::physical_plan::ExecutionPlan;
-use limno_index::{FileBatch, collect};
+use limno_index::{Coverage, FileBatch, collect};
 
 use super::{FileScan, ScanExec, Selection};
 use crate::catalog::{Access, Reason, Table};
@@ -100,6 +100,9 @@ async fn matching_files(selection: &Selection, limit: Option<usize>) -> Result<F
     if !table.prunes || !table.index.has_logged_statistics() {
         request.row_counts = false;
         request.stats.clear();
+    }
+    if let Some(rows) = limit.filter(|_| table.prunes && selection.is_by_partition()) {
+        request.coverage = Coverage::Rows(rows as u64);
     }
     let (owned, needed) = (selection.clone(), limit.unwrap_or(usize::MAX));
     // Each batch's candidates, and how many rows of each are certain to match.

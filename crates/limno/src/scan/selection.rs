@@ -60,6 +60,7 @@ impl Selection {
             row_counts: true,
             stats: translator.stats,
             predicate,
+            ..IndexRequest::default()
         };
         Ok(Self { table, columns, filters: filters.to_vec(), filter_columns, request })
     }
@@ -78,6 +79,11 @@ impl Selection {
             .flat_map(Expr::column_refs)
             .filter_map(|column| table.column(column.name()));
         used.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+    }
+
+    /// Whether the filters are decided by partition values alone.
+    pub(crate) fn is_by_partition(&self) -> bool {
+        self.filters.iter().all(|filter| super::partition_only(&self.table, filter))
     }
 
     pub(crate) fn partition_schema(&self) -> SchemaRef {

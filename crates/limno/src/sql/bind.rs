@@ -18,6 +18,8 @@ use crate::error::{Error, Result};
 
 /// `partitions(t)`, stopping at the highest partition that passes the filter.
 pub(crate) const LATEST_PARTITION: &str = "latest partition";
+/// Like it, for the partitions that a catalog lists.
+pub(crate) const LISTED_PARTITIONS: &str = "listed partitions";
 
 /// No name that a user can type starts with this.
 const PLACEHOLDER: char = '\0';

@@ -29,7 +29,7 @@ mod tokens;
 mod types;
 mod write;
 
-pub(crate) use bind::{LATEST_PARTITION, TableName};
+pub(crate) use bind::{LATEST_PARTITION, LISTED_PARTITIONS, TableName};
 pub(crate) use build::{
     and, binary, bound, call, column, number, select_all, select_from, select_value, string, table,
     table_function,
@@ -49,5 +49,5 @@ pub(crate) use types::{
 };
 pub(crate) use write::{
     Action, Alteration, Apply, Assignment, Clause, ColumnChange, Condition, Effect, FieldName,
-    Insert, Merge, NewColumn, NewTable, Place, Properties, Write,
+    Insert, Merge, NewColumn, NewTable, PartitionChange, Place, Properties, Write,
 };

@@ -116,10 +116,8 @@ impl Context {
                 planned.map_err(|error| error.in_view(&view.name, name.name.span()))
             }
             Named::Path { format, path } if is_text(&format) && name.version.is_none() => {
-                let options = ReadOptions::new(
-                    Format::named(&format).unwrap_or(Format::Csv),
-                    &self.settings.time_zone,
-                );
+                let options =
+                    ReadOptions::new(Format::named(&format).unwrap_or(Format::Csv), &self.settings);
                 self.tables.files(&path, &options, scope.destination.as_deref()).await
             }
             _ => {

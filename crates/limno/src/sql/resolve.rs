@@ -5,16 +5,17 @@ use std::sync::Arc;
 
 use datafusion::common::ScalarValue;
 use datafusion::sql::sqlparser::ast::{
-    DataType, Expr, ObjectName, Spanned, TableVersion, TimezoneInfo,
+    DataType, Expr, ObjectName, Spanned, TableFactor, TableVersion, TimezoneInfo,
 };
 use limno_storage::Location;
 
-use super::build::cast;
+use super::build::{cast, select_all};
 use super::{Relation, TableName};
-use crate::catalog::{AsOf, Entry, FullName, Home, Table, View, Views, by_path};
+use crate::catalog::{AsOf, Entry, FullName, Home, StoredHive, Table, View, Views, by_path};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::files::Destination;
+use crate::scan::scanned_table;
 
 /// Spark's limit on views within views.
 pub(super) const DEEPEST_VIEW: usize = 100;
@@ -38,6 +39,7 @@ pub(crate) enum Named {
     View(Arc<View>),
     Path { format: String, path: String },
     Table(FullName, Location),
+    Hive(FullName, StoredHive),
 }
 
 impl Scope {
@@ -70,6 +72,16 @@ fn refused(what: &str) -> Error {
     Error::statement(format!("a view in the catalog cannot use {what}. Make a TEMPORARY view"))
 }
 
+/// Whether a view is `SELECT * FROM read_files(…)` and nothing more.
+fn is_all_files(view: &View) -> bool {
+    let from = view.query.body.as_select().and_then(|select| select.from.first());
+    from.is_some_and(|from| {
+        matches!(&from.relation, TableFactor::Table { name, args: Some(_), .. } if name.to_string().eq_ignore_ascii_case("read_files"))
+            && view.columns.is_empty()
+            && view.query == select_all(from.relation.clone(), None)
+    })
+}
+
 /// Whether files of a format are read as text, and so have no index.
 pub(crate) fn is_text(format: &str) -> bool {
     matches!(format, "csv" | "json")
@@ -93,9 +105,8 @@ impl Context {
         let full = FullName::of(name, home.map_or(&self.names.database, |home| &home.database))?;
         match self.tables.entry(&self.names.catalog, &full)? {
             Some(Entry::View(view)) => Ok(Named::View(Arc::new(View::stored(&full, &view)?))),
-            Some(Entry::Table(table)) => {
-                Ok(Named::Table(full, self.names.catalog.location(&table.location)?))
-            }
+            Some(Entry::Table(table)) => Ok(Named::Table(full, table.root()?)),
+            Some(Entry::Hive(table)) => Ok(Named::Hive(full, table)),
             None if temporary.is_some() && scope.is_stored() => {
                 Err(refused("a temporary view").at(name.span()))
             }
@@ -112,6 +123,13 @@ impl Context {
         let (mut name, mut scope) = (name.clone(), scope.clone());
         for _ in 0..DEEPEST_VIEW {
             let (format, path) = match self.resolve(&name.name, &scope)? {
+                Named::View(view) if name.version.is_none() && is_all_files(&view) => {
+                    let mut plan = &self.plan_view(&view, &scope).await?.plan;
+                    while let [only] = plan.inputs()[..] {
+                        plan = only;
+                    }
+                    return Ok(scanned_table(plan));
+                }
                 Named::View(view) => {
                     let whole = TableName::selected_whole_by(&view.query);
                     let Some(inner) = whole.filter(|_| view.columns.is_empty()) else { break };
@@ -129,6 +147,10 @@ impl Context {
                 Named::Path { format, .. } if is_text(&format) => break,
                 Named::Path { format, path } => (format, path),
                 Named::Table(_, location) => ("delta".to_owned(), location.to_string()),
+                Named::Hive(full, stored) => {
+                    let as_of = self.as_of(name.version.as_ref()).await?;
+                    return self.tables.hive(&self.names.catalog, full, stored, as_of).map(Some);
+                }
             };
             let as_of = self.as_of(name.version.as_ref()).await?;
             return self.tables.by_path(&format, &path, as_of).await.map(Some);
@@ -148,8 +170,8 @@ impl Context {
     ) -> Result<Arc<Table>> {
         self.find_table(name, scope).await?.ok_or_else(|| {
             let message = format!(
-                "{needed_by} needs a Delta table or a temporary view of all of one, \
-                 and {} is neither",
+                "{needed_by} needs a Delta table, a Hive table or a temporary view of all of \
+                 one, and {} is none of these",
                 name.name
             );
             Error::statement(message).at(name.name.span())

@@ -6,7 +6,7 @@ use datafusion::common::ScalarValue;
 use datafusion::sql::sqlparser::ast::{DataType, Expr, Ident, Spanned};
 
 use super::build::{call, cast};
-use super::{LATEST_PARTITION, Relation, Scope, TableName};
+use super::{LATEST_PARTITION, LISTED_PARTITIONS, Relation, Scope, TableName};
 use crate::catalog::{AsOf, Table};
 use crate::context::Context;
 use crate::error::{Error, Result};
@@ -39,6 +39,7 @@ impl Context {
             "history" => relations::history,
             "partitions" => |table, zone| relations::partitions(table, zone, false),
             LATEST_PARTITION => |table, zone| relations::partitions(table, zone, true),
+            LISTED_PARTITIONS => |table, _| relations::listed_partitions(table),
             _ => {
                 return Err(Error::statement(format!(
                     "the table function `{name}` is unknown. \
@@ -88,7 +89,7 @@ impl Context {
             Some(format) => format,
             None => files::format_within(&self.tables.storage, &path).await?,
         };
-        let mut options = ReadOptions::new(format, &self.settings.time_zone);
+        let mut options = ReadOptions::new(format, &self.settings);
         for (name, value) in given {
             options.set(&name.value, &value).map_err(|error| error.at(name.span))?;
         }

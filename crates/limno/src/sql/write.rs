@@ -1,4 +1,4 @@
-//! The syntax of the statements that write to a Delta table.
+//! The syntax of the statements that write to a table.
 
 use datafusion::sql::sqlparser::ast::{
     Expr, Ident, ObjectName, Query, SetExpr, TableFactor, TableVersion, With,
@@ -7,6 +7,7 @@ use limno_delta::Field;
 
 use super::build::query;
 use super::{Creation, PartitionSpec, TableName};
+use crate::catalog::Layout;
 
 #[derive(Debug)]
 pub(crate) struct Write {
@@ -31,6 +32,28 @@ pub(crate) enum Action {
     Optimize(Option<Condition>),
     Vacuum { retained_hours: Option<f64>, dry_run: bool },
     Restore(TableVersion),
+    Partitions(PartitionChange),
+    Convert { partitioning: Vec<Field>, has_statistics: bool },
+}
+
+/// What only a Hive table's partitions can undergo.
+#[derive(Debug)]
+pub(crate) enum PartitionChange {
+    /// Each with its LOCATION.
+    Add {
+        partitions: Vec<(PartitionSpec, Option<String>)>,
+        if_not_exists: bool,
+    },
+    Drop {
+        partitions: Vec<PartitionSpec>,
+        if_exists: bool,
+    },
+    Rename(PartitionSpec, PartitionSpec),
+    Truncate(PartitionSpec),
+    Repair {
+        adds: bool,
+        drops: bool,
+    },
 }
 
 /// An expression with its text, which the log keeps.
@@ -54,6 +77,10 @@ pub(crate) struct NewTable {
     pub(crate) comment: Option<String>,
     pub(crate) properties: Properties,
     pub(crate) query: Option<Box<Query>>,
+    /// `None` for a Delta table.
+    pub(crate) layout: Option<Layout>,
+    /// Whether it has USING, and not Hive's own clauses.
+    pub(crate) is_data_source: bool,
 }
 
 #[derive(Debug)]
@@ -147,6 +174,23 @@ pub(crate) enum Effect {
     Columns(Vec<Assignment>),
 }
 
+impl NewTable {
+    pub(crate) fn new(creation: Creation) -> Self {
+        Self {
+            creation,
+            columns: Vec::new(),
+            partitioning: Vec::new(),
+            clustering: Vec::new(),
+            location: None,
+            comment: None,
+            properties: Vec::new(),
+            query: None,
+            layout: None,
+            is_data_source: false,
+        }
+    }
+}
+
 impl Action {
     /// Whether it is one that an application's id and version make idempotent.
     pub(crate) fn changes_rows(&self) -> bool {
@@ -161,7 +205,9 @@ impl Action {
             | Self::Apply(_)
             | Self::Optimize(_)
             | Self::Vacuum { .. }
-            | Self::Restore(_) => false,
+            | Self::Restore(_)
+            | Self::Partitions(_)
+            | Self::Convert { .. } => false,
         }
     }
 }

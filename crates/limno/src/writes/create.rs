@@ -1,22 +1,20 @@
 //! CREATE TABLE and REPLACE TABLE, with or without a query.
 
-use std::path::Path;
-
 use datafusion::sql::sqlparser::ast::{ObjectName, Spanned};
-use futures::FutureExt;
 use limno_delta::{Field, Metadata, OldFiles, Snapshot, Transaction};
-use limno_storage::{ErrorKind, Location, Storage};
+use limno_storage::{Location, Storage};
 use serde_json::json;
 
 use super::adopt::check_agreement;
 use super::alter::set_properties;
 use super::apply::Changes;
+use super::claim::{Claim, register};
 use super::columns::{clustering, storable};
 use super::insert::{append, rows_from, write_metrics};
 use super::shape::{Fields, Shape, Value};
 use super::target::Target;
-use super::{Gate, Job};
-use crate::catalog::{Catalog, Entry, FullName, Kind, StoredTable, by_path, not_found};
+use super::{Gate, Job, hive};
+use crate::catalog::{DEFAULT_DATABASE, Entry, FullName, Kind, StoredTable, by_path, not_found};
 use crate::commands::already_exists;
 use crate::context::Context;
 use crate::error::{Error, Result};
@@ -33,18 +31,6 @@ struct Creating<'a> {
     changes: Option<&'a Changes<'a>>,
 }
 
-/// A new managed table's folder, which is deleted unless the catalog takes the table.
-struct Claim {
-    storage: Storage,
-    folder: Option<Location>,
-}
-
-impl Drop for Claim {
-    fn drop(&mut self) {
-        self.folder.iter().for_each(|folder| _ = self.storage.delete_tree(folder).now_or_never());
-    }
-}
-
 pub(super) async fn run(
     context: &Context,
     write: &Write,
@@ -59,6 +45,11 @@ pub(super) async fn run(
         ));
     }
     if let Some((format, path)) = by_path(name) {
+        if format == "delta" && table.layout.is_some() {
+            return Err(Error::statement(
+                "only a Delta table can go by its path. Give it a name and a LOCATION",
+            ));
+        }
         if format != "delta" {
             return Err(Error::unsupported(format!("writing the {format} format")).at(name.span()));
         }
@@ -66,19 +57,25 @@ pub(super) async fn run(
         return own.at(&root, Snapshot::exists(&context.tables.storage, &root).await?, name).await;
     }
     let (catalog, full) = (&context.names.catalog, FullName::new(name, &context.names.database)?);
-    let (database, entry) =
-        catalog.read(|all| Ok((all.database(&full.database)?, all.entry(&full)?)))?;
-    match (entry, &table.location) {
+    catalog.database(&full.database)?;
+    match (catalog.entry(&full)?, &table.location) {
         (Some(_), _) if table.creation == Creation::IfNotExists => Ok(()),
         (Some(Entry::View(_)), _) => {
             Err(Error::statement(format!("{full} is a view. Drop it, or choose another name")))
         }
-        (Some(Entry::Table(stored)), _) => {
-            own.at(&catalog.location(&stored.location)?, true, name).await
+        (Some(Entry::Table(stored)), _) if table.layout.is_none() => {
+            own.at(&stored.root()?, true, name).await
+        }
+        (Some(_), _) => Err(Error::statement(format!(
+            "the table {full} already exists, and only a Delta table can replace another. Drop it, \
+             or choose another name"
+        ))),
+        (None, _) if table.layout.is_some() => {
+            hive::create(context, write, gate, table, &full).await
         }
         (None, _) if table.creation == Creation::Replace => Err(not_found(name)),
         (None, Some(location)) => own.external(&full, &Location::parse(location)?).await,
-        (None, None) => own.managed(&full, &Catalog::folder(&full.database, &database)).await,
+        (None, None) => own.managed(&full).await,
     }
 }
 
@@ -104,13 +101,7 @@ impl Creating<'_> {
 
     async fn external(&self, full: &FullName, root: &Location) -> Result<()> {
         let NewTable { creation, query, columns, .. } = self.table;
-        if self.context.names.catalog.location("")?.canonical().is_within(&root.canonical()) {
-            let message = format!(
-                "the warehouse is in {root}, where VACUUM would delete it. Choose another \
-                 LOCATION or --warehouse"
-            );
-            return Err(Error::statement(message));
-        }
+        check_outside_warehouse(self.context, root)?;
         let replaces = *creation == Creation::OrReplace && (query.is_some() || !columns.is_empty());
         if replaces || !Snapshot::exists(&self.context.tables.storage, root).await? {
             self.write(root, self.definition().await?, false).await?;
@@ -126,57 +117,19 @@ impl Creating<'_> {
         self.register(full, StoredTable { location: root.to_string(), managed: false })
     }
 
-    async fn managed(&self, full: &FullName, folder: &Path) -> Result<()> {
-        let (definition, storage) = (self.definition().await?, &self.context.tables.storage);
-        // A renamed table, or a crash, may have left the plain name in use.
-        for number in 1_u64.. {
-            let suffix = if number == 1 { String::new() } else { format!("-{number}") };
-            let location =
-                folder.join(format!("{}{suffix}", full.name)).to_string_lossy().into_owned();
-            let root = self.context.names.catalog.location(&location)?;
-            if storage.claim_folder(&root).await? {
-                let mut claim = Claim { storage: storage.clone(), folder: Some(root.clone()) };
-                self.write(&root, definition, true).await?;
-                self.register(full, StoredTable { location, managed: true })?;
-                claim.folder = None;
-                break;
-            }
-        }
-        Ok(())
+    async fn managed(&self, full: &FullName) -> Result<()> {
+        let (definition, claim) = (self.definition().await?, Claim::new(self.context, full).await?);
+        let table = StoredTable { location: claim.root.to_string(), managed: true };
+        let written = self.write(&claim.root, definition, true).await;
+        claim.end(written.and_then(|()| self.register(full, table))).await
     }
 
     fn register(&self, full: &FullName, table: StoredTable) -> Result<()> {
-        self.context.names.catalog.change(|records| match records.entry(full)? {
-            Some(_) => {
-                Err(Error::new(ErrorKind::Conflict, format!("{full} was created meanwhile")))
-            }
-            None => records.put(full, &Entry::Table(table)),
-        })
+        register(self.context, full, &Entry::Table(table), &[])
     }
 
     async fn definition(&self) -> Result<(Metadata, Option<Relation>)> {
-        let (mut columns, mut source) = (self.table.columns.clone(), None);
-        match (&self.table.query, columns.is_empty()) {
-            (Some(query), true) => {
-                let relation = source.insert(self.context.plan_query(query).await?);
-                let typed = self.context.analyze(relation.plan.clone())?;
-                for (name, field) in relation.names.iter().zip(typed.schema().fields()) {
-                    columns.push(Field::new(name, storable(name, field.data_type())?));
-                }
-            }
-            (Some(_), false) => {
-                return Err(Error::statement(
-                    "the query gives the table its columns. Leave out their definitions, and use \
-                     CAST and AS",
-                ));
-            }
-            (None, true) => {
-                return Err(Error::statement(
-                    "the table needs columns, a query, or the LOCATION of a Delta table",
-                ));
-            }
-            (None, false) => {}
-        }
+        let (columns, source) = columns_of(self.context, self.table).await?;
         let mut metadata = Metadata::new(columns, self.table.partitioning.clone())?;
         set_properties(&mut metadata, &self.table.properties)?;
         metadata.description = self.table.comment.clone().or(metadata.description);
@@ -278,4 +231,45 @@ async fn reserve(storage: &Storage, root: &Location) -> Result<()> {
     }
     storage.claim_folder(&root.join(LOG_FOLDER)).await?;
     Ok(())
+}
+
+/// The columns that a statement declares or its query gives, and that query.
+pub(super) async fn columns_of(
+    context: &Context,
+    table: &NewTable,
+) -> Result<(Vec<Field>, Option<Relation>)> {
+    let (mut columns, mut source) = (table.columns.clone(), None);
+    match (&table.query, columns.is_empty()) {
+        (Some(query), true) => {
+            let relation = source.insert(context.plan_query(query).await?);
+            let typed = context.analyze(relation.plan.clone())?;
+            for (name, field) in relation.names.iter().zip(typed.schema().fields()) {
+                columns.push(Field::new(name, storable(name, field.data_type())?));
+            }
+        }
+        (Some(_), false) => {
+            return Err(Error::statement(
+                "the query gives the table its columns. Leave out their definitions, and use \
+                     CAST and AS",
+            ));
+        }
+        (None, true) => {
+            return Err(Error::statement(
+                "the table needs columns, a query, or the LOCATION of a table that exists",
+            ));
+        }
+        (None, false) => {}
+    }
+    Ok((columns, source))
+}
+
+pub(super) fn check_outside_warehouse(context: &Context, root: &Location) -> Result<()> {
+    let warehouse = context.names.catalog.folder(DEFAULT_DATABASE);
+    match warehouse.is_ok_and(|own| own.canonical().is_within(&root.canonical())) {
+        true => Err(Error::statement(format!(
+            "the warehouse is in {root}, where VACUUM would delete it. Choose another LOCATION or \
+             --warehouse"
+        ))),
+        false => Ok(()),
+    }
 }

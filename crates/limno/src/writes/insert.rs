@@ -5,7 +5,7 @@ use std::sync::Arc;
 use datafusion::logical_expr::ident;
 use datafusion::sql::sqlparser::ast::{BinaryOperator, Expr, Ident, Query, SetExpr};
 use limno_delta::Tally;
-use limno_index::parse_partition_values;
+use limno_index::{Column, parse_partition_values};
 use serde_json::json;
 
 use super::Job;
@@ -26,16 +26,16 @@ use crate::output::Rows;
 use crate::rules::Limits;
 use crate::settings::OVERWRITE_MODE;
 use crate::sql::{
-    Insert, Relation, Scope, and, binary, bound, call, column, select_from, string, type_name,
-    type_sql,
+    Insert, PartitionSpec, Relation, Scope, and, binary, bound, call, column, select_from, string,
+    type_name, type_sql,
 };
 
 /// The columns to which a PARTITION clause gives values. `None` is NULL.
-type Fixed = Vec<(usize, Option<Expr>)>;
+pub(super) type Fixed = Vec<(usize, Option<Expr>)>;
 
 pub(super) async fn run(mut job: Job<'_>, table: Arc<Table>, insert: &Insert) -> Result<Rows> {
     job.transaction.check_new_rows()?;
-    let (mut shape, fixed) = (Shape::of(&job.transaction)?, fixed_keys(&table, insert)?);
+    let (mut shape, fixed) = (Shape::of(&job.transaction)?, fixed_keys(&table, &insert.spec)?);
     let replaces = insert.overwrite || insert.replace_where.is_some();
     if replaces {
         job.transaction.check_removable()?;
@@ -81,10 +81,11 @@ pub(super) async fn run(mut job: Job<'_>, table: Arc<Table>, insert: &Insert) ->
     let mut parameters = vec![("mode", mode.to_owned()), ("partitionBy", json!(names).to_string())];
     parameters.extend(insert.replace_where.as_ref().map(|own| ("predicate", own.text.clone())));
     job.commit("WRITE", parameters, metrics).await?;
-    Rows::numbers(
-        &[("num_affected_rows", Some(inserted)), ("num_inserted_rows", Some(inserted))],
-        true,
-    )
+    inserted_rows(inserted)
+}
+
+pub(super) fn inserted_rows(count: u64) -> Result<Rows> {
+    Rows::numbers(&[("num_affected_rows", Some(count)), ("num_inserted_rows", Some(count))], true)
 }
 
 /// Writes rows into finished files, and gives their number.
@@ -122,9 +123,9 @@ pub(super) async fn rows_from(
         .await
 }
 
-fn fixed_keys(table: &Table, insert: &Insert) -> Result<Fixed> {
+pub(super) fn fixed_keys(table: &Table, spec: &PartitionSpec) -> Result<Fixed> {
     let (mut named, mut fixed) = (Vec::new(), Vec::new());
-    for (key, value) in &insert.spec {
+    for (key, value) in spec {
         let position = partition_key(table, key)?;
         if named.contains(&position) {
             return Err(twice(key));
@@ -149,15 +150,19 @@ fn has_value(table: &Table, key: usize, value: &Option<Expr>) -> Expr {
     let own = &table.schema().columns[key];
     let name = Expr::Identifier(Ident::with_quote('`', &own.name));
     let Some(value) = value.clone() else { return Expr::IsNull(Box::new(name)) };
-    // The value as the new rows will have it.
-    let mut typed = call("cast as", [value, string(type_name(&own.data_type()))]);
-    if let Some(declared) = &own.declared_type {
-        typed = call("fit to", [typed, string(declared), string(&own.name)]);
-    }
-    binary(name, BinaryOperator::Spaceship, typed)
+    binary(name, BinaryOperator::Spaceship, typed_key(own, value))
 }
 
-async fn new_rows(
+/// A value from a PARTITION clause, as the new rows will have it.
+pub(super) fn typed_key(key: &Column, value: Expr) -> Expr {
+    let typed = call("cast as", [value, string(type_name(&key.data_type()))]);
+    match &key.declared_type {
+        Some(declared) => call("fit to", [typed, string(declared), string(&key.name)]),
+        None => typed,
+    }
+}
+
+pub(super) async fn new_rows(
     job: &Job<'_>,
     table: &Table,
     insert: &Insert,

@@ -1,4 +1,4 @@
-//! Runs the statements that write to a Delta table.
+//! Runs the statements that write to a table. Those on a Hive table are in `hive`.
 //!
 //! A `job` holds the transaction. A statement that changes rows first picks them in the files of
 //! its `target`, by position. An `edit` then takes those rows out, and new rows, brought into the
@@ -8,12 +8,14 @@ mod adopt;
 mod alter;
 mod apply;
 mod assign;
+mod claim;
 mod columns;
 mod create;
 mod edit;
 mod expressions;
 mod gate;
 mod held;
+mod hive;
 mod insert;
 mod job;
 mod maintain;
@@ -30,7 +32,7 @@ pub(crate) use self::apply::{Applied, STATE_PROPERTY};
 pub use self::gate::{Gate, Interrupted};
 use self::job::Job;
 use crate::context::Context;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::output::Rows;
 use crate::sql::{Action, Write};
 
@@ -49,9 +51,18 @@ pub(crate) async fn run(
         Action::Apply(apply) => {
             return apply::run(context, write, gate, apply, applied).await.map(Some);
         }
+        Action::Convert { partitioning, has_statistics } => {
+            return hive::convert(context, write, gate, partitioning, *has_statistics)
+                .await
+                .map(|()| None);
+        }
         _ => {}
     }
-    let (mut job, table) = Job::open(context, write, gate).await?;
+    let table = context.require_table(&write.table, "a write").await?;
+    if let Some(target) = hive::Target::of(context, write, gate, &table) {
+        return target.run().await;
+    }
+    let mut job = Job::on(context, write, gate, &table).await?;
     if job.is_repeat().await? {
         return Rows::numbers(&[("num_affected_rows", Some(0))], true).map(Some);
     }
@@ -71,6 +82,13 @@ pub(crate) async fn run(
         Action::Alter(alteration) => {
             return alter::run(job, &table, alteration).await.map(|()| None);
         }
-        Action::Create(_) | Action::Apply(_) => return Ok(None),
+        Action::Partitions(_) => {
+            return Err(Error::statement(format!(
+                "the log of {} has its partitions, which come and go with their rows. Use INSERT \
+                 or DELETE",
+                table.name
+            )));
+        }
+        Action::Create(_) | Action::Apply(_) | Action::Convert { .. } => return Ok(None),
     }))
 }

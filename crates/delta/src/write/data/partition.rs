@@ -5,7 +5,7 @@ use arrow::datatypes::DataType;
 use arrow::row::{RowConverter, SortField};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 use foldhash::HashMap;
-use limno_index::{Column, HIVE_NULL, parse_partition_values};
+use limno_index::{Column, HIVE_NULL, escape, parse_partition_values};
 use limno_storage::{Error, Result};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -41,7 +41,7 @@ pub(super) fn split(layout: &Layout, rows: &RecordBatch) -> Result<Vec<(Partitio
 }
 
 /// "Partition Value Serialization"
-fn texts(
+pub(crate) fn texts(
     column: &Column,
     values: &ArrayRef,
     rows: impl Iterator<Item = usize>,
@@ -86,19 +86,7 @@ pub(super) fn folder(layout: &Layout, partition: &Partition) -> String {
     changes.into_iter().chain(levels.take_while(|level| level.len() <= NAME_BYTES)).collect()
 }
 
-/// Hive's escapes, which keep a name to one level of folder.
-pub(crate) fn escape(name: &str) -> String {
-    let mut escaped = String::new();
-    for c in name.chars() {
-        match c.is_ascii_control() || "\"#%'*/:=?\\{[]^".contains(c) {
-            true => escaped.push_str(&format!("%{:02X}", u32::from(c))),
-            false => escaped.push(c),
-        }
-    }
-    escaped
-}
-
 /// A relative path as the log holds it.
-pub(super) fn to_uri(path: &str) -> String {
+pub(crate) fn to_uri(path: &str) -> String {
     utf8_percent_encode(path, IN_URI).to_string()
 }

@@ -7,7 +7,7 @@ use arrow::compute::kernels::aggregate::{max, min};
 use arrow::compute::{cast, is_null, nullif};
 use arrow::datatypes::{DataType, Decimal128Type, DecimalType, Float64Type, Int64Type};
 use chrono::{DateTime, Datelike, NaiveDate};
-use limno_index::prefix_successor;
+use limno_index::{ColumnPath, FileBatch, TableSchema, prefix_successor};
 use limno_storage::Result;
 use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 use serde_json::Value;
@@ -25,7 +25,7 @@ pub(super) struct Statistics {
 struct Leaf {
     path: Vec<String>,
     data_type: DataType,
-    nulls: usize,
+    nulls: Option<usize>,
     range: Option<Range>,
 }
 
@@ -42,7 +42,7 @@ impl Statistics {
         let leaf = |path: &Vec<String>| Leaf {
             path: path.clone(),
             data_type: DataType::Null,
-            nulls: 0,
+            nulls: Some(0),
             range: None,
         };
         Self { rows: 0, columns: paths.iter().map(leaf).collect() }
@@ -58,7 +58,7 @@ impl Statistics {
                     values = nullif(field, &is_null(&values)?)?;
                 }
             }
-            leaf.nulls += values.logical_null_count();
+            leaf.nulls = leaf.nulls.map(|nulls| nulls + values.logical_null_count());
             leaf.data_type = values.data_type().clone();
             leaf.range =
                 [leaf.range.take(), Range::of(&values)?].into_iter().flatten().reduce(Range::union);
@@ -85,13 +85,48 @@ impl Statistics {
         };
         let (lower, upper) =
             (section(&|leaf| leaf.bound(false)), section(&|leaf| leaf.bound(true)));
-        let nulls = section(&|leaf| Some(leaf.nulls.to_string()));
+        let nulls = section(&|leaf| Some(leaf.nulls?.to_string()));
         let (rows, tight) =
             (self.rows, if states_tightness { r#","tightBounds":true"# } else { "" });
         format!(
             r#"{{"numRecords":{rows},"minValues":{lower},"maxValues":{upper},"nullCount":{nulls}{tight}}}"#
         )
     }
+}
+
+/// The statistics of one of some files, from what its footer says of the `described` columns.
+pub(crate) fn footer_statistics(
+    table: &TableSchema,
+    described: &[ColumnPath],
+    files: &FileBatch,
+    row: usize,
+) -> Result<Option<String>> {
+    let mut columns = Vec::new();
+    for (path, stats) in described.iter().zip(&files.stats) {
+        let bounds =
+            arrow::compute::concat(&[&stats.lower.slice(row, 1), &stats.upper.slice(row, 1)])?;
+        let range = match bounds.data_type() {
+            _ if bounds.null_count() > 0 => None,
+            // Readers take a string's bounds for no more than that.
+            DataType::Utf8 | DataType::Utf8View => {
+                let texts = cast(&bounds, &DataType::Utf8)?;
+                let text = |n| texts.as_string::<i32>().value(n).to_owned();
+                Some(Range::Text(text(0), text(1)))
+            }
+            _ if stats.lower_exact.value(row) && stats.upper_exact.value(row) => {
+                Range::of(&bounds)?
+            }
+            _ => None,
+        };
+        columns.push(Leaf {
+            path: table.along(path).iter().map(|own| own.physical_name.clone()).collect(),
+            data_type: bounds.data_type().clone(),
+            nulls: stats.null_count.is_valid(row).then(|| stats.null_count.value(row) as usize),
+            range,
+        });
+    }
+    let rows = files.live_rows.is_valid(row).then(|| files.live_rows.value(row) as usize);
+    Ok(rows.map(|rows| Statistics { rows, columns }.to_json(false)))
 }
 
 /// An object from values that are JSON already. Those of one struct come together.

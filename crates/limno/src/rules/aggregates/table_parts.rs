@@ -8,7 +8,7 @@ use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::logical_expr::expr_rewriter::unnormalize_cols;
 use datafusion::logical_expr::{Expr, LogicalPlan, ident, lit};
 use datafusion::physical_plan::ExecutionPlan;
-use limno_index::{Combine, FileBatch, Rollup, StatsColumn, collect};
+use limno_index::{Combine, Coverage, FileBatch, IndexRequest, Rollup, StatsColumn, collect};
 
 use super::classify::{Classifier, Source, Unanswered};
 use super::question::Question;
@@ -17,7 +17,7 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::operators::{Contenders, ExtremesExec, KnownRowsExec};
 use crate::rules::branches::Branch;
-use crate::scan::{FileScan, ScanExec, Selection, compile, partition_only, stats_column};
+use crate::scan::{FileScan, ScanExec, Selection, compile, formula, partition_only, stats_column};
 
 /// `None` if the branch is not one whose index can help.
 pub(super) async fn table_parts(
@@ -31,7 +31,7 @@ pub(super) async fn table_parts(
     let (selection, table) = (&classifier.selection, &classifier.selection.table);
     let classify = move |files| shared.classify(&files);
     let batches =
-        collect(table.index.as_ref(), &selection.request, classify, Option::is_none).await?;
+        collect(table.index.as_ref(), &request(&classifier), classify, Option::is_none).await?;
     let Some(batches) = batches.into_iter().collect::<Option<Vec<Unanswered>>>() else {
         return Ok(None);
     };
@@ -67,6 +67,28 @@ pub(super) async fn table_parts(
     }
     table.record(access);
     Ok(Some(parts))
+}
+
+/// Where statistics mean opening files, a question about partitions alone does without them.
+fn request(classifier: &Classifier) -> IndexRequest {
+    let Classifier { selection, keys, measures, .. } = classifier;
+    let extremes = measures.iter().map(|measure| match measure {
+        (combine @ (Combine::Min | Combine::Max), Source::Partition(expr)) => {
+            Some((*combine, formula(expr.clone())))
+        }
+        _ => None,
+    });
+    let is_lazy = !selection.table.index.has_logged_statistics();
+    let Some(extremes) = extremes.collect::<Option<_>>().filter(|_| is_lazy) else {
+        return selection.request.clone();
+    };
+    let coverage = match selection.is_by_partition() {
+        true => {
+            Coverage::Extremes { groups: keys.iter().cloned().map(formula).collect(), extremes }
+        }
+        false => Coverage::All,
+    };
+    IndexRequest { row_counts: false, stats: Vec::new(), coverage, ..selection.request.clone() }
 }
 
 fn classifier(

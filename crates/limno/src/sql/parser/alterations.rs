@@ -38,6 +38,12 @@ impl Statements<'_> {
             if self.words("RENAME TO") {
                 return self.rename(Kind::Table, name);
             }
+            if let Some(change) = self.partition_change()? {
+                return Ok(Some(Command::Write(Box::new(Write::new(
+                    name,
+                    Action::Partitions(change),
+                )))));
+            }
             (name, self.table_alteration()?)
         } else {
             return Ok(None);
@@ -64,7 +70,6 @@ impl Statements<'_> {
     }
 
     fn table_alteration(&mut self) -> Result<Alteration> {
-        self.refuse(&["ADD PARTITION", "DROP PARTITION", "RECOVER PARTITIONS", "PARTITION"])?;
         self.refuse(&["SET LOCATION", "REPLACE COLUMNS", "DROP FEATURE", "SET SERDE"])?;
         Ok(if self.words("ADD COLUMNS") || self.words("ADD COLUMN") {
             Alteration::AddColumns(self.loose_list(Self::new_column)?)

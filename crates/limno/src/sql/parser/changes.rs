@@ -8,7 +8,7 @@ use datafusion::sql::sqlparser::tokenizer::Token;
 use super::Statements;
 use crate::error::{Error, Result};
 use crate::sql::build::query;
-use crate::sql::{Action, Assignment, Clause, Effect, Insert, Merge, Write};
+use crate::sql::{Action, Assignment, Clause, Effect, Insert, Merge, PartitionChange, Write};
 
 const ROW_CHANGES: [&str; 6] = ["APPLY", "AUTO", "INSERT", "DELETE", "UPDATE", "MERGE"];
 
@@ -186,12 +186,14 @@ impl Statements<'_> {
 
     fn maintenance(&mut self) -> Result<Option<Write>> {
         let verbs = ["TRUNCATE", "OPTIMIZE", "VACUUM", "RESTORE"];
-        let Some(verb) = verbs.into_iter().find(|verb| self.words(verb)) else { return Ok(None) };
+        let Some(verb) = verbs.into_iter().find(|verb| self.words(verb)) else {
+            return self.repair_or_conversion();
+        };
         _ = self.has_more() && self.words("TABLE");
         let name = self.name()?;
         let action = match verb {
             "TRUNCATE" if self.ahead("PARTITION") => {
-                return Err(self.unsupported("TRUNCATE of a partition (use DELETE)"));
+                Action::Partitions(PartitionChange::Truncate(self.partition_spec()?))
             }
             "TRUNCATE" => Action::Truncate,
             "OPTIMIZE" => Action::Optimize(self.after("WHERE", Self::condition)?),

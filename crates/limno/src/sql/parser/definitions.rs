@@ -7,10 +7,11 @@ use datafusion::sql::sqlparser::tokenizer::Token;
 use limno_delta::properties::CONSTRAINT_PREFIX;
 
 use super::Statements;
+use super::storage::StorageClauses;
 use crate::catalog::{Database, Kind, StoredView, ViewColumn};
 use crate::error::{Error, Result};
 use crate::sql::build::{factor, select_all, string, table};
-use crate::sql::{Action, Command, Creation, Naming, NewTable, NewView, TableName, Write, is_text};
+use crate::sql::{Action, Command, Creation, Naming, NewTable, NewView, TableName, Write};
 
 impl Statements<'_> {
     pub(super) fn definition(&mut self) -> Result<Option<Command>> {
@@ -86,16 +87,7 @@ impl Statements<'_> {
 
     fn table(&mut self, creation: Creation, is_external: bool) -> Result<Write> {
         let (creation, name) = (self.if_not_exists(creation)?, self.name()?);
-        let mut table = NewTable {
-            creation,
-            columns: Vec::new(),
-            partitioning: Vec::new(),
-            clustering: Vec::new(),
-            location: None,
-            comment: None,
-            properties: Vec::new(),
-            query: None,
-        };
+        let (mut table, mut storage) = (NewTable::new(creation), StorageClauses::default());
         if self.is_column_list_ahead() {
             self.parenthesized(|own| own.table_element(&mut table))?;
         }
@@ -106,11 +98,12 @@ impl Statements<'_> {
             if given.contains(&word) {
                 return Err(Error::statement(format!("{word} is given twice")).at(start.span));
             }
-            if !self.table_clause(&mut table)? {
+            if !self.storage_clause(&mut storage)? && !self.table_clause(&mut table)? {
                 break;
             }
             given.push(word);
         }
+        storage.apply(&mut table)?;
         if self.words("AS") || self.is_query_ahead() {
             table.query = Some(self.query()?);
         }
@@ -140,13 +133,9 @@ impl Statements<'_> {
 
     /// False if no clause comes next.
     fn table_clause(&mut self, table: &mut NewTable) -> Result<bool> {
-        self.refuse(&["STORED AS", "STORED BY", "ROW FORMAT", "CLUSTERED BY", "SKEWED BY"])?;
+        self.refuse(&["STORED BY", "CLUSTERED BY", "SKEWED BY"])?;
         self.refuse(&["LIKE", "CLONE", "SHALLOW CLONE", "DEEP CLONE", "DEFAULT COLLATION"])?;
-        if self.words("USING") {
-            if !self.words("DELTA") {
-                return Err(self.unsupported(&format!("a table USING {}", self.sql.peek_token())));
-            }
-        } else if self.words("PARTITIONED BY") {
+        if self.words("PARTITIONED BY") {
             self.parenthesized(|own| own.partition_key(table))?;
         } else if self.words("CLUSTER BY") {
             table.clustering = self.parenthesized(Self::dotted)?;
@@ -156,14 +145,6 @@ impl Statements<'_> {
             table.comment = Some(self.string()?);
         } else if self.words("TBLPROPERTIES") {
             table.properties.extend(self.properties()?);
-        } else if self.words("OPTIONS") {
-            for (key, value) in self.properties()? {
-                match key.to_lowercase().as_str() {
-                    "path" if table.location.is_none() => table.location = Some(value),
-                    own if own.starts_with("delta.") => table.properties.push((key, value)),
-                    _ => return Err(Error::unsupported(format!("the option `{key}`"))),
-                }
-            }
         } else {
             return Ok(false);
         }
@@ -195,7 +176,11 @@ impl Statements<'_> {
         if self.ahead("(") {
             columns = self.parenthesized(|own| {
                 let (name, comment) = (own.identifier()?, own.after("COMMENT", Self::string)?);
-                stored.columns.push(ViewColumn { name: name.value.clone(), comment });
+                stored.columns.push(ViewColumn {
+                    name: name.value.clone(),
+                    comment,
+                    field_type: None,
+                });
                 Ok(name)
             })?;
         }
@@ -226,7 +211,7 @@ impl Statements<'_> {
             let name = vec![format, Ident::with_quote('`', path)].into();
             return Ok(select_all(table(TableName { name, version: None }), None));
         }
-        if !is_text(&format.value.to_lowercase()) {
+        if format.value.eq_ignore_ascii_case("delta") {
             return Err(
                 Error::unsupported(format!("the option `{}`", options[0].0)).at(format.span)
             );

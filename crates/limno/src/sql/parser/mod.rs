@@ -5,7 +5,9 @@ mod apply;
 mod changes;
 mod columns;
 mod definitions;
+mod partitions;
 mod reads;
+mod storage;
 
 use datafusion::sql::sqlparser::ast::{Expr, Ident, ObjectName, Query};
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};

@@ -66,16 +66,8 @@ pub(super) async fn run(
     match target {
         Some(job) => changes.apply(job).await?,
         None => {
-            let table = NewTable {
-                creation: Creation::IfNotExists,
-                columns: mapping::new_columns(context, apply, &changes.source.rows)?,
-                partitioning: Vec::new(),
-                clustering: Vec::new(),
-                location: None,
-                comment: None,
-                properties: Vec::new(),
-                query: None,
-            };
+            let columns = mapping::new_columns(context, apply, &changes.source.rows)?;
+            let table = NewTable { columns, ..NewTable::new(Creation::IfNotExists) };
             create::run(context, write, gate, &table, Some(&changes)).await?;
         }
     }

@@ -1,72 +1,61 @@
-//! The catalog in a warehouse's SQLite file, which any number of processes may share.
+//! The SQLite file of a warehouse, which any number of processes may share.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use limno_storage::{ErrorKind, Location};
+use limno_storage::ErrorKind;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Params, TransactionBehavior};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{DEFAULT_DATABASE, Database, Entry, FullName};
+use crate::catalog::store::no_database;
+use crate::catalog::{DEFAULT_DATABASE, Database, Entry, FullName};
 use crate::error::{Error, Result};
 
 const FILE: &str = "catalog.db";
-const FORMAT_VERSION: i64 = 1;
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
-const TABLES: &str = "
-    CREATE TABLE databases (name TEXT NOT NULL PRIMARY KEY, definition TEXT NOT NULL);
-    CREATE TABLE relations (
-        database TEXT NOT NULL, name TEXT NOT NULL, definition TEXT NOT NULL,
-        PRIMARY KEY (database, name));";
+/// What leads to each format version from the one before. The first change to a file runs those
+/// that it lacks.
+const MIGRATIONS: [&str; 2] = [
+    "CREATE TABLE databases (name TEXT NOT NULL PRIMARY KEY, definition TEXT NOT NULL);
+     CREATE TABLE relations (
+         database TEXT NOT NULL, name TEXT NOT NULL, definition TEXT NOT NULL,
+         PRIMARY KEY (database, name));",
+    "CREATE TABLE partitions (
+         database TEXT NOT NULL, name TEXT NOT NULL, partition TEXT NOT NULL, location TEXT NOT NULL,
+         PRIMARY KEY (database, name, partition));",
+];
+const FORMAT_VERSION: usize = MIGRATIONS.len();
 
 #[derive(Clone, Debug)]
-pub(crate) struct Catalog {
-    warehouse: PathBuf,
+pub(super) struct CatalogFile {
+    pub(super) warehouse: PathBuf,
 }
 
-/// The catalog's contents, within one transaction.
-pub(crate) struct Records<'a> {
-    catalog: &'a Catalog,
+/// The catalog's contents, within one transaction. Locations are as they are stored.
+pub(super) struct Records<'a> {
+    catalog: &'a CatalogFile,
     connection: &'a Connection,
 }
 
-impl Catalog {
-    pub(crate) fn new(warehouse: PathBuf) -> Self {
-        Self { warehouse: std::path::absolute(&warehouse).unwrap_or(warehouse) }
-    }
-
-    /// Resolves a location that the catalog stores.
-    pub(crate) fn location(&self, stored: &str) -> Result<Location> {
-        Ok(Location::parse(&self.warehouse.join(stored).to_string_lossy())?)
-    }
-
-    /// The folder of a database's managed tables, as the catalog stores locations.
-    pub(crate) fn folder(name: &str, database: &Database) -> PathBuf {
-        match &database.location {
-            Some(location) => location.into(),
-            None if name == DEFAULT_DATABASE => PathBuf::new(),
-            None => format!("{name}.db").into(),
-        }
-    }
-
+impl CatalogFile {
     /// A warehouse that is not there is empty, and is not made.
-    pub(crate) fn read<T>(&self, read: impl FnOnce(&Records) -> Result<T>) -> Result<T> {
+    pub(super) fn read<T>(&self, read: impl FnOnce(&Records) -> Result<T>) -> Result<T> {
         let exists = self.warehouse.join(FILE).try_exists().map_err(|e| self.unusable(&e))?;
         if exists {
             let mut connection = self.open(OpenFlags::SQLITE_OPEN_READ_WRITE)?;
             let transaction = connection.transaction().map_err(|cause| self.failed(cause))?;
-            if self.is_set_up(&transaction)? {
+            if self.version(&transaction)? > 0 {
                 return read(&Records { catalog: self, connection: &transaction });
             }
         }
         let empty = Connection::open_in_memory().map_err(Error::internal)?;
-        empty.execute_batch(TABLES).map_err(Error::internal)?;
+        empty.execute_batch(&MIGRATIONS.concat()).map_err(Error::internal)?;
         read(&Records { catalog: self, connection: &empty })
     }
 
     /// All of a change takes effect, or none. Other changes wait for it.
-    pub(crate) fn change<T>(&self, change: impl FnOnce(&Records) -> Result<T>) -> Result<T> {
+    pub(super) fn change<T>(&self, change: impl FnOnce(&Records) -> Result<T>) -> Result<T> {
         std::fs::create_dir_all(&self.warehouse).map_err(|cause| self.unusable(&cause))?;
         let failed = |cause| self.failed(cause);
         let mut connection =
@@ -75,9 +64,11 @@ impl Catalog {
         connection.pragma_update(None, "synchronous", "EXTRA").map_err(failed)?;
         let transaction =
             connection.transaction_with_behavior(TransactionBehavior::Immediate).map_err(failed)?;
-        if !self.is_set_up(&transaction)? {
-            transaction.execute_batch(TABLES).map_err(failed)?;
-            transaction.pragma_update(None, "user_version", FORMAT_VERSION).map_err(failed)?;
+        if let version @ ..FORMAT_VERSION = self.version(&transaction)? {
+            transaction.execute_batch(&MIGRATIONS[version..].concat()).map_err(failed)?;
+            transaction
+                .pragma_update(None, "user_version", FORMAT_VERSION as i64)
+                .map_err(failed)?;
         }
         let result = change(&Records { catalog: self, connection: &transaction })?;
         transaction.commit().map_err(failed).map(|()| result)
@@ -89,16 +80,17 @@ impl Catalog {
             .map_err(|cause| self.failed(cause))
     }
 
-    fn is_set_up(&self, connection: &Connection) -> Result<bool> {
+    /// 0 for a file that has nothing yet.
+    fn version(&self, connection: &Connection) -> Result<usize> {
         let number = |sql| connection.query_row(sql, [], |row| row.get::<_, i64>(0));
         match number("PRAGMA user_version").map_err(|cause| self.failed(cause))? {
-            FORMAT_VERSION => Ok(true),
-            0 if number("SELECT count(*) FROM sqlite_schema") == Ok(0) => Ok(false),
+            known @ 1.. if known <= FORMAT_VERSION as i64 => Ok(known as usize),
+            0 if number("SELECT count(*) FROM sqlite_schema") == Ok(0) => Ok(0),
             ..=0 => Err(self.unusable(&"it is another program's database")),
             version => Err(Error::new(
                 ErrorKind::Unsupported,
                 format!(
-                    "{} has format version {version}, and this limno knows only \
+                    "{} has format version {version}, and this limno knows only up to \
                      {FORMAT_VERSION}. Upgrade limno",
                     self.file()
                 ),
@@ -131,54 +123,96 @@ impl Catalog {
 
 impl Records<'_> {
     /// In order of name.
-    pub(crate) fn databases(&self) -> Result<Vec<(String, Database)>> {
+    pub(super) fn databases(&self) -> Result<Vec<(String, Database)>> {
         let mut all = self.select("SELECT name, definition FROM databases", [])?;
         all.push((DEFAULT_DATABASE.to_owned(), Database::default()));
         all.sort_by(|a, b| a.0.cmp(&b.0));
         Ok(all)
     }
 
-    pub(crate) fn find_database(&self, name: &str) -> Result<Option<Database>> {
+    pub(super) fn find_database(&self, name: &str) -> Result<Option<Database>> {
         Ok(self.databases()?.into_iter().find(|(own, _)| own == name).map(|(_, found)| found))
     }
 
-    pub(crate) fn database(&self, name: &str) -> Result<Database> {
-        self.find_database(name)?.ok_or_else(|| {
-            let message = format!("the database `{name}` is not found. See SHOW DATABASES");
-            Error::new(ErrorKind::NotFound, message)
-        })
+    pub(super) fn database(&self, name: &str) -> Result<Database> {
+        self.find_database(name)?.ok_or_else(|| no_database(name))
     }
 
-    pub(crate) fn put_database(&self, name: &str, database: &Database) -> Result<()> {
+    pub(super) fn put_database(&self, name: &str, database: &Database) -> Result<()> {
         self.execute("INSERT OR REPLACE INTO databases VALUES (?, ?)", [name, &json(database)?])
     }
 
     /// With its tables and views.
-    pub(crate) fn remove_database(&self, name: &str) -> Result<()> {
+    pub(super) fn remove_database(&self, name: &str) -> Result<()> {
+        self.execute("DELETE FROM partitions WHERE database = ?", [name])?;
         self.execute("DELETE FROM relations WHERE database = ?", [name])?;
         self.execute("DELETE FROM databases WHERE name = ?", [name])
     }
 
-    pub(crate) fn entries(&self, database: &str) -> Result<Vec<(String, Entry)>> {
+    pub(super) fn entries(&self, database: &str) -> Result<Vec<(String, Entry)>> {
         self.database(database)?;
         let sql = "SELECT name, definition FROM relations WHERE database = ? ORDER BY name";
         self.select(sql, [database])
     }
 
-    pub(crate) fn entry(&self, full: &FullName) -> Result<Option<Entry>> {
+    pub(super) fn entry(&self, full: &FullName) -> Result<Option<Entry>> {
         let sql = "SELECT name, definition FROM relations WHERE database = ? AND name = ?";
         Ok(self.select(sql, [&full.database, &full.name])?.pop().map(|(_, entry)| entry))
     }
 
-    pub(crate) fn put(&self, full: &FullName, entry: &Entry) -> Result<()> {
+    pub(super) fn put(&self, full: &FullName, entry: &Entry) -> Result<()> {
         self.database(&full.database)?;
         let sql = "INSERT OR REPLACE INTO relations VALUES (?, ?, ?)";
         self.execute(sql, [&full.database, &full.name, &json(entry)?])
     }
 
-    pub(crate) fn remove(&self, full: &FullName) -> Result<()> {
+    /// With its partitions.
+    pub(super) fn remove(&self, full: &FullName) -> Result<()> {
+        self.remove_partitions(full)?;
         let sql = "DELETE FROM relations WHERE database = ? AND name = ?";
         self.execute(sql, [&full.database, &full.name])
+    }
+
+    pub(super) fn remove_partitions(&self, full: &FullName) -> Result<()> {
+        let sql = "DELETE FROM partitions WHERE database = ? AND name = ?";
+        self.execute(sql, [&full.database, &full.name])
+    }
+
+    pub(super) fn move_partitions(&self, from: &FullName, to: &FullName) -> Result<()> {
+        let sql = "UPDATE partitions SET database = ?, name = ? WHERE database = ? AND name = ?";
+        self.execute(sql, [&to.database, &to.name, &from.database, &from.name])
+    }
+
+    /// The location and the values of each.
+    pub(super) fn partitions(&self, full: &FullName) -> Result<Vec<(String, Vec<String>)>> {
+        let sql = "SELECT location, partition FROM partitions WHERE database = ? AND name = ? ORDER BY partition";
+        self.select(sql, [&full.database, &full.name])
+    }
+
+    pub(super) fn partition_location(
+        &self,
+        full: &FullName,
+        values: &[String],
+    ) -> Result<Option<String>> {
+        let sql = "SELECT location, partition FROM partitions WHERE database = ? AND name = ? AND partition = ?";
+        let mut found =
+            self.select::<Vec<String>>(sql, [&full.database, &full.name, &json(&values)?])?;
+        Ok(found.pop().map(|(location, _)| location))
+    }
+
+    pub(super) fn add_partition(
+        &self,
+        full: &FullName,
+        values: &[String],
+        location: &str,
+    ) -> Result<()> {
+        let sql = "INSERT OR IGNORE INTO partitions VALUES (?, ?, ?, ?)";
+        self.execute(sql, [&full.database, &full.name, &json(&values)?, location])
+    }
+
+    pub(super) fn remove_partition(&self, full: &FullName, values: &[String]) -> Result<()> {
+        let sql = "DELETE FROM partitions WHERE database = ? AND name = ? AND partition = ?";
+        self.execute(sql, [&full.database, &full.name, &json(&values)?])
     }
 
     fn execute(&self, sql: &str, values: impl Params) -> Result<()> {
@@ -190,7 +224,7 @@ impl Records<'_> {
         sql: &str,
         values: impl Params,
     ) -> Result<Vec<(String, T)>> {
-        let rows = self.connection.prepare(sql).and_then(|mut query| {
+        let rows = self.connection.prepare_cached(sql).and_then(|mut query| {
             query
                 .query_map(values, |row| row.try_into())?
                 .collect::<Result<Vec<(String, String)>, _>>()

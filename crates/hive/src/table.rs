@@ -1,0 +1,124 @@
+//! The file index of a Hive table. Statistics come from the files themselves.
+
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::Schema;
+use async_trait::async_trait;
+use limno_index::{
+    DataFile, DataReader, FileFormat, FileIndex, IndexRequest, TableSchema, Visitor,
+};
+use limno_storage::{Location, Result, Storage};
+use tokio::sync::OnceCell;
+
+use crate::folder::StoredFile;
+use crate::swap::Watch;
+use crate::tree::{Key, Registry, Tree};
+use crate::walk::Walk;
+
+#[derive(Clone, Debug)]
+pub struct HiveTable {
+    pub(crate) tree: Arc<Tree>,
+    pub(crate) schema: Arc<TableSchema>,
+    format: FileFormat,
+    /// Set before anything is listed.
+    watch: Arc<OnceCell<Watch>>,
+}
+
+impl HiveTable {
+    pub(crate) fn new(
+        tree: Arc<Tree>,
+        schema: TableSchema,
+        format: FileFormat,
+        watch: Option<Watch>,
+    ) -> Self {
+        Self { tree, schema: Arc::new(schema), format, watch: Arc::new(OnceCell::new_with(watch)) }
+    }
+
+    /// With no registry, its folders are its partitions. Nothing is read until it is needed.
+    pub fn declared(
+        storage: Storage,
+        root: Location,
+        schema: TableSchema,
+        format: FileFormat,
+        registry: Option<Arc<dyn Registry>>,
+    ) -> Self {
+        let keys = schema
+            .partition_columns
+            .iter()
+            .map(|&key| Key { column: schema.columns[key].clone(), is_inferred: false });
+        let mut tree = Tree::of_folders(storage, root, keys.collect(), format.name());
+        tree.registry = registry.filter(|_| !tree.keys.is_empty());
+        Self::new(Arc::new(tree), schema, format, None)
+    }
+
+    pub fn format(&self) -> &FileFormat {
+        &self.format
+    }
+
+    pub fn registry(&self) -> Option<&Arc<dyn Registry>> {
+        self.tree.registry.as_ref()
+    }
+
+    /// The texts and the typed values of the partitions that the catalog lists, empty ones too.
+    pub async fn listed_partitions(&self) -> Result<(Vec<Vec<String>>, RecordBatch)> {
+        let tops = self.tree.tops().await?.iter().filter(|_| self.registry().is_some());
+        let folders = Vec::from_iter(tops.map(Arc::as_ref));
+        let texts =
+            folders.iter().map(|own| own.values.iter().map(|text| text.to_string()).collect());
+        let columns = (0..self.tree.keys.len()).map(|level| self.tree.values(level, &folders));
+        let schema = Arc::new(Schema::new(self.schema.fields(&self.schema.partition_columns)));
+        Ok((texts.collect(), RecordBatch::try_new(schema, columns.collect::<Result<_>>()?)?))
+    }
+
+    /// The number of swaps that the table had had when its files were first listed, if they were.
+    pub fn version_seen(&self) -> Option<u64> {
+        self.watch.get().map(Watch::version)
+    }
+
+    pub(crate) async fn open(&self, file: &StoredFile) -> Result<DataReader> {
+        open_file(&self.tree.storage, self.schema.clone(), file, &self.format_of(&file.location))
+            .await
+    }
+}
+
+/// For its columns, counts and statistics.
+pub(crate) async fn open_file(
+    storage: &Storage,
+    schema: Arc<TableSchema>,
+    file: &StoredFile,
+    format: &FileFormat,
+) -> Result<DataReader> {
+    let partition_values = RecordBatch::new_empty(Arc::new(Schema::empty()));
+    let own =
+        DataFile { path: file.location.to_encoded(), deletion_vector: None, partition_values };
+    DataReader::open(storage, &file.location, schema, &own, format).await
+}
+
+#[async_trait]
+impl FileIndex for HiveTable {
+    fn root(&self) -> &Location {
+        &self.tree.root
+    }
+
+    fn schema(&self) -> &Arc<TableSchema> {
+        &self.schema
+    }
+
+    fn has_logged_statistics(&self) -> bool {
+        false
+    }
+
+    fn format_of(&self, file: &Location) -> FileFormat {
+        self.tree.other_format(file).unwrap_or_else(|| self.format.clone())
+    }
+
+    async fn visit(&self, request: &IndexRequest, visitor: Visitor) -> Result<()> {
+        let Tree { storage, root, registry, .. } = &*self.tree;
+        let watch =
+            self.watch.get_or_try_init(|| Watch::on(storage, root, registry.as_deref())).await?;
+        let walked = Walk::new(self, request, visitor).run().await;
+        // A swap explains a file that went missing, so its error comes first.
+        watch.check(storage).await.and(walked)
+    }
+}

@@ -1,0 +1,195 @@
+//! An ORC file, whose stripes are its row groups.
+
+mod fetched;
+mod stats;
+mod times;
+
+use std::fmt::Display;
+use std::io::Read;
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::{RecordBatch, make_array};
+use arrow::datatypes::{Field, Fields, Schema};
+use bytes::Bytes;
+use limno_storage::{Error, FileKind, Location, Result, Storage, catch_panic};
+use orc_rust::array_decoder::NaiveStripeDecoder;
+use orc_rust::compression::Decompressor;
+use orc_rust::projection::ProjectionMask;
+use orc_rust::proto::{CalendarKind, Footer, PostScript, StripeFooter, stream};
+use orc_rust::reader::ChunkReader;
+use orc_rust::reader::metadata::{FileMetadata, read_metadata};
+use orc_rust::stripe::{Stripe, StripeMetadata};
+use prost::Message;
+
+use self::fetched::Fetched;
+use self::times::{Form, arrow_type, restate};
+use super::calendar::{Calendar, is_utc};
+use super::{Batches, Extent};
+use crate::TableSchema;
+
+const BATCH_ROWS: usize = 8192;
+/// What the decoder reads first.
+const TAIL_BYTES: u64 = 16 << 10;
+const ACID_COLUMNS: [&str; 6] =
+    ["operation", "originalTransaction", "bucket", "rowId", "currentTransaction", "row"];
+
+pub(super) struct OrcFile {
+    pub(super) fields: Fields,
+    pub(super) calendar: Calendar,
+    /// As the decoder is to give the fields.
+    decoded: Fields,
+    bytes: Fetched,
+    metadata: FileMetadata,
+    writer_version: u32,
+}
+
+impl OrcFile {
+    pub(super) async fn open(
+        storage: &Storage,
+        location: &Location,
+        table: &TableSchema,
+        time_zone: &Arc<str>,
+    ) -> Result<Self> {
+        let size = storage.require(location, FileKind::Data).await?.size;
+        let mut bytes = Fetched::new(storage, location, size);
+        bytes.fetch(Some(size.saturating_sub(TAIL_BYTES)..size)).await?;
+        let (script, footer_end) = decode(location, || postscript(&bytes))?;
+        let footer_start = footer_end.saturating_sub(script.footer_length());
+        bytes.fetch(Some(footer_start.saturating_sub(script.metadata_length())..size)).await?;
+        let metadata = decode(location, || read_metadata(&mut bytes))?;
+        let footer: Footer = message(&bytes, &metadata, footer_start..footer_end)?;
+        let columns = metadata.root_data_type().children();
+        if columns.iter().map(|column| column.name()).eq(ACID_COLUMNS) {
+            return Err(Error::unsupported(format!(
+                "{location} belongs to a Hive ACID table, which is not supported. Copy the table \
+                 with Hive into one that is not transactional"
+            )));
+        }
+        if footer.encryption.is_some() {
+            return Err(Error::unsupported(format!(
+                "{location} is encrypted, which is not supported"
+            )));
+        }
+        let names = names(columns.iter().map(|column| column.name()).collect(), table);
+        let fields = |form: Form| -> Fields {
+            let types = columns.iter().map(|own| arrow_type(own.data_type(), &footer.types, form));
+            names.iter().zip(types).map(|(name, own)| Field::new(name, own, true)).collect()
+        };
+        let (decoded, fields) = (fields(Form::Decoded), fields(Form::Shown(time_zone)));
+        let (calendar, writer_version) = (Calendar::default(), script.writer_version());
+        let mut file = Self { fields, calendar, decoded, bytes, metadata, writer_version };
+        if footer.calendar() != CalendarKind::ProlepticGregorian {
+            let has_clocks = file.fields != file.decoded;
+            let is_in_utc = has_clocks && is_utc(time_zone) && file.was_written_in_utc().await?;
+            file.calendar = Calendar::hybrid(is_in_utc);
+        }
+        Ok(file)
+    }
+
+    async fn was_written_in_utc(&self) -> Result<bool> {
+        let Some(stripe) = self.metadata.stripe_metadatas().last() else { return Ok(true) };
+        let (_, footer) = self.stripe_footer(stripe).await?;
+        Ok(footer.writer_timezone.as_deref().is_none_or(is_utc))
+    }
+
+    pub(super) fn extents(&self) -> Vec<Extent> {
+        let stripes = self.metadata.stripe_metadatas().iter();
+        stripes.map(|own| Extent { rows: own.number_of_rows(), offset: own.offset() }).collect()
+    }
+
+    async fn stripe_footer(&self, stripe: &StripeMetadata) -> Result<(Fetched, StripeFooter)> {
+        let lengths = [stripe.index_length(), stripe.data_length()];
+        let start = lengths.into_iter().fold(stripe.offset(), u64::saturating_add);
+        let (range, mut bytes) =
+            (start..start.saturating_add(stripe.footer_length()), self.bytes.clone());
+        bytes.fetch([range.clone()]).await?;
+        let footer = message(&bytes, &self.metadata, range)?;
+        Ok((bytes, footer))
+    }
+
+    /// `fields` are in order.
+    pub(super) async fn read(&self, stripe: usize, fields: &[usize]) -> Result<Batches> {
+        let (root, stripe) =
+            (self.metadata.root_data_type(), &self.metadata.stripe_metadatas()[stripe]);
+        let ids = fields.iter().map(|&field| root.children()[field].data_type().column_index());
+        let projected = root.project(&ProjectionMask::roots(root, ids));
+        let (mut bytes, footer) = self.stripe_footer(stripe).await?;
+        let (mut end, mut ranges) = (stripe.offset(), Vec::new());
+        for stream in &footer.streams {
+            let range = end..end.saturating_add(stream.length());
+            end = range.end;
+            if !projected.contains_column_index(stream.column() as usize) {
+                continue;
+            }
+            // The decoder asks for every stream of a column, and never looks into these.
+            match stream.kind() {
+                stream::Kind::RowIndex
+                | stream::Kind::BloomFilter
+                | stream::Kind::BloomFilterUtf8 => bytes.pass_over(range),
+                _ => ranges.push(range),
+            }
+        }
+        bytes.fetch(ranges).await?;
+        let pick = |all: &Fields| {
+            Arc::new(Schema::new(Fields::from_iter(fields.iter().map(|&n| all[n].clone()))))
+        };
+        let (location, shown) = (bytes.location.clone(), pick(&self.fields));
+        let mut decoder = decode(&location, || {
+            let stripe = Stripe::new(&mut bytes, &self.metadata, &projected, stripe)?;
+            NaiveStripeDecoder::new(stripe, pick(&self.decoded), BATCH_ROWS)
+        })?;
+        let next = move || {
+            let Some(batch) = decode(&location, || decoder.next().transpose())? else {
+                return Ok(None);
+            };
+            let columns = batch.columns().iter().zip(shown.fields());
+            let columns = columns
+                .map(|(own, field)| restate(own.to_data(), field.data_type()).map(make_array));
+            decode(&location, || {
+                RecordBatch::try_new(shown.clone(), columns.collect::<Result<_, _>>()?)
+            })
+            .map(Some)
+        };
+        Ok(Box::new(std::iter::repeat_with(next).map_while(Result::transpose)))
+    }
+}
+
+/// Old versions of Hive call the columns `_col0`, `_col1`, …, and mean the table's in order.
+fn names(own: Vec<&str>, table: &TableSchema) -> Vec<String> {
+    let is_positional = own.iter().enumerate().all(|(n, name)| *name == format!("_col{n}"));
+    let columns =
+        table.columns.iter().enumerate().filter(|(n, _)| is_positional && !table.is_partition(*n));
+    let mut declared = columns.map(|(_, column)| column.physical_name.as_str());
+    own.into_iter().map(|name| declared.next().unwrap_or(name).to_owned()).collect()
+}
+
+/// The postscript, and where it starts.
+fn postscript(bytes: &Fetched) -> std::io::Result<(PostScript, u64)> {
+    let last = bytes.len().saturating_sub(1);
+    let length = u64::from(bytes.get_bytes(last, 1)?[0]).min(last);
+    let script = PostScript::decode(bytes.get_bytes(last - length, length)?).ok();
+    let script = script.filter(|own| own.footer_length.is_some());
+    Ok((
+        script.ok_or_else(|| std::io::Error::other("it does not end as an ORC file does"))?,
+        last - length,
+    ))
+}
+
+fn message<M: Message + Default>(
+    bytes: &Fetched,
+    metadata: &FileMetadata,
+    range: Range<u64>,
+) -> Result<M> {
+    decode(&bytes.location, || {
+        let (stored, mut plain) =
+            (bytes.get_bytes(range.start, range.end - range.start)?, Vec::new());
+        Decompressor::new(stored, metadata.compression(), Vec::new()).read_to_end(&mut plain)?;
+        M::decode(Bytes::from(plain)).map_err(std::io::Error::other)
+    })
+}
+
+fn decode<T, E: Display>(location: &Location, step: impl FnOnce() -> Result<T, E>) -> Result<T> {
+    let outcome = catch_panic(step).and_then(|result| result.map_err(|cause| cause.to_string()));
+    outcome.map_err(|cause| Error::corrupt(location, cause))
+}

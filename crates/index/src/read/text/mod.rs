@@ -1,0 +1,148 @@
+//! A file of delimited text. Opening it counts its lines, and cuts them into row groups.
+
+mod compression;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::datatypes::Fields;
+use bytes::Bytes;
+use limno_storage::{Error, FileKind, Location, Result, Storage};
+use memchr::{memchr2, memrchr2};
+
+use self::compression::{decompress, is_compressed};
+use super::{Batches, Extent};
+use crate::{Column, Delimited, TableSchema};
+
+const GROUP_BYTES: u64 = 4 << 20;
+/// A file up to this size is read once, and kept.
+const KEPT_BYTES: u64 = 32 << 20;
+const LONGEST_LINE: u64 = 1 << 30;
+const BATCH_ROWS: usize = 8192;
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+
+pub(super) struct TextFile {
+    storage: Storage,
+    location: Location,
+    layout: Arc<Delimited>,
+    columns: Arc<[Column]>,
+    kept: Option<Bytes>,
+    /// Whether places in the text are places in the file.
+    is_splittable: bool,
+    groups: Vec<Group>,
+}
+
+struct Group {
+    bytes: Range<u64>,
+    /// Its lines that are rows, and not of the header or the footer.
+    rows: Range<usize>,
+}
+
+impl TextFile {
+    pub(super) async fn open(
+        storage: &Storage,
+        location: &Location,
+        table: &TableSchema,
+        layout: &Arc<Delimited>,
+    ) -> Result<Self> {
+        let mut size = storage.require(location, FileKind::Data).await?.size;
+        let (mut kept, is_splittable) = (None, !is_compressed(location));
+        if size <= KEPT_BYTES || !is_splittable {
+            let text = decompress(location, storage.read(location, FileKind::Data).await?)?;
+            (size, kept) = (text.len() as u64, Some(text));
+        }
+        let columns = table.columns.iter().enumerate().filter(|(n, _)| !table.is_partition(*n));
+        let mut file = Self {
+            storage: storage.clone(),
+            location: location.clone(),
+            layout: layout.clone(),
+            columns: columns.map(|(_, column)| column.clone()).collect(),
+            kept,
+            is_splittable,
+            groups: Vec::new(),
+        };
+        file.cut(size).await?;
+        file.skip_margins();
+        Ok(file)
+    }
+
+    async fn cut(&mut self, size: u64) -> Result<()> {
+        let (mut start, mut length) = (0, GROUP_BYTES);
+        if self.bytes(0..size.min(3)).await? == BYTE_ORDER_MARK {
+            start = 3;
+        }
+        while start < size {
+            let text = self.bytes(start..size.min(start + length)).await?;
+            // A last `\r` may be half of a line's end.
+            let whole_lines = match start + length >= size {
+                true => Some(text.len()),
+                false => memrchr2(b'\n', b'\r', text.strip_suffix(b"\r").unwrap_or(&text))
+                    .map(|end| end + 1),
+            };
+            match whole_lines {
+                Some(end) => {
+                    let (bytes, rows) = (start..start + end as u64, 0..lines(&text[..end]).count());
+                    (start, length) = (bytes.end, GROUP_BYTES);
+                    self.groups.push(Group { bytes, rows });
+                }
+                None if length < LONGEST_LINE => length *= 2,
+                None => return Err(Error::corrupt(&self.location, "it has a line of over 1 GiB")),
+            }
+        }
+        Ok(())
+    }
+
+    fn skip_margins(&mut self) {
+        let (mut header, mut footer) = (self.layout.header_lines, self.layout.footer_lines);
+        for Group { rows, .. } in &mut self.groups {
+            rows.start = header.min(rows.end);
+            header -= rows.start;
+        }
+        for Group { rows, .. } in self.groups.iter_mut().rev() {
+            let skipped = footer.min(rows.end - rows.start);
+            (rows.end, footer) = (rows.end - skipped, footer - skipped);
+        }
+    }
+
+    async fn bytes(&self, range: Range<u64>) -> Result<Bytes> {
+        match &self.kept {
+            Some(text) => Ok(text.slice(range.start as usize..range.end as usize)),
+            None => self.storage.read_range(&self.location, range, FileKind::Data).await,
+        }
+    }
+
+    pub(super) fn fields(&self) -> Fields {
+        self.columns.iter().map(Column::field).collect()
+    }
+
+    pub(super) fn extents(&self) -> Vec<Extent> {
+        let extent = |group: &Group| Extent {
+            rows: group.rows.len() as u64,
+            offset: if self.is_splittable { group.bytes.start } else { 0 },
+        };
+        self.groups.iter().map(extent).collect()
+    }
+
+    pub(super) async fn read(&self, group: usize, fields: &[usize]) -> Result<Batches> {
+        let Group { bytes, rows } = &self.groups[group];
+        let text = self.bytes(bytes.clone()).await?;
+        let rows = Vec::from_iter(lines(&text).skip(rows.start).take(rows.len()));
+        let (layout, columns, fields) =
+            (self.layout.clone(), self.columns.clone(), fields.to_vec());
+        Ok(Box::new((0..rows.len()).step_by(BATCH_ROWS).map(move |first| {
+            let lines = rows[first..].iter().take(BATCH_ROWS).map(|line| &text[line.clone()]);
+            layout.decode(&Vec::from_iter(lines), &columns, &fields)
+        })))
+    }
+}
+
+/// As in Hadoop, a line ends at `\n`, `\r\n` or `\r`.
+fn lines(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let mut next = 0;
+    std::iter::from_fn(move || {
+        let rest = text.get(next..).filter(|rest| !rest.is_empty())?;
+        let line = next..next + memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
+        next = line.end + if text[line.end..].starts_with(b"\r\n") { 2 } else { 1 };
+        Some(line)
+    })
+}

@@ -1,0 +1,144 @@
+//! From a catalog's entry for a Hive table to its file index.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use limno_delta::Metadata;
+use limno_hive::{HiveTable, Place, Registry};
+use limno_index::{Delimited, FileFormat};
+use limno_storage::Storage;
+
+use super::store::gone;
+use super::{Catalog, FullName, HiveFormat, Layout, StoredHive};
+use crate::error::{Error, Result};
+
+/// Spark gives it to a column that was added with a DEFAULT.
+const BACKFILL: &str = "EXISTS_DEFAULT";
+
+impl HiveFormat {
+    /// With the SerDe, the input format and the output format that Hive has for it.
+    pub(crate) const CLASSES: [(Self, [&str; 3]); 3] = [
+        (
+            Self::Parquet,
+            [
+                "org.apache.hadoop.hive.ql.io.parquet.serde.ParquetHiveSerDe",
+                "org.apache.hadoop.hive.ql.io.parquet.MapredParquetInputFormat",
+                "org.apache.hadoop.hive.ql.io.parquet.MapredParquetOutputFormat",
+            ],
+        ),
+        (
+            Self::Orc,
+            [
+                "org.apache.hadoop.hive.ql.io.orc.OrcSerde",
+                "org.apache.hadoop.hive.ql.io.orc.OrcInputFormat",
+                "org.apache.hadoop.hive.ql.io.orc.OrcOutputFormat",
+            ],
+        ),
+        (
+            Self::Text,
+            [
+                "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe",
+                "org.apache.hadoop.mapred.TextInputFormat",
+                "org.apache.hadoop.hive.ql.io.HiveIgnoreKeyTextOutputFormat",
+            ],
+        ),
+    ];
+
+    pub(crate) fn classes(self) -> [&'static str; 3] {
+        Self::CLASSES[self as usize].1
+    }
+
+    /// As STORED AS and USING spell it.
+    pub(crate) fn word(self) -> &'static str {
+        ["parquet", "orc", "textfile"][self as usize]
+    }
+
+    pub(crate) fn named(word: &str) -> Option<Self> {
+        Self::CLASSES
+            .into_iter()
+            .map(|(own, _)| own)
+            .find(|own| own.word().eq_ignore_ascii_case(word))
+    }
+}
+
+impl StoredHive {
+    /// Its columns and keys, in the form that Delta's types and writers take.
+    pub(crate) fn metadata(&self) -> Result<Metadata> {
+        Ok(Metadata::new(self.columns.clone(), self.partitioning.clone())?)
+    }
+
+    pub(crate) fn file_format(&self, layout: &Layout, time_zone: &str) -> Result<FileFormat> {
+        Ok(match layout.format {
+            HiveFormat::Parquet => FileFormat::Parquet,
+            HiveFormat::Orc => FileFormat::Orc { time_zone: time_zone.into() },
+            HiveFormat::Text => {
+                // As in Hive, the table's properties win over the SerDe's.
+                let all = layout.options.clone().into_iter().chain(self.properties.clone());
+                FileFormat::Text(Arc::new(Delimited::new(&all.collect())?))
+            }
+        })
+    }
+
+    pub(super) fn open(
+        &self,
+        catalog: &Arc<dyn Catalog>,
+        name: &FullName,
+        storage: Storage,
+        time_zone: &str,
+    ) -> Result<HiveTable> {
+        let mut schema = self.metadata()?.plain_schema(time_zone)?;
+        let data_columns = self.columns.len() - self.partitioning.len();
+        for (column, field) in schema.columns.iter_mut().zip(&self.columns).take(data_columns) {
+            column.is_backfilled =
+                field.text(BACKFILL).is_some_and(|own| !own.eq_ignore_ascii_case("null"));
+        }
+        let format = self.file_format(&self.layout, time_zone)?;
+        let listed = Listed {
+            catalog: catalog.clone(),
+            name: name.clone(),
+            table: self.clone(),
+            time_zone: time_zone.to_owned(),
+        };
+        let registry = (!self.is_unlisted).then(|| Arc::new(listed) as Arc<dyn Registry>);
+        Ok(HiveTable::declared(storage, self.files.root()?, schema, format, registry))
+    }
+}
+
+#[derive(Debug)]
+struct Listed {
+    catalog: Arc<dyn Catalog>,
+    name: FullName,
+    table: StoredHive,
+    time_zone: String,
+}
+
+fn plain(error: Error) -> limno_storage::Error {
+    limno_storage::Error::new(error.kind(), error.to_string())
+}
+
+impl Registry for Listed {
+    fn partitions(&self) -> limno_storage::Result<Vec<Vec<String>>> {
+        self.catalog.partition_values(&self.name).map_err(plain)
+    }
+
+    fn places(&self, wanted: &[Vec<String>]) -> limno_storage::Result<Vec<Place>> {
+        let Self { catalog, name, table, time_zone } = self;
+        let found = catalog.partitions(name, &table.partitioning, wanted).map_err(plain)?;
+        let found = HashMap::<_, _>::from_iter(found.iter().map(|own| (&own.values, own)));
+        let usual = table.file_format(&table.layout, time_zone).map_err(plain)?;
+        let place = |values| {
+            let partition = found.get(values).ok_or_else(|| gone(name))?;
+            // Spark reads all partitions of a data source alike.
+            let layout = partition
+                .layout
+                .as_ref()
+                .filter(|own| !table.is_data_source && **own != table.layout);
+            let format = layout.map(|own| table.file_format(own, time_zone)).transpose()?;
+            Ok(Place {
+                location: partition.location.clone(),
+                format: format.filter(|own| *own != usual),
+            })
+        };
+        wanted.iter().map(place).collect::<Result<_>>().map_err(plain)
+    }
+}

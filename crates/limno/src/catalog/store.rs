@@ -1,0 +1,113 @@
+//! What limno needs of a catalog, be it the warehouse's own or a metastore.
+
+use std::fmt::Debug;
+
+use limno_storage::{ErrorKind, Location};
+
+use super::{Database, Entry, FullName, Kind, Partition};
+use crate::error::{Error, Result};
+
+/// Names are in lower case, and locations are absolute.
+///
+/// A method that drops something gives the folders that are left for its caller to delete.
+pub(crate) trait Catalog: Debug + Send + Sync {
+    /// In order.
+    fn databases(&self) -> Result<Vec<String>>;
+
+    fn find_database(&self, name: &str) -> Result<Option<Database>>;
+
+    /// Where the managed tables of a database go.
+    fn folder(&self, database: &str) -> Result<Location>;
+
+    /// False if the name is taken.
+    fn create_database(&self, name: &str, database: &Database) -> Result<bool>;
+
+    fn comment_on_database(&self, name: &str, comment: Option<&str>) -> Result<()>;
+
+    fn drop_database(&self, name: &str, cascade: bool) -> Result<Vec<Location>>;
+
+    /// Its tables and views, in order.
+    fn names(&self, database: &str) -> Result<Vec<(String, Kind)>>;
+
+    /// A table of a kind that limno cannot read is an error.
+    fn entry(&self, name: &FullName) -> Result<Option<Entry>>;
+
+    /// False if the name is taken.
+    fn create(&self, name: &FullName, entry: &Entry, partitions: &[Partition]) -> Result<bool>;
+
+    /// Gives a table or a view a new definition. A table keeps its place.
+    fn replace(&self, name: &FullName, entry: &Entry) -> Result<()>;
+
+    /// False if the new name is taken.
+    fn rename(&self, from: &FullName, to: &FullName) -> Result<bool>;
+
+    fn drop_entry(&self, name: &FullName) -> Result<Vec<Location>>;
+
+    /// The values of each partition.
+    fn partition_values(&self, table: &FullName) -> Result<Vec<Vec<String>>>;
+
+    /// Those of the `wanted` that exist, in any order. `keys` name the partition columns.
+    fn partitions(
+        &self,
+        table: &FullName,
+        keys: &[String],
+        wanted: &[Vec<String>],
+    ) -> Result<Vec<Partition>>;
+
+    /// One that exists stays as it is.
+    fn add_partitions(&self, table: &FullName, partitions: &[Partition]) -> Result<()>;
+
+    /// It keeps its files, wherever they then are.
+    fn rename_partition(
+        &self,
+        table: &FullName,
+        keys: &[String],
+        from: &[String],
+        to: &[String],
+    ) -> Result<()>;
+
+    fn drop_partitions(
+        &self,
+        table: &FullName,
+        keys: &[String],
+        dropped: &[Vec<String>],
+        deletes_files: bool,
+    ) -> Result<Vec<Location>>;
+
+    /// Comes before a write, since Hive answers queries from the row counts that a catalog has.
+    fn forget_statistics(
+        &self,
+        _table: &FullName,
+        _keys: &[String],
+        _partitions: &[Vec<String>],
+    ) -> Result<()> {
+        Ok(())
+    }
+
+    /// Requests to a server so far.
+    fn calls(&self) -> u64 {
+        0
+    }
+
+    fn database(&self, name: &str) -> Result<Database> {
+        self.find_database(name)?.ok_or_else(|| no_database(name))
+    }
+}
+
+pub(super) fn no_database(name: &str) -> Error {
+    Error::new(
+        ErrorKind::NotFound,
+        format!("the database `{name}` is not found. See SHOW DATABASES"),
+    )
+}
+
+pub(super) fn not_empty(database: &str) -> Error {
+    Error::statement(format!(
+        "the database `{database}` is not empty. Add CASCADE to drop all in it"
+    ))
+}
+
+/// For something that a statement found, and then missed.
+pub(super) fn gone(name: &FullName) -> Error {
+    Error::new(ErrorKind::Conflict, format!("{name} was dropped or changed meanwhile"))
+}

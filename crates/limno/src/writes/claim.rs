@@ -1,0 +1,58 @@
+//! A new managed table's folder, which is deleted unless the catalog takes the table.
+
+use futures::FutureExt;
+use limno_storage::{ErrorKind, Location, Storage};
+
+use crate::catalog::{Entry, FullName, Partition};
+use crate::context::Context;
+use crate::error::{Error, Result};
+
+pub(super) struct Claim {
+    pub(super) root: Location,
+    storage: Storage,
+    is_kept: bool,
+}
+
+impl Claim {
+    pub(super) async fn new(context: &Context, name: &FullName) -> Result<Self> {
+        let (folder, storage) =
+            (context.names.catalog.folder(&name.database)?, context.tables.storage.clone());
+        let (mut root, mut number) = (folder.join(&name.name), 1_u64);
+        // A renamed table, or a crash, may have left the plain name in use.
+        while !storage.claim_folder(&root).await? {
+            number += 1;
+            root = folder.join(&format!("{}-{number}", name.name));
+        }
+        Ok(Self { root, storage, is_kept: false })
+    }
+
+    /// Keeps the folder if making the table went well.
+    pub(super) async fn end(mut self, outcome: Result<()>) -> Result<()> {
+        if outcome.is_err() {
+            _ = self.storage.delete_tree(&self.root).await;
+        }
+        self.is_kept = true;
+        outcome
+    }
+}
+
+/// For a statement that is cancelled.
+impl Drop for Claim {
+    fn drop(&mut self) {
+        if !self.is_kept {
+            _ = self.storage.delete_tree(&self.root).now_or_never();
+        }
+    }
+}
+
+pub(super) fn register(
+    context: &Context,
+    name: &FullName,
+    entry: &Entry,
+    partitions: &[Partition],
+) -> Result<()> {
+    match context.names.catalog.create(name, entry, partitions)? {
+        true => Ok(()),
+        false => Err(Error::new(ErrorKind::Conflict, format!("{name} was created meanwhile"))),
+    }
+}

@@ -1,0 +1,179 @@
+//! Writes to a Hive table.
+//!
+//! New rows are typed and written as a Delta table's are, but into a staging folder. New partitions
+//! then enter the catalog, still empty, and one swap moves the files in. Partitions leave the
+//! catalog only after it. So wherever a statement dies, the table has all old rows or all new ones.
+
+mod alter;
+mod convert;
+mod create;
+mod insert;
+mod load;
+mod partitions;
+mod repair;
+mod spec;
+
+use std::sync::Arc;
+
+use limno_hive::swap::{Change, Staging, settle};
+use limno_hive::{HiveTable, partition_name};
+use limno_index::FileIndex;
+use limno_storage::{ErrorKind, Location, Storage};
+
+pub(super) use self::convert::convert;
+pub(super) use self::create::create;
+use super::Gate;
+use crate::catalog::{Catalog, FullName, Partition, StoredHive, Table};
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::output::Rows;
+use crate::sql::{Action, PartitionChange, Write};
+
+/// The text of each of a partition's values. A table with no keys has one partition, with none.
+type Values = Vec<String>;
+
+/// A Hive table of the catalog that a statement changes.
+pub(super) struct Target<'a> {
+    context: &'a Context,
+    write: &'a Write,
+    gate: &'a Gate,
+    table: &'a Arc<Table>,
+    hive: &'a HiveTable,
+    name: &'a FullName,
+    stored: &'a StoredHive,
+}
+
+impl<'a> Target<'a> {
+    pub(super) fn of(
+        context: &'a Context,
+        write: &'a Write,
+        gate: &'a Gate,
+        table: &'a Arc<Table>,
+    ) -> Option<Self> {
+        let (hive, (name, stored)) = table.hive.as_deref().zip(table.stored.as_ref())?;
+        Some(Self { context, write, gate, table, hive, name, stored })
+    }
+
+    pub(super) async fn run(self) -> Result<Option<Rows>> {
+        let only_delta = |what| self.table.delta(what).map(|_| ());
+        match &self.write.action {
+            Action::Insert(insert) if insert.replace_where.is_some() => {
+                only_delta("REPLACE WHERE")?
+            }
+            Action::Insert(insert) => return self.insert(insert).await.map(Some),
+            Action::Truncate => self.truncate(&Vec::new()).await?,
+            Action::Alter(alteration) => self.alter(alteration)?,
+            Action::Partitions(change) if self.hive.registry().is_none() => {
+                let (name, is_repair) =
+                    (self.name, matches!(change, PartitionChange::Repair { .. }));
+                // Its folders are its partitions already.
+                if !(is_repair && self.stored.is_unlisted) {
+                    return Err(Error::statement(format!(
+                        "the catalog lists no partitions for {name}. See DESCRIBE"
+                    )));
+                }
+            }
+            Action::Partitions(change) => self.change_partitions(change).await?,
+            Action::Delete(_) => only_delta("DELETE")?,
+            Action::Update(..) => only_delta("UPDATE")?,
+            Action::Merge(_) => only_delta("MERGE")?,
+            _ => only_delta("this statement")?,
+        }
+        Ok(None)
+    }
+
+    fn catalog(&self) -> &dyn Catalog {
+        self.context.names.catalog.as_ref()
+    }
+
+    fn storage(&self) -> &Storage {
+        &self.context.tables.storage
+    }
+
+    fn root(&self) -> &Location {
+        self.hive.root()
+    }
+
+    fn keys(&self) -> &[String] {
+        &self.stored.partitioning
+    }
+
+    fn check_writable(&self) -> Result<()> {
+        let name = self.name;
+        if self.stored.is_bucketed {
+            return Err(Error::unsupported(format!(
+                "{name} is bucketed, and writing to a bucketed table"
+            )));
+        }
+        if self.stored.is_unlisted && !self.keys().is_empty() {
+            return Err(Error::statement(format!(
+                "the metastore does not list the partitions of {name}. Run MSCK REPAIR TABLE in Spark"
+            )));
+        }
+        Ok(())
+    }
+
+    /// The swap that the statement's own will follow. If it has read the table, that was at this one.
+    async fn version(&self) -> Result<u64> {
+        let now =
+            settle(self.storage(), self.root(), self.hive.registry().map(Arc::as_ref)).await?;
+        match self.hive.version_seen().is_some_and(|seen| seen != now) {
+            true => Err(self.overtaken()),
+            false => Ok(now),
+        }
+    }
+
+    fn overtaken(&self) -> Error {
+        Error::new(ErrorKind::Conflict, format!("{} was written meanwhile", self.name))
+    }
+
+    /// The folder of each of some partitions that exist.
+    fn folders(&self, partitions: &[Values]) -> Result<Vec<Location>> {
+        match self.hive.registry() {
+            Some(registry) => {
+                Ok(registry.places(partitions)?.into_iter().map(|own| own.location).collect())
+            }
+            None => Ok(vec![self.root().clone(); partitions.len()]),
+        }
+    }
+
+    fn emptied(&self, partitions: &[Values]) -> Result<Vec<Change>> {
+        let each = partitions.iter().cloned().zip(self.folders(partitions)?);
+        Ok(each
+            .map(|(partition, folder)| Change {
+                partition,
+                folder,
+                arrivals: Vec::new(),
+                replaces: true,
+            })
+            .collect())
+    }
+
+    /// `new` are the partitions among the changes that the catalog lacks.
+    async fn swap(
+        &self,
+        staging: &mut Staging,
+        version: u64,
+        changes: &[Change],
+        new: &[Partition],
+    ) -> Result<()> {
+        let partitions =
+            changes.iter().map(|own| own.partition.clone()).filter(|own| !own.is_empty());
+        let prepared = staging.prepare(changes).await?;
+        self.gate.pass()?;
+        self.catalog().forget_statistics(self.name, self.keys(), &Vec::from_iter(partitions))?;
+        if !new.is_empty() {
+            self.catalog().add_partitions(self.name, new)?;
+        }
+        staging.swap(version, prepared).await?.then_some(()).ok_or_else(|| self.overtaken())
+    }
+}
+
+/// A partition in its usual folder.
+fn usual(table: &StoredHive, root: &Location, values: Values) -> Partition {
+    // Hive has the names of columns in lower case.
+    let spelled =
+        |key: &String| if table.is_data_source { key.clone() } else { key.to_lowercase() };
+    let name = partition_name(&Vec::from_iter(table.partitioning.iter().map(spelled)), &values);
+    Partition::new(values, if name.is_empty() { root.clone() } else { root.join(&name) })
+}
