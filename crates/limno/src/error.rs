@@ -6,6 +6,8 @@ use datafusion::sql::sqlparser::parser::ParserError;
 use datafusion::sql::sqlparser::tokenizer::Span;
 use limno_storage::ErrorKind;
 
+use crate::nearest::{did_you_mean, nearest};
+
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Characters shown on each side of the place of an error.
@@ -200,7 +202,8 @@ fn describe_schema_error(error: &SchemaError) -> Error {
                 none if none.is_empty() => "A string goes in single quotes".to_owned(),
                 listed => format!("The columns here are {listed}{more}"),
             };
-            about(field, format!("the column `{}` is not found. {choices}", field.flat_name()))
+            let (name, guess) = (field.flat_name(), did_you_mean(nearest(field.name(), names)));
+            about(field, format!("the column `{name}` is not found. {guess}{choices}"))
         }
         SchemaError::AmbiguousReference { field } => {
             let name = field.flat_name();

@@ -21,6 +21,7 @@ mod error;
 mod files;
 mod functions;
 mod json;
+mod nearest;
 mod operators;
 mod output;
 mod relations;

@@ -69,8 +69,13 @@ fn check_spelling(name: &str) -> Result<()> {
 }
 
 pub(crate) fn not_found(name: &ObjectName) -> Error {
+    not_found_near(name, None)
+}
+
+pub(crate) fn not_found_near(name: &ObjectName, nearest: Option<String>) -> Error {
+    let guess = crate::nearest::did_you_mean(nearest.as_deref());
     let message = format!(
-        "the table or view {} is not found. See SHOW TABLES, or name a table by its path, \
+        "the table or view {} is not found. {guess}See SHOW TABLES, or name a table by its path, \
          as in delta.`/data/events`",
         quote_always(&parts(name).join("."))
     );

@@ -99,7 +99,7 @@ impl Context {
             None if temporary.is_some() && scope.is_stored() => {
                 Err(refused("a temporary view").at(name.span()))
             }
-            None => Err(crate::catalog::not_found(name)),
+            None => Err(crate::catalog::not_found_near(name, self.names.nearest_to(&full))),
         }
     }
 

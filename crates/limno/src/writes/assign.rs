@@ -6,6 +6,7 @@ use limno_index::{Column, TableSchema};
 use super::expressions::{is_default, null, require_one_row};
 use super::shape::Value;
 use crate::error::{Error, Result};
+use crate::nearest::{did_you_mean, nearest};
 use crate::sql::{Assignment, call, column, string, visit_level};
 
 /// What is left of a target's name, and its value.
@@ -79,7 +80,8 @@ pub(super) fn unknown_column(name: &Ident, columns: &[Column]) -> Error {
     let choices = if columns.is_empty() {
         "Only a struct has fields".to_owned()
     } else {
-        format!("There are {known}")
+        let guess = nearest(&name.value, columns.iter().map(|column| column.name.as_str()));
+        format!("{}There are {known}", did_you_mean(guess))
     };
     Error::statement(format!("the table has no column or field `{}`. {choices}", name.value))
         .at(name.span)
