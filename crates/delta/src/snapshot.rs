@@ -72,6 +72,11 @@ impl Snapshot {
         self.segment.version
     }
 
+    /// The version of the checkpoint that the replay starts from.
+    pub fn checkpoint_version(&self) -> Option<u64> {
+        self.segment.checkpoint.first().and(self.segment.commits.start.checked_sub(1))
+    }
+
     pub fn protocol(&self) -> &Protocol {
         &self.protocol
     }

@@ -27,7 +27,7 @@ pub(crate) struct Context {
     pub(crate) state: SessionState,
     pub(crate) settings: Settings,
     pub(crate) names: Names,
-    pub(crate) tables: Tables,
+    pub(crate) tables: Arc<Tables>,
     /// What ran during planning, for EXPLAIN.
     resolved_first: Mutex<Vec<String>>,
     leaves: AtomicUsize,
@@ -46,7 +46,7 @@ impl Context {
             state,
             settings: settings.clone(),
             names: names.clone(),
-            tables: Tables::new(storage, settings.clone()),
+            tables: Arc::new(Tables::new(storage, settings.clone())),
             resolved_first: Mutex::default(),
             leaves: AtomicUsize::new(0),
         }

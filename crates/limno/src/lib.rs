@@ -15,6 +15,8 @@
 
 mod catalog;
 mod commands;
+#[doc(hidden)]
+pub mod console;
 mod context;
 mod engine;
 mod error;

@@ -10,6 +10,7 @@ use limno_storage::{ErrorKind, Storage};
 
 use crate::catalog::{Catalog, DEFAULT_DATABASE, Names, Views, database_name};
 use crate::commands;
+use crate::console::Monitor;
 use crate::context::Context;
 use crate::engine::new_state;
 use crate::error::{Error, Result};
@@ -40,6 +41,7 @@ pub struct Session {
     settings: Settings,
     names: Names,
     gate: Gate,
+    monitor: Option<Monitor>,
 }
 
 impl Session {
@@ -55,7 +57,7 @@ impl Session {
             database: DEFAULT_DATABASE.to_owned(),
             temporary: Views::default(),
         };
-        Ok(Self { runtime, state, settings, names, gate: Gate::default() })
+        Ok(Self { runtime, state, settings, names, gate: Gate::default(), monitor: None })
     }
 
     /// The same as the statement `SET key = value`.
@@ -77,6 +79,11 @@ impl Session {
     #[doc(hidden)]
     pub fn gate(&self) -> Gate {
         self.gate.clone()
+    }
+
+    #[doc(hidden)]
+    pub fn monitor(&mut self) -> Monitor {
+        self.monitor.get_or_insert_default().clone()
     }
 
     async fn run(&mut self, command: &Command, storage: Storage) -> Result<Option<Rows>> {
@@ -142,7 +149,9 @@ impl Session {
     }
 
     fn context(&self, storage: Storage) -> Context {
-        Context::new(&self.state, &self.settings, &self.names, storage)
+        let context = Context::new(&self.state, &self.settings, &self.names, storage);
+        self.monitor.iter().for_each(|monitor| monitor.follow(&context.tables));
+        context
     }
 
     fn apply(&mut self, settings: Settings) {
