@@ -1,7 +1,10 @@
 use std::path::PathBuf;
 
-use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
+use clap::error::ErrorKind;
+use clap::parser::ValueSource;
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, ValueHint};
 
+use crate::inspect::ReportFormat;
 use crate::output::Format;
 
 const EXAMPLES: &str = "\
@@ -9,13 +12,29 @@ Examples:
   limno -c 'SELECT count(*) FROM delta.`/data/events`'
   limno -c 'SHOW LATEST PARTITION delta.`/data/events`' --format jsonl
   limno -d day=2024-06-01 -f report.sql -o report.csv
+  limno inspect /data/events
 
 With no SQL, limno is a shell on a terminal, and otherwise runs the script on stdin.";
 
+const INSPECT_EXAMPLES: &str = "\
+Examples:
+  limno inspect sales.orders
+  limno inspect /data/events --format json
+  limno inspect 'parquet.`/data/clicks`'";
+
+const COMPLETIONS_EXAMPLES: &str = "\
+Examples:
+  limno completions bash > ~/.local/share/bash-completion/completions/limno
+  limno completions zsh > \"${fpath[1]}/_limno\"
+  limno completions fish > ~/.config/fish/completions/limno.fish";
+
 /// Spark SQL over Delta Lake tables, answered from metadata wherever that is exact.
 #[derive(Debug, Parser)]
-#[command(name = "limno", version, after_help = EXAMPLES)]
+#[command(name = "limno", version, after_help = EXAMPLES, disable_help_subcommand = true)]
 pub struct Args {
+    #[command(subcommand)]
+    pub tool: Option<Tool>,
+
     /// Run these statements
     #[arg(short = 'c', short_alias = 'e', value_name = "SQL", allow_hyphen_values = true)]
     command: Vec<String>,
@@ -41,7 +60,7 @@ pub struct Args {
     pub output: Option<PathBuf>,
 
     /// Print only results, errors and --stats
-    #[arg(short = 'q')]
+    #[arg(short = 'q', global = true)]
     pub quiet: bool,
 
     /// Substitute VALUE for ${NAME}
@@ -49,15 +68,16 @@ pub struct Args {
     pub define: Vec<(String, String)>,
 
     /// The same as the statement SET KEY=VALUE
-    #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
+    #[arg(long, value_name = "KEY=VALUE", value_parser = pair, global = true)]
     pub set: Vec<(String, String)>,
 
     /// The folder for the catalog and managed tables, which is made on the first write
-    #[arg(long, value_name = "DIR", default_value = "./limno-warehouse")]
+    #[arg(long, value_name = "DIR", default_value = "./limno-warehouse", global = true)]
+    #[arg(value_hint = ValueHint::DirPath)]
     pub warehouse: PathBuf,
 
     /// Take names from a Hive Metastore, such as thrift://host:9083, and not from the warehouse
-    #[arg(long, value_name = "URI")]
+    #[arg(long, value_name = "URI", global = true)]
     pub metastore: Option<String>,
 
     /// Memory for sorts and aggregates, such as 512MB; past it they spill to disk
@@ -69,6 +89,24 @@ pub struct Args {
     pub stats: bool,
 }
 
+#[derive(Debug, Subcommand)]
+pub enum Tool {
+    /// Show a table's size, partitions, history and health, from its metadata
+    #[command(after_help = INSPECT_EXAMPLES)]
+    Inspect {
+        /// A name, format.`path`, or the path of a Delta table
+        #[arg(value_hint = ValueHint::DirPath)]
+        table: String,
+
+        /// How to print the report
+        #[arg(long, value_name = "F", ignore_case = true, default_value = "table")]
+        format: ReportFormat,
+    },
+    /// Print a script that completes limno's flags in your shell
+    #[command(after_help = COMPLETIONS_EXAMPLES)]
+    Completions { shell: clap_complete::Shell },
+}
+
 pub enum Script {
     Text(String),
     File(PathBuf),
@@ -78,11 +116,34 @@ pub enum Script {
 pub fn parse() -> Result<(Args, Vec<Script>), clap::Error> {
     let matches = Args::command().try_get_matches()?;
     let args = Args::from_arg_matches(&matches)?;
+    if let Some(tool) = matches.subcommand_name() {
+        refuse_unused_flags(&matches, tool)?;
+    }
     let texts = positions(&matches, "command").zip(args.command.iter().cloned().map(Script::Text));
     let files = positions(&matches, "file").zip(args.file.iter().cloned().map(Script::File));
     let mut scripts: Vec<_> = texts.chain(files).collect();
     scripts.sort_by_key(|(position, _)| *position);
     Ok((args, scripts.into_iter().map(|(_, script)| script).collect()))
+}
+
+pub fn completions(shell: clap_complete::Shell) -> Vec<u8> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Args::command(), "limno", &mut script);
+    script
+}
+
+/// Flags that are only for running SQL would otherwise be ignored without a word.
+fn refuse_unused_flags(matches: &ArgMatches, tool: &str) -> Result<(), clap::Error> {
+    let mut command = Args::command();
+    let unused = command.get_arguments().find(|flag| {
+        !flag.is_global_set()
+            && matches.value_source(flag.get_id().as_str()) == Some(ValueSource::CommandLine)
+    });
+    let Some(flag) = unused else { return Ok(()) };
+    let short = || format!("-{}", flag.get_short().unwrap_or_default());
+    let name = flag.get_long().map_or_else(short, |long| format!("--{long}"));
+    let message = format!("{name} cannot come before `{tool}`. See limno {tool} --help");
+    Err(command.error(ErrorKind::ArgumentConflict, message))
 }
 
 fn positions<'a>(matches: &'a ArgMatches, name: &str) -> impl Iterator<Item = usize> + use<'a> {

@@ -17,6 +17,12 @@ impl From<limno::Error> for Failure {
     }
 }
 
+impl From<limno_storage::Error> for Failure {
+    fn from(error: limno_storage::Error) -> Self {
+        limno::Error::from(error).into()
+    }
+}
+
 impl From<arrow::error::ArrowError> for Failure {
     fn from(error: arrow::error::ArrowError) -> Self {
         Self::Statement(format!("cannot print a value: {error}"))

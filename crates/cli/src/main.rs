@@ -2,15 +2,20 @@
 
 mod args;
 mod failure;
+mod inspect;
 mod output;
+mod query;
 mod runner;
 mod script;
 mod shell;
+mod state;
+mod terminal;
+mod tokens;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
 
-use args::{Args, Script};
+use args::{Args, Script, Tool};
 use failure::{Failure, report};
 use runner::Runner;
 
@@ -41,7 +46,19 @@ fn main() -> ExitCode {
     ExitCode::from(status)
 }
 
-fn run(args: Args, mut scripts: Vec<Script>) -> Result<(), Failure> {
+fn run(mut args: Args, scripts: Vec<Script>) -> Result<(), Failure> {
+    match args.tool.take() {
+        None => run_sql(args, scripts),
+        Some(Tool::Completions { shell }) => terminal::show(args::completions(shell)),
+        Some(Tool::Inspect { table, format }) => {
+            let mut runner = Runner::new(args, false)?;
+            let result = inspect::run(&mut runner, &table, format);
+            runner.finish(result)
+        }
+    }
+}
+
+fn run_sql(args: Args, mut scripts: Vec<Script>) -> Result<(), Failure> {
     let is_shell = scripts.is_empty() && std::io::stdin().is_terminal();
     if scripts.is_empty() && !is_shell {
         scripts.push(Script::File("-".into()));
@@ -55,7 +72,7 @@ fn run(args: Args, mut scripts: Vec<Script>) -> Result<(), Failure> {
         return Err(Failure::Usage("-o would overwrite a script. Choose another file".into()));
     }
     let mut editor = is_shell.then(shell::editor).transpose()?;
-    let mut runner = Runner::new(args)?;
+    let mut runner = Runner::new(args, is_shell)?;
     let result = match &mut editor {
         Some(editor) => shell::run(&mut runner, editor),
         None => runner.run_scripts(scripts),

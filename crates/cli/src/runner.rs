@@ -3,15 +3,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use limno::{Gate, Interrupted, Options, Session, Statement, Stats};
-use tokio::runtime::{Builder, Runtime};
+use limno::{Gate, Interrupted, Options, Session};
+use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::signal::unix::{Signal, SignalKind, signal};
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use crate::args::{Args, Script};
-use crate::failure::{Failure, report};
+use crate::failure::Failure;
 use crate::output::Printer;
-use crate::script::{read, substitute};
+use crate::script::read;
+use crate::state::State;
+use crate::terminal::Progress;
 
 /// Plans and expressions are walked by recursion. Only the pages that are used are ever mapped.
 const STACK_BYTES: usize = 256 << 20;
@@ -26,26 +28,21 @@ pub struct Runner {
     interrupts: (Runtime, Signal),
     state: Arc<Mutex<State>>,
     gate: Gate,
+    progress: Progress,
     pub quiet: bool,
 }
 
-struct State {
-    session: Session,
-    printer: Printer,
-    variables: Vec<(String, String)>,
-    stats: bool,
-}
-
 impl Runner {
-    pub fn new(args: Args) -> Result<Self, Failure> {
+    pub fn new(args: Args, is_shell: bool) -> Result<Self, Failure> {
         let cannot_start = |cause| Failure::Statement(format!("cannot start: {cause}"));
-        let watcher = Builder::new_current_thread().enable_io().build().map_err(cannot_start)?;
+        let watcher = Builder::new_current_thread().enable_all().build().map_err(cannot_start)?;
         let ctrl_c =
             watcher.block_on(async { signal(SignalKind::interrupt()) }).map_err(cannot_start)?;
-        let workers = Builder::new_multi_thread()
-            .thread_stack_size(STACK_BYTES)
-            .build()
-            .map_err(cannot_start)?;
+        let mut workers = Builder::new_multi_thread();
+        if is_shell {
+            workers.enable_time();
+        }
+        let workers = workers.thread_stack_size(STACK_BYTES).build().map_err(cannot_start)?;
         let mut options = Options::default();
         options.memory_limit = args.memory_limit;
         options.warehouse = Some(args.warehouse.clone());
@@ -54,10 +51,14 @@ impl Runner {
         for (key, value) in &args.set {
             session.set(key, value.trim()).map_err(|error| Failure::Usage(error.to_string()))?;
         }
-        let gate = session.gate();
+        let (gate, monitor) = (session.gate(), session.monitor());
+        let progress = Progress::new(monitor.clone(), args.quiet);
         let state = State {
             session,
-            printer: Printer::new(&args)?,
+            printer: Printer::new(&args, progress.clone())?,
+            monitor,
+            progress: progress.clone(),
+            has_footer: is_shell && !args.quiet,
             variables: args.define,
             stats: args.stats,
         };
@@ -66,20 +67,25 @@ impl Runner {
             interrupts: (watcher, ctrl_c),
             state: Arc::new(Mutex::new(state)),
             gate,
+            progress,
             quiet: args.quiet,
         })
     }
 
     /// Every script is read before the first runs, so that a wrong path costs nothing.
     pub fn run_scripts(&mut self, scripts: Vec<Script>) -> Result<(), Failure> {
-        self.interruptibly(|state| async move {
+        self.interruptibly(|mut state| async move {
             let texts = scripts.into_iter().map(read).collect::<Result<Vec<_>, _>>()?;
-            let mut state = state.lock().await;
             for text in texts {
                 state.run(&text).await?;
             }
             Ok(())
         })
+    }
+
+    /// For work at the shell's prompt, where Ctrl-C is a key and not a signal.
+    pub fn share(&self) -> (Handle, Arc<Mutex<State>>) {
+        (self.workers.handle().clone(), self.state.clone())
     }
 
     pub fn finish(self, result: Result<(), Failure>) -> Result<(), Failure> {
@@ -93,43 +99,37 @@ impl Runner {
         closed
     }
 
-    fn interruptibly<F>(&mut self, job: impl FnOnce(Arc<Mutex<State>>) -> F) -> Result<(), Failure>
+    pub fn interruptibly<T, F>(
+        &mut self,
+        job: impl FnOnce(OwnedMutexGuard<State>) -> F + Send + 'static,
+    ) -> Result<T, Failure>
     where
-        F: Future<Output = Result<(), Failure>> + Send + 'static,
+        T: Send + 'static,
+        F: Future<Output = Result<T, Failure>> + Send + 'static,
     {
         // An interrupted statement holds the state until it has stopped, and must not commit.
-        let (state, gate, work) = (self.state.clone(), self.gate.clone(), job(self.state.clone()));
+        let (state, gate) = (self.state.clone(), self.gate.clone());
         let mut task = self.workers.spawn(async move {
-            drop(state.lock().await);
+            let state = state.lock_owned().await;
             gate.open();
-            work.await
+            job(state).await
         });
         let (watcher, ctrl_c) = &mut self.interrupts;
-        watcher.block_on(async {
+        let result = watcher.block_on(async {
             tokio::select! {
                 result = &mut task => result.unwrap_or_else(|cause| {
                     Err(Failure::Statement(format!("internal error: {cause}. This is a bug in limno; please report it")))
                 }),
+                never = self.progress.animate() => match never {},
                 _ = ctrl_c.recv() => {
                     let stage = self.gate.close();
                     task.abort();
                     Err(Failure::Interrupted(outcome(stage)))
                 }
             }
-        })
-    }
-}
-
-impl State {
-    async fn run(&mut self, script: &str) -> Result<(), Failure> {
-        for statement in Statement::parse(&substitute(script, &self.variables)?) {
-            let mut output = self.session.execute(&statement?).await?;
-            self.printer.print(&mut output).await?;
-            if self.stats {
-                report(stats_line(output.stats()));
-            }
-        }
-        Ok(())
+        });
+        self.progress.stop();
+        result
     }
 }
 
@@ -139,16 +139,4 @@ fn outcome(stage: Interrupted) -> Option<&'static str> {
         Interrupted::BeforeCommit => "The table is as it was before the statement",
         Interrupted::DuringCommit => "The commit had begun: see DESCRIBE HISTORY for its outcome",
     })
-}
-
-fn stats_line(stats: Stats) -> String {
-    let counts = [
-        ("data_files_read", stats.data_files_read),
-        ("data_bytes_read", stats.data_bytes_read),
-        ("log_files_read", stats.log_files_read),
-        ("directories_listed", stats.directories_listed),
-        ("metastore_calls", stats.metastore_calls),
-        ("elapsed_ms", stats.elapsed.as_millis() as u64),
-    ];
-    format!("{{{}}}", counts.map(|(name, count)| format!("\"{name}\":{count}")).join(","))
 }

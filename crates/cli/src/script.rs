@@ -24,7 +24,7 @@ pub fn read(script: Script) -> Result<String, Failure> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Part {
+pub enum Part {
     Code,
     Quoted,
     Comment,
@@ -33,7 +33,7 @@ enum Part {
 }
 
 /// Cuts a script into runs of code, quoted text and comments.
-fn parts(mut rest: &str) -> impl Iterator<Item = (Part, &str)> {
+pub fn parts(mut rest: &str) -> impl Iterator<Item = (Part, &str)> {
     std::iter::from_fn(move || {
         let bytes = rest.as_bytes();
         let (part, end) = match bytes {

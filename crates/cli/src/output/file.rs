@@ -37,6 +37,10 @@ impl OutputFile {
         })
     }
 
+    pub fn is_staged(&self) -> bool {
+        self.staged.is_some()
+    }
+
     pub fn publish(self) -> io::Result<()> {
         let Some((staged, target)) = self.staged else { return Ok(()) };
         self.file.sync_all()?;

@@ -1,6 +1,7 @@
 //! Prints results in the chosen format.
 
 mod file;
+mod fitted;
 mod grid;
 mod lines;
 mod parquet;
@@ -14,13 +15,17 @@ use arrow::datatypes::{Int64Type, Schema};
 use limno::Output;
 
 use self::file::OutputFile;
+use self::fitted::{Fitted, Limits};
 use self::grid::{Grid, Style};
 use self::lines::{Delimited, Json};
+pub use self::value::{Column, json_keys, write_object};
 use crate::args::Args;
 use crate::failure::{Failure, report};
+use crate::terminal::{Progress, Screen, without_controls};
 
 /// A result is held back up to this size, so that a statement that fails prints nothing.
 const HELD_BYTES: usize = 16 << 20;
+const ROWS_ON_A_TERMINAL: usize = 40;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -60,10 +65,13 @@ pub struct Printer {
     escapes_formulas: bool,
     file: Option<OutputFile>,
     has_printed: bool,
+    on_terminal: bool,
+    pub limits: Limits,
+    progress: Progress,
 }
 
 impl Printer {
-    pub fn new(args: &Args) -> Result<Self, Failure> {
+    pub fn new(args: &Args, progress: Progress) -> Result<Self, Failure> {
         let on_terminal = args.output.is_none() && io::stdout().is_terminal();
         let format = args.format.or(args.output.as_deref().and_then(Format::of_file));
         let format = format.unwrap_or(if on_terminal { Format::Table } else { Format::Csv });
@@ -82,12 +90,31 @@ impl Printer {
             escapes_formulas: args.escape_formulas,
             file: args.output.as_deref().map(OutputFile::create).transpose()?,
             has_printed: false,
+            on_terminal,
+            limits: Limits { rows: ROWS_ON_A_TERMINAL, remedy: "--format markdown shows all" },
+            progress,
         })
     }
 
-    pub async fn print(&mut self, output: &mut Output) -> Result<(), Failure> {
+    pub fn format(&self) -> Format {
+        self.format
+    }
+
+    pub fn set_format(&mut self, format: Format) -> Result<(), Failure> {
+        if format != self.format && [format, self.format].contains(&Format::Parquet) {
+            return Err(Failure::Statement(
+                "a Parquet file holds one result, so it is chosen at the start. Run limno -o FILE"
+                    .into(),
+            ));
+        }
+        self.format = format;
+        Ok(())
+    }
+
+    /// Gives the number of rows, if there was a result and it was printed as text.
+    pub async fn print(&mut self, output: &mut Output) -> Result<Option<u64>, Failure> {
         if output.is_count() && self.format != Format::Table {
-            return self.report_counts(output).await;
+            return self.report_counts(output).await.map(|()| None);
         }
         let start = self.file.as_mut().and_then(|own| own.file.stream_position().ok()).unwrap_or(0);
         let printed = self.stream(output).await;
@@ -110,6 +137,7 @@ impl Printer {
 
     /// They would spoil a stream of results, so they go to stderr.
     async fn report_counts(&self, output: &mut Output) -> Result<(), Failure> {
+        self.progress.stop();
         while let Some(batch) = output.next_batch().await?.filter(|_| !self.quiet) {
             let counts =
                 batch.schema_ref().fields().iter().zip(batch.columns()).map(|(field, column)| {
@@ -125,9 +153,9 @@ impl Printer {
         Ok(())
     }
 
-    async fn stream(&mut self, output: &mut Output) -> Result<(), Failure> {
+    async fn stream(&mut self, output: &mut Output) -> Result<Option<u64>, Failure> {
         let (Some(schema), mut text) = (output.schema().cloned(), String::new()) else {
-            return Ok(());
+            return Ok(None);
         };
         let Some(mut encoder) = self.encoder(&schema, &mut text) else {
             let Some(OutputFile { file, .. }) = self.file.as_mut().filter(|_| !self.has_printed)
@@ -138,10 +166,11 @@ impl Printer {
             };
             parquet::write(output, &schema, file).await?;
             self.has_printed = true;
-            return Ok(());
+            return Ok(None);
         };
-        let mut threshold = HELD_BYTES;
+        let (mut threshold, mut rows) = (HELD_BYTES, 0);
         while let Some(batch) = output.next_batch().await? {
+            rows += batch.num_rows() as u64;
             encoder.batch(&batch, &mut text)?;
             if text.len() > threshold {
                 self.write(&text)?;
@@ -151,11 +180,15 @@ impl Printer {
         }
         encoder.finish(&mut text);
         self.has_printed = true;
-        self.write(&text)
+        self.write(&text).map(|()| Some(rows))
     }
 
     /// `None` for a format that is not text.
     fn encoder(&self, schema: &Schema, text: &mut String) -> Option<Box<dyn Encoder>> {
+        if self.is_fitted() {
+            let screen = Screen::of(io::stdout());
+            return Some(Box::new(Fitted::new(screen, self.limits, schema, self.header)));
+        }
         if self.has_printed && matches!(self.format, Format::Table | Format::Markdown) {
             text.push('\n');
         }
@@ -174,7 +207,18 @@ impl Printer {
         })
     }
 
+    fn is_fitted(&self) -> bool {
+        self.on_terminal && self.format == Format::Table
+    }
+
     fn write(&mut self, text: &str) -> Result<(), Failure> {
+        // Even a pipe may end at the terminal that the bar is on.
+        if !self.file.as_ref().is_some_and(OutputFile::is_staged) {
+            self.progress.stop();
+        }
+        let is_seen = self.file.as_ref().map_or(self.on_terminal, |own| own.file.is_terminal());
+        // A fitted table has spelled out its values, and its colours must stay.
+        let text = if is_seen && !self.is_fitted() { without_controls(text) } else { text.into() };
         let mut stdout = io::stdout();
         let sink: &mut dyn Write =
             if let Some(own) = &mut self.file { &mut own.file } else { &mut stdout };

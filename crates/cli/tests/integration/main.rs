@@ -10,6 +10,8 @@ mod conflicts;
 mod csv_files;
 mod export;
 mod faults;
+mod help;
+mod inspect;
 mod json_files;
 mod log;
 mod output_formats;

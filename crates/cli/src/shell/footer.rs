@@ -1,0 +1,30 @@
+//! The line under a result: its rows, its time and what was read for it.
+
+use std::io;
+use std::time::Duration;
+
+use limno::Stats;
+use limno::console::Monitor;
+
+use crate::terminal::{Ink, Screen, byte_size, counted, duration, grouped};
+
+/// If the tables' files take longer than this to count, the footer goes without their number.
+const COUNTING: Duration = Duration::from_secs(1);
+
+/// There are no `rows` for a write, or for a statement with no result.
+pub async fn footer(rows: Option<u64>, stats: Stats, monitor: &Monitor) -> String {
+    let mut parts =
+        vec![rows.map_or("done".to_owned(), |rows| counted(rows, "row")), duration(stats.elapsed)];
+    let read = stats.data_files_read;
+    if read > 0 || (rows.is_some() && monitor.reading().tables > 0) {
+        let files = match tokio::time::timeout(COUNTING, monitor.total_files()).await {
+            Ok(Some(total)) => format!("{} of {}", grouped(read), counted(total, "file")),
+            _ => counted(read, "file"),
+        };
+        parts.push(match read {
+            0 => format!("from metadata, {files} read"),
+            _ => format!("{files} read, {}", byte_size(stats.data_bytes_read)),
+        });
+    }
+    Screen::of(io::stderr()).paint(Ink::Faint, &parts.join(" · "))
+}

@@ -1,0 +1,62 @@
+//! The session, and what is printed for each of its statements.
+
+use limno::console::Monitor;
+use limno::{Session, Statement, Stats};
+
+use crate::failure::{Failure, report};
+use crate::output::Printer;
+use crate::script::substitute;
+use crate::shell::footer;
+use crate::terminal::Progress;
+
+pub struct State {
+    pub session: Session,
+    pub printer: Printer,
+    pub monitor: Monitor,
+    pub progress: Progress,
+    pub has_footer: bool,
+    pub variables: Vec<(String, String)>,
+    pub stats: bool,
+}
+
+/// Lets go of a statement's tables and their temporary files, however it ends.
+struct Following(Monitor);
+
+impl Drop for Following {
+    fn drop(&mut self) {
+        self.0.forget();
+    }
+}
+
+impl State {
+    pub async fn run(&mut self, script: &str) -> Result<(), Failure> {
+        for statement in Statement::parse(&substitute(script, &self.variables)?) {
+            self.monitor.forget();
+            let _following = Following(self.monitor.clone());
+            self.progress.start();
+            let mut output = self.session.execute(&statement?).await?;
+            let rows = self.printer.print(&mut output).await?;
+            self.progress.stop();
+            let stats = output.stats();
+            if self.stats {
+                report(stats_line(stats));
+            }
+            if self.has_footer {
+                report(footer(rows.filter(|_| !output.is_count()), stats, &self.monitor).await);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn stats_line(stats: Stats) -> String {
+    let counts = [
+        ("data_files_read", stats.data_files_read),
+        ("data_bytes_read", stats.data_bytes_read),
+        ("log_files_read", stats.log_files_read),
+        ("directories_listed", stats.directories_listed),
+        ("metastore_calls", stats.metastore_calls),
+        ("elapsed_ms", stats.elapsed.as_millis() as u64),
+    ];
+    format!("{{{}}}", counts.map(|(name, count)| format!("\"{name}\":{count}")).join(","))
+}

@@ -1,0 +1,25 @@
+use crate::support::limno;
+
+#[test]
+fn help_has_examples_and_the_version_is_the_crates() {
+    for args in [&["--help"][..], &["inspect", "--help"], &["completions", "--help"]] {
+        assert!(limno(args).ok().contains("Examples:\n  limno "), "{args:?}");
+    }
+    assert_eq!(limno(&["--version"]).ok(), format!("limno {}\n", env!("CARGO_PKG_VERSION")));
+}
+
+#[test]
+fn completions_name_the_flags_and_the_commands() {
+    for shell in ["bash", "zsh", "fish"] {
+        let script = limno(&["completions", shell]).ok();
+        assert!(script.contains("memory-limit") && script.contains("inspect"), "{shell}");
+    }
+    limno(&["completions", "cmd"]).fails(2, &["bash"]);
+}
+
+#[test]
+fn a_flag_that_a_command_would_ignore_is_refused() {
+    limno(&["-c", "SELECT 1", "inspect", "t"]).fails(2, &["-c cannot come before `inspect`"]);
+    limno(&["--format", "json", "inspect", "t"]).fails(2, &["--format"]);
+    limno(&["inspect", "t", "--format", "csv"]).fails(2, &["json"]);
+}
