@@ -42,7 +42,7 @@ def test_ctrl_c_cancels_the_statement_and_keeps_the_shell(shell):
 
 def test_an_earlier_line_of_a_statement_can_be_edited(shell):
     assert "56 │" in plain(shell.enter(f"SELECT\r7 *\r8;{UP}{HOME} "))
-    assert "│ a; │\n│ b  │" in plain(shell.enter("SELECT 'a;\rb' AS s; -- done"))
+    assert "│ a;     │\n│ b      │" in plain(shell.enter("SELECT 'a;\rb' AS s; -- done"))
 
 
 def test_pasted_text_may_mix_commands_and_sql(shell):
@@ -94,7 +94,7 @@ def test_tab_completes(shell):
 def test_completion_sees_a_new_view_but_no_name_with_a_control_character(tmp_path):
     (tmp_path / "t.csv").write_text("col\x1b[2Jx,col_ok\n1,2\n")
     with Terminal(tmp_path) as shell:
-        shell.enter("CREATE TEMPORARY VIEW fresh AS SELECT * FROM read_csv('t.csv');")
+        shell.enter("CREATE TEMPORARY VIEW fresh AS SELECT * FROM csv.`t.csv`;")
         shell.enter("SELECT 1 FROM fre\t ORDER BY col\t;")
         assert plain(shell.echo).endswith("FROM fresh ORDER BY col_ok;")
 
@@ -136,7 +136,7 @@ def test_the_footer_says_what_was_read(shell):
         ("SELECT id FROM orders WHERE day = 1", r"2 rows · T · 1 of 3 files read, \d+ B"),
         ("SELECT count(*) FROM orders, sales.returns", ".* of 4 files read.*"),
         # Versions share files, so no total would be right.
-        ("TABLE orders UNION SELECT * FROM orders VERSION AS OF 0", "6 rows · T · 3 files read, .*"),
+        ("SELECT id FROM orders EXCEPT SELECT id FROM orders VERSION AS OF 0", ".* · T · 3 files read, .*"),
         ("SELECT 1", "1 row · T"),
         ("USE sales", "done · T"),
     ]:

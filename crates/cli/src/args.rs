@@ -14,7 +14,7 @@ Examples:
   limno -d day=2024-06-01 -f report.sql -o report.csv
   limno inspect /data/events
 
-With no SQL, limno is a shell on a terminal, and otherwise runs the script on stdin.";
+With no SQL, limno is a shell on a terminal, and else runs the script on stdin.";
 
 const INSPECT_EXAMPLES: &str = "\
 Examples:
@@ -31,6 +31,7 @@ Examples:
 /// Spark SQL over Delta Lake tables, answered from metadata wherever that is exact.
 #[derive(Debug, Parser)]
 #[command(name = "limno", version, after_help = EXAMPLES, disable_help_subcommand = true)]
+// Lines are broken by hand, so that the help fits 80 columns.
 pub struct Args {
     #[command(subcommand)]
     pub tool: Option<Tool>,
@@ -43,19 +44,23 @@ pub struct Args {
     #[arg(short = 'f', value_name = "FILE")]
     file: Vec<PathBuf>,
 
-    /// How to print results [default: table on a terminal, else csv]
-    #[arg(long, value_name = "F", ignore_case = true)]
+    #[arg(
+        help = "table (the default on a terminal), csv (otherwise),\ntsv, json, jsonl, markdown or parquet"
+    )]
+    #[arg(long, value_name = "F", ignore_case = true, hide_possible_values = true)]
     pub format: Option<Format>,
 
     /// Leave out the column names
     #[arg(long)]
     pub no_header: bool,
 
-    /// In CSV and TSV, put ' before text that a spreadsheet would run as a formula
+    #[arg(help = "In CSV and TSV, put ' before text that a\nspreadsheet would run as a formula")]
     #[arg(long)]
     pub escape_formulas: bool,
 
-    /// Write results to a file, in the format of its extension; it is replaced only on success
+    #[arg(
+        help = "Write results to a file, in the format of its\nextension; it is replaced only on success"
+    )]
     #[arg(short = 'o', value_name = "FILE")]
     pub output: Option<PathBuf>,
 
@@ -71,34 +76,37 @@ pub struct Args {
     #[arg(long, value_name = "KEY=VALUE", value_parser = pair, global = true)]
     pub set: Vec<(String, String)>,
 
-    /// The folder for the catalog and managed tables, which is made on the first write
+    #[arg(help = "The folder for the catalog and managed tables, made\non the first write")]
     #[arg(long, value_name = "DIR", default_value = "./limno-warehouse", global = true)]
     #[arg(value_hint = ValueHint::DirPath)]
     pub warehouse: PathBuf,
 
-    /// Take names from a Hive Metastore, such as thrift://host:9083, and not from the warehouse
+    #[arg(
+        help = "Take names from a Hive Metastore, such as\nthrift://host:9083, and not from the warehouse"
+    )]
     #[arg(long, value_name = "URI", global = true)]
     pub metastore: Option<String>,
 
-    /// Memory for sorts and aggregates, such as 512MB; past it they spill to disk
+    #[arg(help = "Memory for sorts and aggregates, such as 512MB;\npast it they spill to disk")]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     pub memory_limit: Option<usize>,
 
-    /// After each statement, print a JSON line on stderr with what it read
+    #[arg(help = "After each statement, print a JSON line on stderr\nwith what it read")]
     #[arg(long)]
     pub stats: bool,
 }
 
 #[derive(Debug, Subcommand)]
 pub enum Tool {
-    /// Show a table's size, partitions, history and health, from its metadata
+    /// Show a table's size, partitions, history and health
     #[command(after_help = INSPECT_EXAMPLES)]
     Inspect {
         /// A name, format.`path`, or the path of a Delta table
         #[arg(value_hint = ValueHint::DirPath)]
         table: String,
 
-        /// How to print the report
+        /// table or json
+        #[arg(hide_possible_values = true)]
         #[arg(long, value_name = "F", ignore_case = true, default_value = "table")]
         format: ReportFormat,
     },

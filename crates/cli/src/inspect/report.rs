@@ -45,7 +45,13 @@ pub struct Operation {
 
 impl Report {
     pub async fn of(state: &mut State, table: String) -> Result<Self, Failure> {
-        let detail = query::rows(&mut state.session, &format!("DESCRIBE DETAIL {table}")).await?;
+        let detail = query::rows(&mut state.session, &format!("DESCRIBE DETAIL {table}")).await;
+        let detail = detail.map_err(|failure| match failure {
+            Failure::Statement(cause) => {
+                Failure::Statement(cause.replacen("DESCRIBE DETAIL", "inspect", 1))
+            }
+            other => other,
+        })?;
         // `files()` would open each data file whose rows the log does not count, so the figures come
         // from the index of the snapshot that was just described.
         let (Some(detail), Some(opened)) = (detail.first(), state.monitor.first_table()) else {

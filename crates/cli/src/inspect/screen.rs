@@ -28,14 +28,7 @@ pub fn draw(report: &Report, screen: Screen) -> String {
     let width = ((screen.width + GUTTER) / across - GUTTER).min(WIDEST_PANEL);
     let panel = Screen { width, ..screen };
     let panels = [file_sizes(report, panel), partitions(report, panel), operations(report, panel)];
-    for row in Vec::from_iter(panels.into_iter().flatten()).chunks(across) {
-        lines.push(String::new());
-        let blank = " ".repeat(width);
-        for line in 0..row.iter().map(Vec::len).max().unwrap_or(0) {
-            let cells = row.iter().map(|panel| panel.get(line).unwrap_or(&blank).as_str());
-            lines.push(Vec::from_iter(cells).join(&" ".repeat(GUTTER)));
-        }
-    }
+    lines.extend(side_by_side(panels.into_iter().flatten(), across, width));
 
     let title = if report.advice.is_empty() { "No advice: nothing stands out." } else { "Advice" };
     lines.extend([String::new(), screen.paint(Ink::Bold, title)]);
@@ -43,6 +36,21 @@ pub fn draw(report: &Report, screen: Screen) -> String {
         lines.extend(hanging(screen, Ink::Yellow, "• ", &advice.message, text_width));
     }
     lines.iter().flat_map(|line| [line.trim_end(), "\n"]).collect()
+}
+
+/// Each panel goes under the shortest column so far, after an empty line.
+fn side_by_side(panels: impl Iterator<Item = Panel>, across: usize, width: usize) -> Vec<String> {
+    let (mut columns, blank) = (vec![Panel::new(); across], " ".repeat(width));
+    for panel in panels {
+        if let Some(shortest) = columns.iter_mut().min_by_key(|column| column.len()) {
+            shortest.extend([blank.clone()].into_iter().chain(panel));
+        }
+    }
+    let line = |line: usize| {
+        let cells = columns.iter().map(|column| column.get(line).unwrap_or(&blank).as_str());
+        Vec::from_iter(cells).join(&" ".repeat(GUTTER))
+    };
+    (0..columns.iter().map(Vec::len).max().unwrap_or(0)).map(line).collect()
 }
 
 fn hanging(screen: Screen, ink: Ink, lead: &str, text: &str, width: usize) -> Vec<String> {
@@ -84,14 +92,17 @@ fn facts(report: &Report) -> Vec<(&'static str, String)> {
 
 fn file_sizes(report: &Report, panel: Screen) -> Option<Panel> {
     let classes = &report.file_sizes;
-    let bars = classes.iter().enumerate().map(|(position, class)| {
+    let first = classes.iter().position(|class| class.num_files > 0)?;
+    let last = classes.iter().rposition(|class| class.num_files > 0)?;
+    let bars = classes.iter().enumerate().take(last + 1).skip(first).map(|(position, class)| {
         let label = match classes.get(position + 1) {
-            Some(next) => format!("< {}", byte_size(next.min_bytes)),
-            None => format!("≥ {}", byte_size(class.min_bytes)),
+            Some(next) if position == 0 => format!("under {}", byte_size(next.min_bytes)),
+            Some(next) => format!("{}–{}", byte_size(class.min_bytes), byte_size(next.min_bytes)),
+            None => format!("{} or more", byte_size(class.min_bytes)),
         };
         (label, Some(class.num_files))
     });
-    (report.num_files > 0).then(|| chart("Files by size", bars.collect(), grouped, panel))
+    Some(chart("Files by size", bars.collect(), grouped, panel))
 }
 
 /// By size, if no partition's rows are known.

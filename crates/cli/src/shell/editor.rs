@@ -20,6 +20,8 @@ use crate::terminal::{Ink, Screen};
 use crate::tokens::{Kind, tokens};
 
 const HISTORY_ENTRIES: usize = 5000;
+/// Longer text is not drawn again at every key, which would make a paste crawl.
+const REPAINTED_BYTES: usize = 2000;
 
 pub type Editor = rustyline::Editor<SqlHelper, FileHistory>;
 
@@ -91,7 +93,7 @@ impl Highlighter for SqlHelper {
     }
 
     /// Any edit can change the colour of what is around it.
-    fn highlight_char(&self, _: &str, _: usize, kind: CmdKind) -> bool {
-        kind != CmdKind::MoveCursor
+    fn highlight_char(&self, line: &str, _: usize, kind: CmdKind) -> bool {
+        kind != CmdKind::MoveCursor && line.len() <= REPAINTED_BYTES
     }
 }

@@ -17,9 +17,14 @@ pub async fn footer(rows: Option<u64>, stats: Stats, monitor: &Monitor) -> Strin
         vec![rows.map_or("done".to_owned(), |rows| counted(rows, "row")), duration(stats.elapsed)];
     let read = stats.data_files_read;
     if read > 0 || (rows.is_some() && monitor.reading().tables > 0) {
-        let files = match tokio::time::timeout(COUNTING, monitor.total_files()).await {
-            Ok(Some(total)) => format!("{} of {}", grouped(read), counted(total, "file")),
-            _ => counted(read, "file"),
+        // Ctrl-C during the count would call a write that has committed cancelled.
+        let total = match rows {
+            Some(_) => tokio::time::timeout(COUNTING, monitor.total_files()).await.ok().flatten(),
+            None => None,
+        };
+        let files = match total {
+            Some(total) => format!("{} of {}", grouped(read), counted(total, "file")),
+            None => counted(read, "file"),
         };
         parts.push(match read {
             0 => format!("from metadata, {files} read"),

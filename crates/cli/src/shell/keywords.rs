@@ -1,5 +1,8 @@
 //! The words that are coloured and completed.
 
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
 /// Those that a statement can start with.
 pub const VERBS: &str = "ALTER APPLY COMMENT CREATE DELETE DESCRIBE DROP EXPLAIN INSERT MERGE \
     OPTIMIZE RESET RESTORE SELECT SET SHOW TRUNCATE UPDATE USE VACUUM VALUES WITH";
@@ -19,5 +22,6 @@ pub fn all() -> impl Iterator<Item = &'static str> {
 }
 
 pub fn is_keyword(word: &str) -> bool {
-    all().any(|keyword| keyword.eq_ignore_ascii_case(word))
+    static KEYWORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| all().collect());
+    KEYWORDS.contains(word.to_ascii_uppercase().as_str())
 }

@@ -1,10 +1,16 @@
 use crate::support::limno;
 
 #[test]
-fn help_has_examples_and_the_version_is_the_crates() {
+fn help_has_examples_and_fits_80_columns() {
     for args in [&["--help"][..], &["inspect", "--help"], &["completions", "--help"]] {
-        assert!(limno(args).ok().contains("Examples:\n  limno "), "{args:?}");
+        let help = limno(args).ok();
+        assert!(help.contains("Examples:\n  limno "), "{help}");
+        assert!(help.lines().all(|line| line.len() <= 80), "{help}");
     }
+}
+
+#[test]
+fn the_version_is_that_of_the_crate() {
     assert_eq!(limno(&["--version"]).ok(), format!("limno {}\n", env!("CARGO_PKG_VERSION")));
 }
 
