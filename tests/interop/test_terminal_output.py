@@ -37,9 +37,10 @@ def test_a_wide_result_fits_and_says_what_is_left_out(tmp_path, columns):
     assert "of 24 columns shown, long values cut" in " ".join(plain(text).split())
 
 
-def test_one_wide_row_is_turned_and_loses_nothing(tmp_path):
-    text = shown(tmp_path, "-c", f"{WIDE} FROM range(1)")
-    assert (text.count("漢"), widest(text)) == (240, 80)
+@pytest.mark.parametrize("columns", [30, 80])
+def test_one_wide_row_is_turned_and_loses_no_value(tmp_path, columns):
+    text = shown(tmp_path, "-c", f"{WIDE} FROM range(1)", columns=columns)
+    assert (text.count("漢"), widest(text)) == (240, columns)
 
 
 def test_a_pipe_or_a_file_gets_the_whole_plain_table(tmp_path):

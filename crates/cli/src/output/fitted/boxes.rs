@@ -60,6 +60,10 @@ impl Table {
         table_width(self.needs().iter().map(|need| need.whole)) <= window
     }
 
+    pub fn keeps_every_column(&self, window: usize) -> bool {
+        table_width(self.needs().iter().map(|need| need.least)) <= window
+    }
+
     pub fn draw(&self, screen: Screen, text: &mut String) -> Losses {
         let slots = arrange(&self.needs(), screen.width);
         let rule = |left: &str, joint: &str, right: &str| {

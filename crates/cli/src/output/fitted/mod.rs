@@ -63,21 +63,25 @@ impl Fitted {
             data_types: self.data_types.clone(),
             wraps: self.count == 1,
         };
-        // One wide row, such as that of DESCRIBE DETAIL, reads best with a line for each column.
         match table.rows.as_slice() {
             [row] if self.has_header && row.len() > 1 && !table.fits(self.screen.width) => {
-                let columns = self.names.iter().zip(&self.types).zip(row);
-                Table {
-                    header: Vec::new(),
-                    rows: columns
-                        .map(|((name, kind), value)| [name, kind, value].map(Cell::clone).into())
-                        .collect(),
-                    data_types: vec![DataType::Utf8; 3],
-                    wraps: true,
-                }
+                self.turned(row).unwrap_or(table)
             }
             _ => table,
         }
+    }
+
+    /// One wide row, such as that of DESCRIBE DETAIL, reads best with a line for each column.
+    fn turned(&self, row: &Row) -> Option<Table> {
+        let choices = [&[&self.names, &self.types, row][..], &[&self.names, row]];
+        let line = |parts: &[&Row], at: usize| parts.iter().map(|part| part[at].clone()).collect();
+        let mut tables = choices.into_iter().map(|parts| Table {
+            header: Vec::new(),
+            rows: (0..row.len()).map(|at| line(parts, at)).collect(),
+            data_types: vec![DataType::Utf8; parts.len()],
+            wraps: true,
+        });
+        tables.find(|table| table.keeps_every_column(self.screen.width))
     }
 }
 
