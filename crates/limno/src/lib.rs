@@ -15,12 +15,15 @@
 
 mod catalog;
 mod commands;
+#[doc(hidden)]
+pub mod console;
 mod context;
 mod engine;
 mod error;
 mod files;
 mod functions;
 mod json;
+mod nearest;
 mod operators;
 mod output;
 mod relations;

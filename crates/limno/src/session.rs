@@ -11,6 +11,7 @@ use limno_storage::{ErrorKind, Storage};
 
 use crate::catalog::{DEFAULT_DATABASE, Embedded, Names, Remote, Views, database_name};
 use crate::commands;
+use crate::console::Monitor;
 use crate::context::Context;
 use crate::engine::new_state;
 use crate::error::{Error, Result};
@@ -43,6 +44,7 @@ pub struct Session {
     settings: Settings,
     names: Names,
     gate: Gate,
+    monitor: Option<Monitor>,
 }
 
 impl Session {
@@ -63,7 +65,7 @@ impl Session {
             database: DEFAULT_DATABASE.to_owned(),
             temporary: Views::default(),
         };
-        Ok(Self { runtime, state, settings, names, gate: Gate::default() })
+        Ok(Self { runtime, state, settings, names, gate: Gate::default(), monitor: None })
     }
 
     /// The same as the statement `SET key = value`.
@@ -91,6 +93,11 @@ impl Session {
     #[doc(hidden)]
     pub fn gate(&self) -> Gate {
         self.gate.clone()
+    }
+
+    #[doc(hidden)]
+    pub fn monitor(&mut self) -> Monitor {
+        self.monitor.get_or_insert_default().clone()
     }
 
     async fn run(&mut self, command: &Command, storage: Storage) -> Result<Option<Rows>> {
@@ -174,7 +181,9 @@ impl Session {
     }
 
     fn context(&self, storage: Storage) -> Context {
-        Context::new(&self.state, &self.settings, &self.names, storage)
+        let context = Context::new(&self.state, &self.settings, &self.names, storage);
+        self.monitor.iter().for_each(|monitor| monitor.follow(&context.tables));
+        context
     }
 
     fn apply(&mut self, settings: Settings) {

@@ -7,6 +7,7 @@ mod hive;
 mod metastore;
 mod names;
 mod store;
+mod suggestion;
 mod table;
 mod tables;
 mod views;
@@ -18,7 +19,7 @@ pub(crate) use entries::{
     ViewColumn,
 };
 pub(crate) use metastore::{Remote, is_reserved};
-pub(crate) use names::{DEFAULT_DATABASE, FullName, Names, by_path, database_name, not_found};
+pub(crate) use names::{DEFAULT_DATABASE, FullName, Names, by_path, database_name, not_found, not_found_near};
 pub(crate) use store::Catalog;
 pub(crate) use table::Table;
 pub(crate) use tables::{AsOf, Tables};
