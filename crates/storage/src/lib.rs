@@ -1,12 +1,18 @@
 //! All of limno's file access, and the count of what each statement read.
 
+mod address;
 mod counters;
+mod delete;
 mod error;
 pub mod faults;
 mod location;
 mod parallel;
 mod parquet_file;
+mod parquet_source;
 mod parquet_writer;
+mod remote;
+mod rename;
+mod secrets;
 mod spill;
 mod store;
 mod text;
@@ -15,9 +21,10 @@ mod write;
 pub use counters::ReadCounts;
 pub use error::{Error, ErrorKind, Result, catch_panic, panic_text};
 pub use location::Location;
-pub use parallel::{in_parallel, spawned, threads};
+pub use parallel::{at_once, in_parallel, spawned, threads};
 pub use parquet_file::{ParquetBatches, ParquetFile, ViewStrings};
 pub use parquet_writer::parquet_writer;
+pub use secrets::without_secrets;
 pub use spill::{SpillFile, Spilled};
 pub use store::{Entry, FileKind, FileStatus, Storage};
 pub use text::{decode_text, decode_unicode};

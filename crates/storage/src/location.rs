@@ -1,113 +1,148 @@
+use std::borrow::Cow;
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use percent_encoding::percent_decode_str;
 
+use crate::address::{Address, Place};
+use crate::remote::Remote;
 use crate::{Error, ErrorKind, Result};
 
-/// The absolute address of a file or folder.
+/// Calls to a store spend their time waiting, so their number does not follow the cores'.
+const REMOTE_CONCURRENCY: usize = 32;
+
+/// The absolute address of a file or folder. It shows the scheme that it was given, and compares
+/// equal across the schemes of one store, such as `s3://` and `s3a://`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Location(PathBuf);
+pub struct Location {
+    /// `None` for local disk.
+    store: Option<Arc<Address>>,
+    /// In a store, it has no `.`, `..` or empty level.
+    path: PathBuf,
+}
 
 impl Location {
-    /// Reads a path as a user types it: relative, absolute, or a `file:` URI.
+    /// Reads a path as a user types it or a metastore holds it. A store's URI is taken literally,
+    /// as Hadoop takes it.
     pub fn parse(text: &str) -> Result<Self> {
         if text.is_empty() {
             return Err(Error::statement("the table's path is empty"));
         }
-        let mut path = PathBuf::from(strip_file_scheme(text)?);
-        // Hadoop takes a `file:` path literally, while other tools escape it.
-        if text.starts_with("file:") && !path.exists() {
-            path = PathBuf::from(decode(strip_file_scheme(text)?));
-        }
-        let absolute = std::path::absolute(&path).map_err(|cause| {
+        let path = match Place::of(text)? {
+            Place::Remote(store, path) => return Ok(Self::top_of(store).join(path)),
+            // Hadoop takes a `file:` path literally, while other tools escape it.
+            Place::Local(path) if !Path::new(path).exists() => decode(path),
+            Place::Local(path) | Place::Unstated(path) => path.into(),
+        };
+        let absolute = std::path::absolute(&*path).map_err(|cause| {
             Error::new(ErrorKind::System, format!("cannot resolve the path {text}: {cause}"))
         })?;
-        Ok(Self(absolute.components().collect()))
+        Ok(Self::from_path(absolute.components().collect()))
     }
 
     pub fn join(&self, name: &str) -> Self {
-        Self(self.0.join(name))
+        if self.is_local() {
+            return Self::from_path(self.path.join(name));
+        }
+        let mut path = if name.starts_with('/') { "/".into() } else { self.path.clone() };
+        for level in name.split('/') {
+            match level {
+                "" | "." => {}
+                ".." => _ = path.pop(),
+                _ => path.push(level),
+            }
+        }
+        Self { store: self.store.clone(), path }
     }
 
     pub fn parent(&self) -> Option<Self> {
-        self.0.parent().map(|parent| Self(parent.into()))
+        self.path.parent().map(|parent| Self { store: self.store.clone(), path: parent.into() })
     }
 
     /// Whether this is `folder` or lies below it.
     pub fn is_within(&self, folder: &Self) -> bool {
-        self.0.starts_with(&folder.0)
+        self.shares_store(folder) && self.path.starts_with(&folder.path)
     }
 
     /// Resolves a percent-encoded URI, as a Delta log holds them, against this folder.
     pub fn resolve(&self, uri: &str) -> Result<Self> {
-        Ok(self.join(&decode(strip_file_scheme(uri)?)))
+        Ok(match Place::of(uri)? {
+            Place::Unstated(path) => self.join(&decode(path)),
+            Place::Local(path) => Self::from_path(decode(path).into_owned().into()),
+            Place::Remote(store, path) => Self::top_of(store).join(&decode(path)),
+        })
     }
 
-    /// The inverse of [`Self::resolve`], for a location that is stored beside logged ones.
+    /// The inverse of [`Self::resolve`] from any folder, for a location that is stored beside
+    /// logged ones.
     pub fn to_encoded(&self) -> String {
-        self.to_string().replace('%', "%25")
+        self.to_uri().replace('%', "%25").replace('?', "%3F")
     }
 
     /// The same place with links followed, so that two spellings of one table compare equal.
     pub fn canonical(&self) -> Self {
-        self.0.canonicalize().map_or_else(|_| self.clone(), Self)
+        let real = self.is_local().then(|| self.path.canonicalize().ok()).flatten();
+        real.map_or_else(|| self.clone(), Self::from_path)
     }
 
-    /// The path below `folder`, or the whole path if it is elsewhere.
+    /// The path below `folder`, or the whole address if it is elsewhere.
     pub fn relative_to(&self, folder: &Self) -> String {
-        self.0.strip_prefix(&folder.0).unwrap_or(&self.0).to_string_lossy().into_owned()
+        match self.path.strip_prefix(&folder.path) {
+            Ok(below) if self.shares_store(folder) => below.to_string_lossy().into_owned(),
+            _ => self.to_string(),
+        }
     }
 
     pub fn is_local(&self) -> bool {
-        true
+        self.store.is_none()
     }
 
     /// How many calls are worth having under way at once in this location's store.
     pub fn concurrency(&self) -> usize {
-        2 * crate::threads()
+        let local = 2 * crate::threads();
+        if self.is_local() { local } else { local.max(REMOTE_CONCURRENCY) }
     }
 
     pub fn to_uri(&self) -> String {
-        format!("file:{self}")
+        if self.is_local() { format!("file:{self}") } else { self.to_string() }
     }
 
     pub fn name(&self) -> &str {
-        self.0.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+        self.path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+    }
+
+    /// The path on local disk, or within the store.
+    pub fn path(&self) -> &Path {
+        &self.path
     }
 
     pub(crate) fn from_path(path: PathBuf) -> Self {
-        Self(path)
+        Self { store: None, path }
     }
 
-    pub fn path(&self) -> &Path {
-        &self.0
+    pub(crate) fn remote(&self) -> Option<Remote<'_>> {
+        self.store.as_ref().map(|store| Remote { store, location: self })
+    }
+
+    pub(crate) fn shares_store(&self, other: &Self) -> bool {
+        self.store == other.store
+    }
+
+    fn top_of(store: Address) -> Self {
+        Self { store: Some(Arc::new(store)), path: "/".into() }
     }
 }
 
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.display().fmt(f)
+        if let Some(store) = &self.store {
+            write!(f, "{}://{}", store.scheme, store.authority)?;
+        }
+        self.path.display().fmt(f)
     }
 }
 
-fn decode(text: &str) -> String {
-    percent_decode_str(text).decode_utf8_lossy().into_owned()
-}
-
-fn strip_file_scheme(text: &str) -> Result<&str> {
-    let Some((scheme, rest)) = text.split_once(':') else { return Ok(text) };
-    let is_scheme = scheme.starts_with(|c: char| c.is_ascii_alphabetic())
-        && scheme.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c));
-    if !is_scheme || !rest.starts_with('/') {
-        return Ok(text);
-    }
-    let path = rest.strip_prefix("//localhost").or(rest.strip_prefix("//")).unwrap_or(rest);
-    if scheme.eq_ignore_ascii_case("file") && path.starts_with('/') {
-        return Ok(path);
-    }
-    Err(Error::unsupported(format!(
-        "cannot read {text}: only local paths are supported, not {scheme}:// addresses. \
-         Mount or copy the table"
-    )))
+fn decode(text: &str) -> Cow<'_, str> {
+    percent_decode_str(text).decode_utf8_lossy()
 }

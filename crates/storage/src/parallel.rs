@@ -18,8 +18,20 @@ where
     T: Send + 'static,
     F: Future<Output = Result<T>> + Send + 'static,
 {
+    at_once(2 * threads(), jobs)
+}
+
+/// The same with `count` jobs under way, which for calls to a store is its `concurrency`.
+pub fn at_once<T, F>(
+    count: usize,
+    jobs: impl IntoIterator<Item = F>,
+) -> impl Stream<Item = Result<T>>
+where
+    T: Send + 'static,
+    F: Future<Output = Result<T>> + Send + 'static,
+{
     let jobs: Vec<F> = jobs.into_iter().collect();
-    futures::stream::iter(jobs).map(spawned).buffered(2 * threads())
+    futures::stream::iter(jobs).map(spawned).buffered(count.max(1))
 }
 
 /// Runs a job on one of the runtime's threads. Dropping the future cancels the job.
@@ -30,7 +42,7 @@ pub async fn spawned<T: Send + 'static, E: From<Error> + Send + 'static>(
     (&mut task.0).await.map_err(Error::internal)?
 }
 
-struct AbortOnDrop<T>(JoinHandle<T>);
+pub(crate) struct AbortOnDrop<T>(pub(crate) JoinHandle<T>);
 
 impl<T> Drop for AbortOnDrop<T> {
     fn drop(&mut self) {

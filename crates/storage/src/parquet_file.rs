@@ -1,10 +1,8 @@
 use std::fmt::Display;
-use std::io::{self, BufReader, Read};
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, FieldRef, Fields, Schema, SchemaRef, TimeUnit};
-use bytes::Bytes;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader,
@@ -12,10 +10,9 @@ use parquet::arrow::arrow_reader::{
 };
 use parquet::basic::Type as PhysicalType;
 use parquet::file::metadata::ParquetMetaData;
-use parquet::file::reader::{ChunkReader, Length};
 use parquet::schema::types::ColumnDescPtr;
 
-use crate::store::OpenFile;
+use crate::parquet_source::Source;
 use crate::{Error, FileKind, Location, Result, Storage, catch_panic};
 
 const BATCH_ROWS: usize = 8192;
@@ -29,7 +26,8 @@ pub enum ViewStrings {
     All,
 }
 
-/// An open Parquet file, read a page at a time. Every error names the file.
+/// An open Parquet file, read a page at a time from local disk, and by column chunks from a store.
+/// Every error names the file.
 #[derive(Clone)]
 pub struct ParquetFile {
     location: Location,
@@ -45,7 +43,19 @@ impl ParquetFile {
         kind: FileKind,
         views: ViewStrings,
     ) -> Result<Self> {
-        let source = Source(Arc::new(storage.open(location, kind)?));
+        Self::open_sized(storage, location, None, kind, views).await
+    }
+
+    /// The same for a file whose size a listing or a log has given, which can save requests. A wrong
+    /// size does no harm.
+    pub async fn open_sized(
+        storage: &Storage,
+        location: &Location,
+        size: Option<u64>,
+        kind: FileKind,
+        views: ViewStrings,
+    ) -> Result<Self> {
+        let source = Source::open(storage, location, size, kind).await?;
         let metadata = decode(location, || {
             let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
             let plain = ArrowReaderMetadata::load(&source, options.clone())?;
@@ -82,9 +92,14 @@ impl ParquetFile {
         leaves: &[usize],
         rows: Option<RowSelection>,
     ) -> Result<ParquetBatches> {
+        let chunks = || {
+            let chunk = |&leaf| self.footer().row_group(row_group).column(leaf).byte_range();
+            decode(&self.location, || Ok::<_, Error>(leaves.iter().map(chunk).collect()))
+        };
+        let source = self.source.with_chunks(chunks).await?;
         let reader = decode(&self.location, || {
             let mask = ProjectionMask::leaves(self.metadata.parquet_schema(), leaves.to_vec());
-            let (source, metadata) = (self.source.clone(), self.metadata.clone());
+            let metadata = self.metadata.clone();
             let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(source, metadata)
                 .with_batch_size(self.batch_rows)
                 .with_row_groups(vec![row_group])
@@ -141,59 +156,4 @@ fn decoded_as(
         },
     };
     Arc::new(field.as_ref().clone().with_data_type(data_type))
-}
-
-#[derive(Clone)]
-struct Source(Arc<OpenFile>);
-
-impl Length for Source {
-    fn len(&self) -> u64 {
-        self.0.size
-    }
-}
-
-impl ChunkReader for Source {
-    type T = HeaderReader;
-
-    fn get_read(&self, start: u64) -> parquet::errors::Result<HeaderReader> {
-        let cursor = Cursor { file: self.0.clone(), position: start };
-        Ok(HeaderReader { buffer: BufReader::with_capacity(512, cursor), used: 0 })
-    }
-
-    fn get_bytes(&self, start: u64, length: usize) -> parquet::errors::Result<Bytes> {
-        Ok(self.0.read_range(start..start.saturating_add(length as u64))?)
-    }
-}
-
-struct Cursor {
-    file: Arc<OpenFile>,
-    position: u64,
-}
-
-impl Read for Cursor {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = self.file.read_uncounted(buffer, self.position)?;
-        self.position += length as u64;
-        Ok(length)
-    }
-}
-
-/// Reads a page header, whose length is not known in advance.
-struct HeaderReader {
-    buffer: BufReader<Cursor>,
-    used: usize,
-}
-
-impl Read for HeaderReader {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = self.buffer.read(buffer)?;
-        self.used += length;
-        Ok(length)
-    }
-}
-
-impl Drop for HeaderReader {
-    fn drop(&mut self) {
-        self.buffer.get_ref().file.count(self.used);
-    }
 }

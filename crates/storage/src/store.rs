@@ -6,9 +6,11 @@ use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
 use bytes::Bytes;
+use futures::{StreamExt, TryStreamExt, stream};
 
 use crate::counters::Counters;
 use crate::faults::{Call, attempt};
+use crate::remote::{self, Wanted};
 use crate::{Error, ErrorKind, Location, ReadCounts, Result};
 
 /// Decides how a read is counted, and the remedy when the file is missing.
@@ -28,6 +30,14 @@ pub struct Entry {
     pub status: Option<FileStatus>,
 }
 
+impl Entry {
+    pub(crate) fn listed(name: &str, status: FileStatus) -> Self {
+        let is_folder = status.is_folder;
+        Self { name: name.to_owned(), is_folder, is_link: false, status: Some(status) }
+    }
+}
+
+/// A folder in an object store has no time of its own, and shows 0.
 #[derive(Clone, Copy, Debug)]
 pub struct FileStatus {
     pub size: u64,
@@ -35,7 +45,7 @@ pub struct FileStatus {
     pub is_folder: bool,
 }
 
-/// A handle on the file system that counts what is read through it.
+/// A handle on local disk and the remote stores, which counts what is read through it.
 ///
 /// The methods are async so that callers are indifferent to where files live. Local reads run in
 /// place: handing a cached read to another thread costs more than the read.
@@ -63,12 +73,15 @@ impl Storage {
 
     /// A folder's entries whose names sort at or after `from`, in order. `None` if it is absent.
     pub async fn list(&self, folder: &Location, from: &str) -> Result<Option<Vec<Entry>>> {
+        if let Some(remote) = folder.remote() {
+            return Ok(remote.list(from).await?.inspect(|_| self.count_listed(folder)));
+        }
         let listing = match attempt(Call::Read, folder.path(), || fs::read_dir(folder.path())) {
             Ok(listing) => listing,
             Err(cause) if is_absent(&cause) => return Ok(None),
             Err(cause) => return Err(refused(folder, &cause)),
         };
-        self.counters.iter().for_each(|counters| counters.listed(folder));
+        self.count_listed(folder);
         let mut entries = Vec::new();
         for entry in listing {
             let entry = entry.map_err(|cause| refused(folder, &cause))?;
@@ -85,14 +98,26 @@ impl Storage {
 
     /// The files and folders that match a pattern with `*`, `?` or `[…]`, in order.
     pub async fn glob(&self, pattern: &Location) -> Result<Vec<Location>> {
-        let matches = glob::glob(&pattern.to_string())
-            .map_err(|cause| Error::statement(format!("{pattern} is not a valid glob: {cause}")))?;
-        matches
-            .map(|path| path.map(Location::from_path).map_err(|e| refused(pattern, e.error())))
-            .collect()
+        Ok(self.glob_statuses(pattern).await?.into_iter().map(|(found, _)| found).collect())
+    }
+
+    /// The same, each with its status where finding it gave that at no cost.
+    pub async fn glob_statuses(
+        &self,
+        pattern: &Location,
+    ) -> Result<Vec<(Location, Option<FileStatus>)>> {
+        if !pattern.is_local() {
+            return remote::glob(self, pattern).await;
+        }
+        let matches = glob::glob(&pattern.to_string()).map_err(|e| invalid_glob(pattern, &e))?;
+        let found = |path| (Location::from_path(path), None);
+        matches.map(|path| path.map(found).map_err(|e| refused(pattern, e.error()))).collect()
     }
 
     pub async fn status(&self, location: &Location) -> Result<Option<FileStatus>> {
+        if let Some(remote) = location.remote() {
+            return remote.status().await;
+        }
         match attempt(Call::Read, location.path(), || fs::metadata(location.path())) {
             Ok(metadata) => {
                 let modified = metadata.modified().map_err(|cause| refused(location, &cause))?;
@@ -108,12 +133,44 @@ impl Storage {
         }
     }
 
+    /// The same for a name that is a file's or nothing's, which saves an object store a request.
+    pub async fn file_status(&self, file: &Location) -> Result<Option<FileStatus>> {
+        match file.remote() {
+            Some(remote) => remote.file_status().await,
+            None => self.status(file).await,
+        }
+    }
+
+    /// The status of a listed file, with no call if the listing gave it.
+    pub async fn status_in(&self, folder: &Location, entry: &Entry) -> Result<Option<FileStatus>> {
+        match entry.status {
+            None => self.status(&folder.join(&entry.name)).await,
+            listed => Ok(listed),
+        }
+    }
+
+    /// The statuses of many files, in their order.
+    pub async fn file_statuses(&self, files: &[Location]) -> Result<Vec<Option<FileStatus>>> {
+        let checks = stream::iter(0..files.len()).map(|number| self.file_status(&files[number]));
+        checks.buffered(files.first().map_or(1, Location::concurrency)).try_collect().await
+    }
+
+    /// Fails if one of some files is missing.
+    pub async fn require_all(&self, files: &[Location], kind: FileKind) -> Result<()> {
+        let absent = self.file_statuses(files).await?.iter().position(Option::is_none);
+        absent.map_or(Ok(()), |number| Err(missing(&files[number], kind)))
+    }
+
     /// The status of a file that must exist.
     pub async fn require(&self, location: &Location, kind: FileKind) -> Result<FileStatus> {
-        self.status(location).await?.ok_or_else(|| missing(location, kind))
+        self.file_status(location).await?.ok_or_else(|| missing(location, kind))
     }
 
     pub async fn read(&self, location: &Location, kind: FileKind) -> Result<Bytes> {
+        if let Some(remote) = location.remote() {
+            let file = remote.open(self, kind, Wanted::All).await?;
+            return file.read(0..file.size).await;
+        }
         let file = self.open(location, kind)?;
         let mut bytes = Vec::new();
         (&file.file).read_to_end(&mut bytes).map_err(|cause| refused(location, &cause))?;
@@ -127,12 +184,16 @@ impl Storage {
         range: Range<u64>,
         kind: FileKind,
     ) -> Result<Bytes> {
+        if let Some(remote) = location.remote() {
+            return remote.open(self, kind, Wanted::Range(range.clone())).await?.read(range).await;
+        }
         self.open(location, kind)?.read_range(range).map_err(|cause| match cause.kind() {
             io::ErrorKind::UnexpectedEof => Error::corrupt(location, cause),
             _ => refused(location, &cause),
         })
     }
 
+    /// Opens a local file.
     pub(crate) fn open(&self, location: &Location, kind: FileKind) -> Result<OpenFile> {
         let file = attempt(Call::Read, location.path(), || File::open(location.path()));
         let file = file.map_err(|cause| match is_absent(&cause) {
@@ -140,8 +201,20 @@ impl Storage {
             false => refused(location, &cause),
         })?;
         let size = file.metadata().map_err(|cause| refused(location, &cause))?.len();
-        self.counters.iter().for_each(|counters| counters.opened(location, kind));
+        self.count_opened(location, kind);
         Ok(OpenFile { file, size, kind, storage: self.clone() })
+    }
+
+    fn count_listed(&self, folder: &Location) {
+        self.counters.iter().for_each(|counters| counters.listed(folder));
+    }
+
+    pub(crate) fn count_opened(&self, file: &Location, kind: FileKind) {
+        self.counters.iter().for_each(|counters| counters.opened(file, kind));
+    }
+
+    pub(crate) fn count_read(&self, bytes: usize, kind: FileKind) {
+        self.counters.iter().for_each(|counters| counters.read(bytes, kind));
     }
 }
 
@@ -156,9 +229,7 @@ pub(crate) struct OpenFile {
 
 impl OpenFile {
     pub(crate) fn read_range(&self, range: Range<u64>) -> io::Result<Bytes> {
-        // Checked first, since a damaged file can declare any length.
-        if range.start > range.end || range.end > self.size {
-            let cause = format!("it has {} bytes, and byte {} is needed", self.size, range.end);
+        if let Some(cause) = too_short(self.size, &range) {
             return Err(io::Error::new(io::ErrorKind::UnexpectedEof, cause));
         }
         let mut bytes = vec![0; (range.end - range.start) as usize];
@@ -173,15 +244,25 @@ impl OpenFile {
     }
 
     pub(crate) fn count(&self, bytes: usize) {
-        self.storage.counters.iter().for_each(|counters| counters.read(bytes, self.kind));
+        self.storage.count_read(bytes, self.kind);
     }
+}
+
+/// Checked before a read, since a damaged file can declare any length.
+pub(crate) fn too_short(size: u64, range: &Range<u64>) -> Option<String> {
+    (range.start > range.end || range.end > size)
+        .then(|| format!("it has {size} bytes, and byte {} is needed", range.end))
+}
+
+pub(crate) fn invalid_glob(pattern: &Location, cause: &glob::PatternError) -> Error {
+    Error::statement(format!("{pattern} is not a valid glob: {cause}"))
 }
 
 pub(crate) fn is_absent(cause: &io::Error) -> bool {
     matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
 }
 
-fn missing(location: &Location, kind: FileKind) -> Error {
+pub(crate) fn missing(location: &Location, kind: FileKind) -> Error {
     const VACUUMED: &str =
         "VACUUM or another program may have deleted it: read a newer version, or restore the file";
     Error::not_found(match kind {

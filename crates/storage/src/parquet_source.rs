@@ -1,0 +1,161 @@
+//! The bytes that a Parquet decoder reads. It cannot wait, so a store's are fetched beforehand.
+
+use std::io::{self, BufReader, Read};
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytes::{Buf, Bytes};
+use futures::future::try_join_all;
+use parquet::errors::{ParquetError, Result as ParquetResult};
+use parquet::file::reader::{ChunkReader, Length};
+
+use crate::remote::{PART_BYTES, RemoteFile, Wanted};
+use crate::store::OpenFile;
+use crate::{FileKind, Location, Result, Storage};
+
+/// Enough for the footer of most data files.
+const DATA_TAIL_BYTES: u64 = 64 << 10;
+/// A checkpoint has many columns, and so a long footer.
+const LOG_TAIL_BYTES: u64 = 1 << 20;
+/// Fetching this many unwanted bytes takes less time than another request.
+const WIDEST_GAP_BYTES: u64 = 512 << 10;
+
+#[derive(Clone)]
+pub(crate) enum Source {
+    Local(Arc<OpenFile>),
+    /// With the pieces that have been fetched, each after its place in the file.
+    Remote(Arc<RemoteFile>, Vec<(u64, Bytes)>),
+}
+
+impl Source {
+    /// Has the footer at hand.
+    pub(crate) async fn open(
+        storage: &Storage,
+        location: &Location,
+        size: Option<u64>,
+        kind: FileKind,
+    ) -> Result<Self> {
+        let Some(remote) = location.remote() else {
+            return Ok(Self::Local(Arc::new(storage.open(location, kind)?)));
+        };
+        let length = match (kind, size) {
+            // A checkpoint is read several times over, so one that fits a request comes whole.
+            (FileKind::Log, Some(size @ 1..=PART_BYTES)) => size,
+            (FileKind::Log, _) => LOG_TAIL_BYTES,
+            _ => DATA_TAIL_BYTES,
+        };
+        let last = |length, size: u64| size.saturating_sub(length)..size;
+        let wanted = size.map_or(Wanted::Tail(length), |size| Wanted::Range(last(length, size)));
+        let file = remote.open(storage, kind, wanted).await?;
+        let mut tail = file.read(last(length, file.size)).await?;
+        if let Some(needed) = footer_length(&tail).filter(|&n| n > length && n <= file.size) {
+            tail = file.read(last(needed, file.size)).await?;
+        }
+        let start = file.size - tail.len() as u64;
+        Ok(Self::Remote(Arc::new(file), vec![(start, tail)]))
+    }
+
+    /// Has some column chunks at hand too, each given by its start and length.
+    pub(crate) async fn with_chunks(
+        &self,
+        chunks: impl FnOnce() -> Result<Vec<(u64, u64)>>,
+    ) -> Result<Self> {
+        let Self::Remote(file, held) = self else { return Ok(self.clone()) };
+        let absent = chunks()?.into_iter().filter(|&(at, length)| piece(held, at, length).is_err());
+        let ranges = coalesced(absent.map(|(at, length)| at..at.saturating_add(length)).collect());
+        let fetched = try_join_all(ranges.iter().map(|range| file.read(range.clone()))).await?;
+        let pieces = ranges.iter().map(|range| range.start).zip(fetched);
+        Ok(Self::Remote(file.clone(), pieces.chain(held.iter().cloned()).collect()))
+    }
+}
+
+/// With the eight bytes that follow it.
+fn footer_length(tail: &[u8]) -> Option<u64> {
+    Some(u64::from(u32::from_le_bytes(*tail.strip_suffix(b"PAR1")?.last_chunk()?)) + 8)
+}
+
+fn coalesced(mut ranges: Vec<Range<u64>>) -> Vec<Range<u64>> {
+    ranges.sort_unstable_by_key(|range| range.start);
+    ranges.dedup_by(|next, kept| {
+        let is_near = next.start <= kept.end.saturating_add(WIDEST_GAP_BYTES);
+        kept.end = if is_near { kept.end.max(next.end) } else { kept.end };
+        is_near
+    });
+    ranges
+}
+
+/// The longest stretch at hand from `start` on, which must have at least `length` bytes.
+fn piece(pieces: &[(u64, Bytes)], start: u64, length: u64) -> ParquetResult<Bytes> {
+    let rests = pieces.iter().filter_map(|(at, bytes)| {
+        let skipped = start.checked_sub(*at).filter(|&skipped| skipped <= bytes.len() as u64)?;
+        Some(bytes.slice(skipped as usize..))
+    });
+    let longest = rests.max_by_key(Bytes::len).filter(|rest| rest.len() as u64 >= length);
+    longest.ok_or_else(|| ParquetError::EOF(format!("byte {start} is outside its column")))
+}
+
+impl Length for Source {
+    fn len(&self) -> u64 {
+        match self {
+            Self::Local(file) => file.size,
+            Self::Remote(file, _) => file.size,
+        }
+    }
+}
+
+impl ChunkReader for Source {
+    type T = HeaderReader;
+
+    fn get_read(&self, start: u64) -> ParquetResult<HeaderReader> {
+        Ok(match self {
+            Self::Local(file) => {
+                let cursor = Cursor { file: file.clone(), position: start };
+                HeaderReader::Local { buffer: BufReader::with_capacity(512, cursor), used: 0 }
+            }
+            Self::Remote(_, pieces) => HeaderReader::Fetched(piece(pieces, start, 0)?),
+        })
+    }
+
+    fn get_bytes(&self, start: u64, length: usize) -> ParquetResult<Bytes> {
+        match self {
+            Self::Local(file) => Ok(file.read_range(start..start.saturating_add(length as u64))?),
+            Self::Remote(_, pieces) => Ok(piece(pieces, start, length as u64)?.slice(..length)),
+        }
+    }
+}
+
+pub(crate) struct Cursor {
+    file: Arc<OpenFile>,
+    position: u64,
+}
+
+impl Read for Cursor {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.file.read_uncounted(buffer, self.position)?;
+        self.position += length as u64;
+        Ok(length)
+    }
+}
+
+/// Reads a page header, whose length is not known in advance.
+pub(crate) enum HeaderReader {
+    Local { buffer: BufReader<Cursor>, used: usize },
+    Fetched(Bytes),
+}
+
+impl Read for HeaderReader {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        match self {
+            Self::Local { buffer, used } => buffer.read(into).inspect(|length| *used += length),
+            Self::Fetched(bytes) => bytes.reader().read(into),
+        }
+    }
+}
+
+impl Drop for HeaderReader {
+    fn drop(&mut self) {
+        if let Self::Local { buffer, used } = self {
+            buffer.get_ref().file.count(*used);
+        }
+    }
+}
