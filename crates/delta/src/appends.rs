@@ -1,10 +1,11 @@
 //! Follows a table that only grows, a commit at a time.
 
-use limno_storage::{ErrorKind, FileKind, Result};
+use futures::StreamExt;
+use limno_storage::{ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::Snapshot;
-use crate::log::{Action, FileEntry, read_actions};
+use crate::log::{Action, FileEntry};
 
 /// The parameter of a commit that removes only rows which its readers have taken.
 pub const PURGE_PARAMETER: &str = "purgeSource";
@@ -31,8 +32,9 @@ impl Snapshot {
         {
             return Ok(None);
         }
-        for version in mark.version + 1..=self.version() {
-            let actions = match read_actions(storage, &self.log.commit(version)).await {
+        let mut commits = self.log.actions_of(mark.version + 1..=self.version());
+        while let Some((_, actions)) = commits.next().await {
+            let actions = match actions {
                 Err(gone) if gone.kind == ErrorKind::NotFound => return Ok(None),
                 read => read?,
             };
@@ -48,16 +50,13 @@ impl Snapshot {
                 }
             }
         }
-        for file in &added {
-            if storage.status(&self.log.root.resolve(&file.path)?).await?.is_none() {
-                return Ok(None);
-            }
-        }
-        Ok(Some(added))
+        let files = added.iter().map(|file| self.log.root.resolve(&file.path));
+        let files = files.collect::<Result<Vec<_>>>()?;
+        Ok(storage.file_statuses(&files).await?.iter().all(Option::is_some).then_some(added))
     }
 
     async fn commit_checksum(&self, version: u64) -> Result<Option<u32>> {
-        match self.log.storage.read(&self.log.commit(version), FileKind::Log).await {
+        match self.log.read(&self.log.commit(version)).await {
             Err(gone) if gone.kind == ErrorKind::NotFound => Ok(None),
             read => Ok(Some(crc32fast::hash(&read?))),
         }

@@ -3,11 +3,12 @@
 use std::ops::RangeInclusive;
 
 use foldhash::{HashMap, HashSet};
+use futures::StreamExt;
 use limno_index::FileIndex;
 use limno_storage::{Error, Result};
 use roaring::RoaringTreemap;
 
-use crate::log::{Action, FileEntry, read_actions};
+use crate::log::{Action, FileEntry};
 use crate::properties::CHANGE_FEED;
 use crate::replay::file_key;
 use crate::{Metadata, Snapshot};
@@ -48,11 +49,11 @@ impl Snapshot {
         let mut metadata = self.at(Some(first)).await?.metadata().clone();
         self.check_feed(&metadata, first)?;
         let mut changes = Vec::new();
-        for version in versions {
-            let actions = read_actions(&self.log.storage, &self.log.commit(version)).await?;
+        let mut commits = self.log.actions_of(versions);
+        while let Some((version, actions)) = commits.next().await {
             let (mut added, mut removed, mut recorded) = (Vec::new(), Vec::new(), Vec::new());
             let (mut is_idle_merge, mut redefines) = (false, false);
-            for action in actions {
+            for action in actions? {
                 match action {
                     Action::CommitInfo(info) => {
                         // Spark's MERGE may rewrite files and change no row.

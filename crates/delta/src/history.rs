@@ -7,7 +7,7 @@ use arrow::datatypes::{DataType, Field, Schema, SchemaRef, TimeUnit};
 use arrow::json::ReaderBuilder;
 use futures::TryStreamExt;
 use limno_index::{Column, ColumnType};
-use limno_storage::{Result, in_parallel};
+use limno_storage::{Result, at_once};
 use serde_json::{Map, Value};
 
 use crate::Snapshot;
@@ -45,18 +45,22 @@ impl Snapshot {
         let timeline = self.timeline().await?;
         let schema = history_schema(time_zone);
         let commits = timeline.versions.iter().enumerate().rev().take(limit.unwrap_or(usize::MAX));
-        let rows = in_parallel(commits.map(|(position, &version)| {
-            let file_time = timeline.file_times_ms.get(position).copied();
-            let (log, schema) = (self.log.clone(), schema.clone());
-            async move {
-                let info = commit_info(&log, version).await?;
-                let millis = file_time.map_or_else(|| in_commit_time(&log, version, &info), Ok)?;
-                let mut row = fit_fields(&info, schema.fields());
-                row.insert("version".into(), version.into());
-                row.insert("timestamp".into(), millis.saturating_mul(1000).into());
-                Ok(row)
-            }
-        }));
+        let rows = at_once(
+            self.log.root.concurrency(),
+            commits.map(|(position, &version)| {
+                let file_time = timeline.file_times_ms.get(position).copied();
+                let (log, schema) = (self.log.clone(), schema.clone());
+                async move {
+                    let info = commit_info(&log, version).await?;
+                    let millis =
+                        file_time.map_or_else(|| in_commit_time(&log, version, &info), Ok)?;
+                    let mut row = fit_fields(&info, schema.fields());
+                    row.insert("version".into(), version.into());
+                    row.insert("timestamp".into(), millis.saturating_mul(1000).into());
+                    Ok(row)
+                }
+            }),
+        );
         let rows: Vec<_> = rows.try_collect().await?;
         let mut decoder = ReaderBuilder::new(schema.clone()).build_decoder()?;
         decoder.serialize(&rows)?;

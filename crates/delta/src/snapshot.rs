@@ -4,9 +4,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use futures::TryStreamExt;
 use limno_index::{FileIndex, IndexRequest, TableSchema, Visitor};
-use limno_storage::{
-    Error, ErrorKind, FileKind, Location, ParquetFile, Result, Storage, ViewStrings, in_parallel,
-};
+use limno_storage::{Error, ErrorKind, Location, Result, Storage, at_once};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -43,7 +41,7 @@ impl Snapshot {
         version: Option<u64>,
         time_zone: &str,
     ) -> Result<Self> {
-        let log = LogFolder { storage, root };
+        let mut log = LogFolder::new(storage, root);
         let segment = log.segment(version).await?;
         let wanted = [("protocol", None), ("metaData", None)];
         let [protocol, metadata] = newest_actions(&log, &segment, wanted).await?;
@@ -82,7 +80,14 @@ impl Snapshot {
 
     /// Whether a folder holds a table.
     pub async fn exists(storage: &Storage, root: &Location) -> Result<bool> {
-        let log = LogFolder { storage: storage.clone(), root: root.clone() };
+        let log = LogFolder::new(storage.clone(), root.clone());
+        let hint = if root.is_local() { None } else { log.last_checkpoint().await? };
+        // One request of a store can then do for a listing of many pages.
+        if let Some(version) = hint
+            && storage.file_status(&log.commit(version)).await?.is_some()
+        {
+            return Ok(true);
+        }
         let names = storage.list(&log.folder(), "").await?.unwrap_or_default();
         Ok(names.iter().any(|entry| LogEntry::parse(&entry.name).is_some()))
     }
@@ -188,20 +193,21 @@ async fn newest_actions<const N: usize>(
     segment: &Segment,
     wanted: [Wanted; N],
 ) -> Result<[Option<Found>; N]> {
-    /// Small commits are searched in runs, since a task costs as much as reading one.
-    const RUN: usize = 8;
-    let commits = segment.commits.clone().rev().map(|version| log.commit(version));
-    let files: Vec<Location> = commits.chain(segment.checkpoint.iter().cloned()).collect();
-    let mut searches = pin!(in_parallel(files.chunks(RUN).map(|run| {
-        let (storage, run, wanted) = (log.storage.clone(), run.to_vec(), wanted.clone());
-        async move {
-            let mut found = [const { None }; N];
-            for file in &run {
-                search(&storage, file, &wanted, &mut found).await?;
+    // Small local commits are searched in runs, since a task costs as much as reading one.
+    let (files, run) = (log.newest_first(segment), if log.root.is_local() { 8 } else { 1 });
+    let mut searches = pin!(at_once(
+        log.root.concurrency(),
+        files.chunks(run).map(|run| {
+            let (log, run, wanted) = (log.clone(), run.to_vec(), wanted.clone());
+            async move {
+                let mut found = [const { None }; N];
+                for file in &run {
+                    search(&log, file, &wanted, &mut found).await?;
+                }
+                Ok(found)
             }
-            Ok(found)
-        }
-    })));
+        })
+    ));
     let mut newest = [const { None }; N];
     while newest.iter().any(Option::is_none)
         && let Some(older) = searches.try_next().await?
@@ -215,7 +221,7 @@ async fn newest_actions<const N: usize>(
 
 /// Fills the empty slots of `found` from one log file.
 async fn search(
-    storage: &Storage,
+    log: &LogFolder,
     file: &Location,
     wanted: &[Wanted],
     found: &mut [Option<Found>],
@@ -230,14 +236,13 @@ async fn search(
     };
     let open: Vec<usize> = (0..found.len()).filter(|&slot| found[slot].is_none()).collect();
     if file.name().ends_with(".json") {
-        let bytes = storage.read(file, FileKind::Log).await?;
+        let bytes = log.read(file).await?;
         let text = commit_text(&bytes, file)?;
         for slot in open {
             found[slot] = last(json_actions(text, file, wanted[slot].0)?, &wanted[slot]);
         }
     } else {
-        let parquet =
-            ParquetFile::open(storage, file, FileKind::Log, ViewStrings::TopLevel).await?;
+        let parquet = log.open(file, None).await?;
         for slot in open {
             found[slot] = last(parquet_actions(&parquet, wanted[slot].0).await?, &wanted[slot]);
         }

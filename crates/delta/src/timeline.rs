@@ -8,7 +8,7 @@ use limno_storage::{Error, FileKind, Result};
 use serde_json::Value;
 
 use crate::Snapshot;
-use crate::log::{LogEntry, LogFolder, commit_text, json_actions};
+use crate::log::{LogFolder, commit_text, json_actions};
 use crate::properties::{COMMIT_TIMES, COMMIT_TIMES_SINCE_TIME, COMMIT_TIMES_SINCE_VERSION};
 
 pub(crate) struct Timeline {
@@ -65,7 +65,7 @@ impl Snapshot {
     /// When this version was committed, unless its commit file is gone.
     pub async fn committed_at_ms(&self) -> Result<Option<i64>> {
         let version = self.version();
-        let Some(status) = self.log.storage.status(&self.log.commit(version)).await? else {
+        let Some(status) = self.log.storage.file_status(&self.log.commit(version)).await? else {
             return Ok(None);
         };
         if self.first_in_commit_version().is_none() {
@@ -75,14 +75,16 @@ impl Snapshot {
     }
 
     pub(crate) async fn timeline(&self) -> Result<Timeline> {
-        let entries = self.log.list(0).await?;
-        let commits = entries.iter().filter(|entry| matches!(entry, LogEntry::Commit { .. }));
-        let versions: Vec<u64> =
-            commits.map(LogEntry::version).filter(|&version| version <= self.version()).collect();
+        let mut commits = self.log.commits().await?;
+        commits.retain(|(version, _)| *version <= self.version());
+        let versions = commits.iter().map(|(version, _)| *version).collect();
         let first_in_commit = self.first_in_commit_version().unwrap_or(u64::MAX);
         let mut file_times_ms: Vec<i64> = Vec::new();
-        for &version in versions.iter().filter(|&&version| version < first_in_commit) {
-            let status = self.log.storage.require(&self.log.commit(version), FileKind::Log).await?;
+        for (version, entry) in commits.iter().filter(|(version, _)| *version < first_in_commit) {
+            let status = match entry.status {
+                Some(listed) => listed,
+                None => self.log.storage.require(&self.log.commit(*version), FileKind::Log).await?,
+            };
             let earliest = file_times_ms.last().map_or(i64::MIN, |last| last.saturating_add(1));
             file_times_ms.push(status.modified_ms.max(earliest));
         }
@@ -107,7 +109,7 @@ impl Snapshot {
 /// A commit's `commitInfo`, or null.
 pub(crate) async fn commit_info(log: &LogFolder, version: u64) -> Result<Value> {
     let file = log.commit(version);
-    let bytes = log.storage.read(&file, FileKind::Log).await?;
+    let bytes = log.read(&file).await?;
     let actions = json_actions(commit_text(&bytes, &file)?, &file, "commitInfo")?;
     Ok(actions.into_iter().next().unwrap_or_default())
 }

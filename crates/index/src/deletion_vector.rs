@@ -9,6 +9,7 @@ const FORMAT_VERSION: u8 = 1;
 const PORTABLE_MAGIC: u32 = 1_681_511_377;
 const NATIVE_MAGIC: u32 = 1_681_511_376;
 const ENCODED_UUID_LENGTH: usize = 20;
+const CHECKED_AT_ONCE: usize = 1024;
 
 /// Where a vector is, as the log describes it.
 #[derive(Clone, Debug, Serialize, Deserialize, PartialEq, Eq)]
@@ -130,6 +131,29 @@ impl DeletionVector {
         }
         Ok(rows)
     }
+}
+
+/// Fails if one of some data files is missing, or the file of its vector.
+pub async fn require_files(
+    storage: &Storage,
+    root: &Location,
+    files: Vec<(&str, Option<&DeletionVector>)>,
+) -> Result<()> {
+    for some in files.chunks(CHECKED_AT_ONCE) {
+        let (mut data, mut vectors) = (Vec::new(), Vec::new());
+        for (path, vector) in some {
+            let location = root.resolve(path)?;
+            if let Some(vector) = vector {
+                vectors.extend(vector.location(root, &location)?);
+            }
+            data.push(location);
+        }
+        vectors.sort_unstable();
+        vectors.dedup();
+        storage.require_all(&data, FileKind::Data).await?;
+        storage.require_all(&vectors, FileKind::DeletionVector).await?;
+    }
+    Ok(())
 }
 
 fn describe(data_file: &Location) -> String {

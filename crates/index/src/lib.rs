@@ -15,7 +15,7 @@ mod schema;
 mod stats;
 
 pub use batch::{DataFile, FileBatch, select_bits};
-pub use deletion_vector::{DeletionVector, VectorFile};
+pub use deletion_vector::{DeletionVector, VectorFile, require_files};
 pub use index::{FileIndex, IndexRequest, Position, Visitor, collect};
 pub use parquet_files::ParquetFiles;
 pub use partition_value::{HIVE_NULL, parse_partition_values};

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use futures::StreamExt;
+use futures::stream::{self, BoxStream};
 use limno_index::{Column, DeletionVector};
-use limno_storage::{Error, FileKind, Location, Result, Storage};
+use limno_storage::{Error, Location, Result};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::commit_text;
+use super::{LogFolder, commit_text};
 use crate::properties::TXN_RETENTION;
 use crate::replay::is_key_of;
 use crate::write::now_ms;
@@ -153,9 +155,21 @@ pub(crate) fn parse_actions(text: &str, file: &Location) -> Result<Vec<Action>> 
     Ok(actions)
 }
 
-/// The actions of a JSON log file, in order.
-pub(crate) async fn read_actions(storage: &Storage, file: &Location) -> Result<Vec<Action>> {
-    parse_actions(commit_text(&storage.read(file, FileKind::Log).await?, file)?, file)
+impl LogFolder {
+    /// The actions of a JSON log file, in order.
+    pub(crate) async fn actions(&self, file: &Location) -> Result<Vec<Action>> {
+        parse_actions(commit_text(&self.read(file).await?, file)?, file)
+    }
+
+    /// The actions of each of some commits, read a few ahead of the caller.
+    pub(crate) fn actions_of<'a>(
+        &'a self,
+        versions: impl Iterator<Item = u64> + Send + 'a,
+    ) -> BoxStream<'a, (u64, Result<Vec<Action>>)> {
+        let read =
+            move |version| async move { (version, self.actions(&self.commit(version)).await) };
+        stream::iter(versions).map(read).buffered(self.root.concurrency()).boxed()
+    }
 }
 
 /// Some writers leave numbers unquoted.

@@ -2,16 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+use std::sync::Arc;
 
-use limno_storage::{Error, ErrorKind, FileKind, Location, Result, Storage};
+use limno_storage::{Entry, Error, ErrorKind, FileKind, Location, Result, Storage};
 use serde::Deserialize;
 
 use super::file_name::{LogEntry, checkpoint_part_name, commit_name};
+use super::held::Held;
 
 #[derive(Clone, Debug)]
 pub(crate) struct LogFolder {
     pub(crate) storage: Storage,
     pub(crate) root: Location,
+    pub(super) held: Arc<Held>,
 }
 
 #[derive(Clone, Debug)]
@@ -26,6 +29,10 @@ pub(crate) struct Segment {
 type Checkpoints<'a> = BTreeMap<(u64, u32), BTreeMap<u32, &'a str>>;
 
 impl LogFolder {
+    pub(crate) fn new(storage: Storage, root: Location) -> Self {
+        Self { storage, root, held: Arc::default() }
+    }
+
     pub(crate) fn folder(&self) -> Location {
         self.root.join("_delta_log")
     }
@@ -38,20 +45,42 @@ impl LogFolder {
         self.file(&commit_name(version))
     }
 
+    /// The commits of a segment, and then its checkpoint.
+    pub(crate) fn newest_first(&self, segment: &Segment) -> Vec<Location> {
+        let commits = segment.commits.clone().rev().map(|version| self.commit(version));
+        commits.chain(segment.checkpoint.iter().cloned()).collect()
+    }
+
     /// The segment of a version, or of the newest.
-    pub(crate) async fn segment(&self, version: Option<u64>) -> Result<Segment> {
-        let hint = self.last_checkpoint().await.filter(|&at| version.is_none_or(|v| at <= v));
+    pub(crate) async fn segment(&mut self, version: Option<u64>) -> Result<Segment> {
+        let hint = self.last_checkpoint().await?.filter(|&at| version.is_none_or(|v| at <= v));
         // The hint only shortens the listing. If it leads nowhere, the whole log decides.
-        if let Some(from) = hint
-            && let Ok(segment) = self.choose(&self.list(from).await?, version)
-        {
-            return Ok(segment);
+        let mut listing = self.list(hint.unwrap_or(0)).await?;
+        let mut segment = self.choose(&listing, version);
+        if segment.is_err() && hint.is_some() {
+            listing = self.list(0).await?;
+            segment = self.choose(&listing, version);
         }
-        self.choose(&self.list(0).await?, version)
+        segment.inspect(|segment| self.hold(segment, &listing))
+    }
+
+    /// The commits that the log still has, oldest first.
+    pub(crate) async fn commits(&self) -> Result<Vec<(u64, Entry)>> {
+        let commits = self.list(0).await?.into_iter().filter_map(|entry| {
+            let LogEntry::Commit { version } = LogEntry::parse(&entry.name)? else { return None };
+            Some((version, entry))
+        });
+        Ok(commits.collect())
+    }
+
+    /// When a listed file of the log was written, unless it has gone since.
+    pub(crate) async fn written_at_ms(&self, entry: &Entry) -> Result<Option<i64>> {
+        let status = self.storage.status_in(&self.folder(), entry).await?;
+        Ok(status.map(|status| status.modified_ms))
     }
 
     /// The log's files from a version on, in order.
-    pub(crate) async fn list(&self, from: u64) -> Result<Vec<LogEntry>> {
+    async fn list(&self, from: u64) -> Result<Vec<Entry>> {
         let folder = self.folder();
         let Some(entries) = self.storage.list(&folder, &format!("{from:020}")).await? else {
             let root = &self.root;
@@ -63,19 +92,24 @@ impl LogFolder {
                 ),
             }));
         };
-        Ok(entries.iter().filter_map(|entry| LogEntry::parse(&entry.name)).collect())
+        Ok(entries)
     }
 
-    pub(crate) async fn last_checkpoint(&self) -> Option<u64> {
+    pub(crate) async fn last_checkpoint(&self) -> Result<Option<u64>> {
         #[derive(Deserialize)]
         struct Hint {
             version: u64,
         }
-        let bytes = self.storage.read(&self.file("_last_checkpoint"), FileKind::Log).await.ok()?;
-        serde_json::from_slice::<Hint>(&bytes).ok().map(|hint| hint.version)
+        match self.storage.read(&self.file("_last_checkpoint"), FileKind::Log).await {
+            Ok(bytes) => Ok(serde_json::from_slice::<Hint>(&bytes).ok().map(|hint| hint.version)),
+            // A store has been retried already, and would keep the listing waiting just as long.
+            Err(cause) if cause.kind == ErrorKind::System && !self.root.is_local() => Err(cause),
+            Err(_) => Ok(None),
+        }
     }
 
-    fn choose(&self, entries: &[LogEntry], wanted: Option<u64>) -> Result<Segment> {
+    fn choose(&self, listing: &[Entry], wanted: Option<u64>) -> Result<Segment> {
+        let entries = Vec::from_iter(listing.iter().filter_map(|own| LogEntry::parse(&own.name)));
         let root = &self.root;
         let newest = entries.iter().map(LogEntry::version).max().ok_or_else(|| {
             Error::not_found(format!("{root} is not a Delta table: its _delta_log has no commit"))
@@ -88,7 +122,7 @@ impl LogFolder {
         }
         let mut commits = BTreeSet::new();
         let mut checkpoints = Checkpoints::new();
-        for entry in entries {
+        for entry in &entries {
             match entry {
                 LogEntry::Commit { version } => _ = commits.insert(*version),
                 LogEntry::CheckpointPart { version, part, parts, name } => {

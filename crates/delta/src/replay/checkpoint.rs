@@ -9,10 +9,9 @@ use std::sync::Arc;
 
 use arrow::array::{BooleanArray, Int64Array};
 use futures::TryStreamExt;
+use futures::future::try_join_all;
 use limno_index::{FileBatch, Predicate};
-use limno_storage::{
-    Error, FileKind, Location, ParquetFile, Result, ViewStrings, in_parallel, threads,
-};
+use limno_storage::{Error, Location, ParquetFile, Result, in_parallel, threads};
 use parquet::arrow::arrow_reader::RowSelection;
 
 use super::Replay;
@@ -40,25 +39,21 @@ pub(super) async fn visit(
     parquet_parts: &[Location],
     decided: Decided,
 ) -> Result<()> {
-    let storage = &replay.log.storage;
+    let log = &replay.log;
     let decided = Arc::new(decided);
-    let mut pending = parquet_parts.to_vec();
+    let mut pending = Vec::from_iter(parquet_parts.iter().map(|part| (part.clone(), None)));
     for part in json_parts {
-        let bytes = storage.read(part, FileKind::Log).await?;
+        let bytes = log.read(part).await?;
         let sidecars = json_actions(commit_text(&bytes, part)?, part, "sidecar")?;
         pending.extend(sidecar_locations(replay, part, &sidecars)?);
     }
     let (mut opened, mut position) = (0, 0);
     while opened < pending.len() {
-        let mut files = Vec::new();
-        for next in opened..pending.len().min(opened + OPEN_FILES) {
-            let part = pending[next].clone();
-            let file = ParquetFile::open(storage, &part, FileKind::Log, ViewStrings::All).await?;
-            if next < parquet_parts.len() {
-                let sidecars = parquet_actions(&file, "sidecar").await?;
-                pending.extend(sidecar_locations(replay, &part, &sidecars)?);
-            }
-            files.push(file);
+        let next = &pending[opened..pending.len().min(opened + OPEN_FILES)];
+        let files = try_join_all(next.iter().map(|(part, size)| log.open(part, *size))).await?;
+        for file in files.iter().take(parquet_parts.len().saturating_sub(opened)) {
+            let sidecars = parquet_actions(file, "sidecar").await?;
+            pending.extend(sidecar_locations(replay, file.location(), &sidecars)?);
         }
         opened += files.len();
         let mut visits =
@@ -75,14 +70,15 @@ pub(super) async fn visit(
     Ok(())
 }
 
+/// Each with its size.
 fn sidecar_locations(
     replay: &Replay,
     checkpoint: &Location,
     actions: &[serde_json::Value],
-) -> Result<Vec<Location>> {
+) -> Result<Vec<(Location, Option<u64>)>> {
     let folder = replay.log.file("_sidecars");
     let locate = |action: &serde_json::Value| match action["path"].as_str() {
-        Some(path) => folder.resolve(path),
+        Some(path) => Ok((folder.resolve(path)?, action["sizeInBytes"].as_u64())),
         None => Err(Error::corrupt(checkpoint, "a sidecar action has no path")),
     };
     actions.iter().map(locate).collect()
@@ -96,7 +92,9 @@ fn slices(replay: &Arc<Replay>, decided: &Arc<Decided>, files: &[ParquetFile]) -
         })
     };
     let total = groups().fold(0_usize, |total, (_, _, rows)| total.saturating_add(rows));
-    let share = total.div_ceil(threads()).max(SMALLEST_SLICE);
+    // From a store, each slice of a row group would fetch all of it.
+    let sharers = if replay.log.root.is_local() { threads() } else { 1 };
+    let share = total.div_ceil(sharers).max(SMALLEST_SLICE);
     let slices = groups().flat_map(|(file, row_group, rows)| {
         (0..rows).step_by(share).map(move |start| Slice {
             replay: replay.clone(),

@@ -9,7 +9,7 @@ use bytes::Bytes;
 use foldhash::{HashSet, HashSetExt};
 use futures::{StreamExt, TryStreamExt};
 use limno_index::{DeletionVector, FileBatch};
-use limno_storage::{Error, FileKind, Location, Result, in_parallel, spawned, threads};
+use limno_storage::{Error, Location, Result, at_once, spawned, threads};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
@@ -61,11 +61,13 @@ type Action = (Box<str>, Option<Added>);
 
 /// Shows the visitor the live files of `files`, which go from newest to oldest. `None` if it broke.
 pub(super) async fn visit(replay: &Arc<Replay>, files: &[Location]) -> Result<Option<Decided>> {
-    let run_length = (files.len() / (4 * threads())).clamp(1, LONGEST_RUN);
+    let root = &replay.log.root;
+    let longest_run = if root.is_local() { LONGEST_RUN } else { 1 };
+    let run_length = (files.len() / (4 * threads())).clamp(1, longest_run);
     let runs = files.chunks(run_length).map(|run| read_run(replay.clone(), run.to_vec()));
     let mut decided = Decided::new();
     {
-        let visits = in_parallel(runs).enumerate().map(|(age, actions)| {
+        let visits = at_once(root.concurrency(), runs).enumerate().map(|(age, actions)| {
             let live = actions.map(|actions| reconcile(actions, &mut decided));
             let replay = replay.clone();
             spawned(async move { show(&replay, age as u64, &live?) })
@@ -84,7 +86,7 @@ pub(super) async fn visit(replay: &Arc<Replay>, files: &[Location]) -> Result<Op
 async fn read_run(replay: Arc<Replay>, files: Vec<Location>) -> Result<Vec<Action>> {
     let mut actions = Vec::new();
     for file in &files {
-        let bytes = replay.log.storage.read(file, FileKind::Log).await?;
+        let bytes = replay.log.read(file).await?;
         let start = actions.len();
         for line in serde_json::Deserializer::from_str(commit_text(&bytes, file)?).into_iter() {
             let Line { add, remove } = line.map_err(|cause| Error::corrupt(file, cause))?;

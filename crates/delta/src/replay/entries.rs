@@ -7,13 +7,13 @@ use arrow::array::{BooleanArray, RecordBatch};
 use arrow::json::LineDelimitedWriter;
 use foldhash::{HashMap, HashSet};
 use limno_index::FileIndex;
-use limno_storage::{Error, FileKind, Location, ParquetBatches, ParquetFile, Result, ViewStrings};
+use limno_storage::{Error, Location, ParquetBatches, ParquetFile, Result};
 use parquet::arrow::arrow_reader::RowSelection;
 
 use super::add_rows::AddRows;
 use super::file_key::file_key;
 use crate::Snapshot;
-use crate::log::{Action, FileEntry, parse_actions, read_actions};
+use crate::log::{Action, FileEntry, parse_actions};
 
 /// The actions that make up a version, other than its protocol and metadata.
 pub(crate) struct Entries<'a> {
@@ -71,14 +71,12 @@ impl Snapshot {
 
 impl<'a> Entries<'a> {
     pub(crate) fn new(snapshot: &'a Snapshot, only: Option<HashSet<String>>) -> Self {
-        let segment = &snapshot.segment;
-        let commits = segment.commits.clone().rev().map(|version| snapshot.log.commit(version));
-        let files = commits.chain(segment.checkpoint.iter().cloned()).collect();
+        let files = snapshot.log.newest_first(&snapshot.segment).into();
         Self { snapshot, only, files, parquet: None, batches: None, decided: HashSet::default() }
     }
 
     pub(crate) async fn next(&mut self) -> Result<Option<Vec<Action>>> {
-        let storage = &self.snapshot.log.storage;
+        let log = &self.snapshot.log;
         loop {
             if let Some((file, group)) = &mut self.parquet {
                 if let Some(batch) = self.batches.as_mut().and_then(Iterator::next) {
@@ -95,13 +93,11 @@ impl<'a> Entries<'a> {
             let Some(file) = self.files.pop_front() else { return Ok(None) };
             (self.parquet, self.batches) = (None, None);
             if file.name().ends_with(".json") {
-                let mut actions = read_actions(storage, &file).await?;
+                let mut actions = log.actions(&file).await?;
                 actions.reverse();
                 return self.reconcile(actions, true).map(Some);
             }
-            let views = ViewStrings::All;
-            self.parquet =
-                Some((ParquetFile::open(storage, &file, FileKind::Log, views).await?, 0));
+            self.parquet = Some((log.open(&file, None).await?, 0));
         }
     }
 

@@ -17,6 +17,8 @@ use crate::replay::Entries;
 /// Readers take a row group to a thread.
 const GROUP_ROWS: usize = 100_000;
 const BATCH_ROWS: usize = 2048;
+/// A larger file goes to a store in parts, which cannot be made to keep another file.
+const LARGEST_SINGLE_PUT: usize = 16 << 20;
 
 struct Part {
     location: Location,
@@ -75,7 +77,7 @@ pub(super) async fn write(snapshot: &Snapshot) -> Result<State> {
     }
     table.into_iter().try_for_each(|action| files.push(action))?;
     size += files.finish().await?;
-    if log.last_checkpoint().await.is_none_or(|last| last < version) {
+    if log.last_checkpoint().await?.is_none_or(|last| last < version) {
         let hint = json!({"version": version, "size": size, "numOfAddFiles": state.num_files});
         let (file, text) = (log.file("_last_checkpoint"), format!("{hint}\n"));
         log.storage.put(&file, text.as_bytes(), IfPresent::Replace).await?;
@@ -115,9 +117,12 @@ impl Part {
     /// Gives the number of actions.
     async fn finish(mut self) -> Result<usize> {
         self.write_pending()?;
+        // Any checkpoint of a version has the same state, so replacing one loses nothing.
+        let bytes = self.writer.bytes_written() + self.writer.in_progress_size();
+        let in_parts = !self.location.is_local() && bytes > LARGEST_SINGLE_PUT;
         let file =
             self.writer.into_inner().map_err(|cause| write_failed(&self.location, &cause))?;
-        file.publish(IfPresent::Keep).await?;
+        file.publish(if in_parts { IfPresent::Replace } else { IfPresent::Keep }).await?;
         Ok(self.rows)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use limno_storage::{FileKind, Location, ParquetFile, Result, ViewStrings};
+use limno_storage::{Entry, Result};
 
 use super::now_ms;
 use crate::Snapshot;
@@ -20,16 +20,16 @@ pub(super) async fn delete_expired(snapshot: &Snapshot) -> Result<()> {
     }
     let cutoff = now_ms().saturating_sub(snapshot.metadata().log_retention_ms()?);
     let names = storage.list(&log.folder(), "").await?.unwrap_or_default();
-    let entries = Vec::from_iter(names.iter().filter_map(|entry| LogEntry::parse(&entry.name)));
+    let entries =
+        Vec::from_iter(names.iter().filter_map(|own| Some((LogEntry::parse(&own.name)?, own))));
     let (mut expired, mut parts_found) = (None, BTreeMap::<(u64, u32), BTreeSet<u32>>::new());
-    for entry in entries.iter().filter(|entry| entry.version() <= snapshot.version()) {
+    for (entry, listed) in entries.iter().filter(|(entry, _)| entry.version() <= snapshot.version())
+    {
         match entry {
             LogEntry::CheckpointPart { version, part, parts, .. } => {
                 parts_found.entry((*version, *parts)).or_default().insert(*part);
             }
-            LogEntry::Commit { version }
-                if is_older(log, &log.commit(*version), cutoff).await? =>
-            {
+            LogEntry::Commit { version } if is_older(log, listed, cutoff).await? => {
                 expired = Some(*version);
             }
             LogEntry::Commit { .. } => break,
@@ -41,49 +41,46 @@ pub(super) async fn delete_expired(snapshot: &Snapshot) -> Result<()> {
         return Ok(());
     };
     // Oldest first, which a commit relies on to tell a cleaned-up version from a free one.
-    for name in names.iter().map(|entry| &entry.name) {
+    for entry @ Entry { name, .. } in &names {
         let is_abandoned = name.starts_with('.')
             && name.ends_with(".tmp")
-            && is_older(log, &log.file(name), now_ms() - ABANDONED_AFTER_MS).await?;
+            && is_older(log, entry, now_ms() - ABANDONED_AFTER_MS).await?;
         if is_abandoned || version_of(name).is_some_and(|version| version < kept) {
             storage.delete(&log.file(name)).await?;
         }
     }
-    delete_unused_sidecars(log, entries.iter().filter(|entry| entry.version() >= kept)).await
+    let left = entries.into_iter().map(|(entry, _)| entry).filter(|own| own.version() >= kept);
+    delete_unused_sidecars(log, Vec::from_iter(left)).await
 }
 
-async fn delete_unused_sidecars(
-    log: &LogFolder,
-    kept: impl Iterator<Item = &LogEntry>,
-) -> Result<()> {
+async fn delete_unused_sidecars(log: &LogFolder, kept: Vec<LogEntry>) -> Result<()> {
     let (storage, folder) = (&log.storage, log.file("_sidecars"));
     let Some(sidecars) = storage.list(&folder, "").await? else { return Ok(()) };
     let mut used = BTreeSet::new();
-    for entry in kept {
+    for entry in &kept {
         let LogEntry::CheckpointPart { name, .. } = entry else { continue };
         let file = log.file(name);
         let actions = if name.ends_with(".json") {
-            let bytes = storage.read(&file, FileKind::Log).await?;
+            let bytes = log.read(&file).await?;
             json_actions(commit_text(&bytes, &file)?, &file, "sidecar")?
         } else {
-            let parquet = ParquetFile::open(storage, &file, FileKind::Log, ViewStrings::TopLevel);
-            parquet_actions(&parquet.await?, "sidecar").await?
+            parquet_actions(&log.open(&file, None).await?, "sidecar").await?
         };
         for path in actions.iter().filter_map(|action| action["path"].as_str()) {
             used.insert(folder.resolve(path)?.name().to_owned());
         }
     }
     for entry in sidecars.iter().filter(|entry| entry.name.ends_with(".parquet")) {
-        let file = folder.join(&entry.name);
         if !used.contains(&entry.name)
-            && is_older(log, &file, now_ms() - ABANDONED_AFTER_MS).await?
+            && let Some(status) = storage.status_in(&folder, entry).await?
+            && status.modified_ms <= now_ms() - ABANDONED_AFTER_MS
         {
-            storage.delete(&file).await?;
+            storage.delete(&folder.join(&entry.name)).await?;
         }
     }
     Ok(())
 }
 
-async fn is_older(log: &LogFolder, file: &Location, cutoff_ms: i64) -> Result<bool> {
-    Ok(log.storage.status(file).await?.is_some_and(|status| status.modified_ms <= cutoff_ms))
+async fn is_older(log: &LogFolder, file: &Entry, cutoff_ms: i64) -> Result<bool> {
+    Ok(log.written_at_ms(file).await?.is_some_and(|written| written <= cutoff_ms))
 }

@@ -6,7 +6,7 @@ use uuid::Uuid;
 
 use super::conflicts::conflict;
 use super::{Transaction, back_off, checkpoint, checksum, clean_up, now_ms};
-use crate::log::{Action, Domain, FileEntry, LogEntry, read_actions};
+use crate::log::{Action, Domain, FileEntry, LogEntry};
 use crate::properties::{self as property, COMMIT_TIMES_SINCE_TIME, COMMIT_TIMES_SINCE_VERSION};
 use crate::{Metadata, Snapshot};
 
@@ -38,8 +38,9 @@ impl Transaction {
         if self.changes_data && !self.removed.is_empty() {
             self.check_removable()?;
         }
-        self.staged.settle().await?;
         let (id, mut head) = (Uuid::new_v4().to_string(), self.head().await?);
+        self.log.storage.check_put_if_absent(&self.log.commit(head.next_version)).await?;
+        self.staged.settle().await?;
         for race in 0..MOST_RACES {
             self.catch_up(&mut head).await?;
             let actions = self.actions(operation, &id, &head)?;
@@ -70,8 +71,8 @@ impl Transaction {
     /// Moves past the commits that others have made, unless one of them conflicts.
     async fn catch_up(&self, head: &mut Head) -> Result<()> {
         let log = &self.log;
-        while let Some(status) = log.storage.status(&log.commit(head.next_version)).await? {
-            let winner = read_actions(&log.storage, &log.commit(head.next_version)).await?;
+        while let Some(status) = log.storage.file_status(&log.commit(head.next_version)).await? {
+            let winner = log.actions(&log.commit(head.next_version)).await?;
             self.check_against(head.next_version, &winner).await?;
             head.next_version += 1;
             head.committed_at_ms = status.modified_ms;
@@ -96,7 +97,7 @@ impl Transaction {
         // DROP.
         let previous = head.next_version.checked_sub(1);
         if let Some(previous) = previous
-            && log.storage.status(&log.commit(previous)).await?.is_some()
+            && log.storage.file_status(&log.commit(previous)).await?.is_some()
         {
             return Ok(());
         }
@@ -142,6 +143,8 @@ impl Transaction {
                     .map_err(unsure);
             }
             Ok(_) => true,
+            // A request that a store has not answered may yet be carried out.
+            Err(cause) if failure.is_some() && !file.is_local() => return Err(unsure(cause)),
             Err(cause) if cause.kind == ErrorKind::NotFound => false,
             Err(cause) => return Err(unsure(cause)),
         };

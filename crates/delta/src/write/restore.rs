@@ -1,7 +1,8 @@
 //! Makes a table's next version like an earlier one.
 
 use foldhash::HashSet;
-use limno_storage::{FileKind, Result};
+use limno_index::require_files;
+use limno_storage::Result;
 
 use super::Transaction;
 use crate::Snapshot;
@@ -30,15 +31,8 @@ impl Transaction {
         let table = measure(&wanted);
         self.removed = live.into_iter().filter(|file| !wanted_keys.contains(&key(file))).collect();
         self.added = wanted.into_iter().filter(|file| !live_keys.contains(&key(file))).collect();
-        for file in &self.added {
-            let location = root.resolve(&file.path)?;
-            storage.require(&location, FileKind::Data).await?;
-            if let Some(vector) = &file.deletion_vector
-                && let Some(location) = vector.location(&root, &location)?
-            {
-                storage.require(&location, FileKind::DeletionVector).await?;
-            }
-        }
+        let files = self.added.iter().map(|file| (&*file.path, file.deletion_vector.as_ref()));
+        require_files(&storage, &root, files.collect()).await?;
         let mut metadata = earlier.metadata().clone();
         // Ids and names that were given out since must not be given out again.
         for key in [MAX_COLUMN_ID, ROW_ID_COLUMN, ROW_VERSION_COLUMN] {

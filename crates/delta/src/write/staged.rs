@@ -51,8 +51,8 @@ impl Staged {
         for folder in BTreeSet::from_iter(files.iter().filter_map(Location::parent)) {
             self.storage.sync_folder(&folder).await?;
         }
-        for file in &files {
-            if self.storage.status(file).await?.is_none() {
+        for (file, status) in files.iter().zip(self.storage.file_statuses(&files).await?) {
+            if status.is_none() {
                 let message = format!("another program deleted {file} before it was committed");
                 return Err(Error::new(ErrorKind::Conflict, message));
             }
@@ -72,6 +72,8 @@ impl Staged {
 
 impl Drop for Staged {
     fn drop(&mut self) {
-        self.release().iter().for_each(|file| self.storage.discard(file));
+        // An upload that went on would bring its file back.
+        self.syncs.lock().unwrap_or_else(PoisonError::into_inner).clear();
+        self.storage.discard_all(self.release());
     }
 }

@@ -80,7 +80,7 @@ impl Transaction {
         metadata: Metadata,
         zone: &str,
     ) -> Result<Self> {
-        let mut transaction = Self::blank(LogFolder { storage, root }, metadata.clone(), zone);
+        let mut transaction = Self::blank(LogFolder::new(storage, root), metadata.clone(), zone);
         transaction.define(metadata, OldFiles::Go)?;
         Ok(transaction)
     }

@@ -1,13 +1,17 @@
 //! Finds and deletes the files that no version within the retention period needs.
 
+use std::path::PathBuf;
+
 use foldhash::HashSet;
+use futures::StreamExt;
+use futures::future::try_join_all;
 use limno_index::FileIndex;
-use limno_storage::{Error, Location, Result};
+use limno_storage::{Error, FileStatus, Location, Result};
 
 use super::data::{CHANGE_FOLDER, escape};
 use super::now_ms;
 use crate::Snapshot;
-use crate::log::{Action, FileEntry, LogEntry, read_actions};
+use crate::log::{Action, FileEntry};
 use crate::properties::{FILE_RETENTION, HOUR_MS};
 use crate::replay::Entries;
 
@@ -40,7 +44,8 @@ impl Snapshot {
         let old_files = self.search(cutoff, &mut garbage).await?;
         // The log is read after the folders, so that it has every commit made during the search.
         let needed = self.at(None).await?.needed_since(cutoff).await?;
-        for (file, bytes) in old_files.into_iter().filter(|(file, _)| !needed.contains(file)) {
+        for (file, bytes) in old_files.into_iter().filter(|(file, _)| !needed.contains(file.path()))
+        {
             garbage.files.push(file);
             garbage.bytes = garbage.bytes.saturating_add(bytes);
         }
@@ -50,10 +55,7 @@ impl Snapshot {
     /// Gives the number of files and folders that it deleted.
     pub async fn delete_garbage(&self, garbage: &Garbage) -> Result<u64> {
         let mut deleted = garbage.files.len() as u64;
-        for file in &garbage.files {
-            self.log.storage.delete(file).await?;
-            tokio::task::coop::consume_budget().await;
-        }
+        self.log.storage.delete_all(&garbage.files).await?;
         for folder in &garbage.folders {
             deleted += u64::from(self.log.storage.delete_if_empty(folder).await);
         }
@@ -72,23 +74,28 @@ impl Snapshot {
         };
         let root = self.root().canonical();
         let (mut pending, mut files) = (vec![root.clone()], Vec::new());
-        while let Some(folder) = pending.pop() {
-            let entries = storage.list(&folder, "").await?.unwrap_or_default();
+        let mut listed = Vec::new();
+        loop {
+            if listed.is_empty() {
+                let next = pending.split_off(pending.len().saturating_sub(root.concurrency()));
+                let listings = try_join_all(next.iter().map(|own| storage.list(own, ""))).await?;
+                listed.extend(next.into_iter().zip(listings));
+            }
+            let Some((folder, entries)) = listed.pop() else { break };
+            let entries = entries.unwrap_or_default();
             if folder != root && entries.iter().any(|entry| entry.name == "_delta_log") {
                 continue;
             }
             garbage.folders_searched += 1;
-            let is_old = async |location: &Location| {
-                Ok::<_, Error>(storage.status(location).await?.filter(|s| s.modified_ms <= cutoff))
-            };
-            if entries.is_empty() && is_old(&folder).await?.is_some() {
+            let old = |status: Option<FileStatus>| status.filter(|own| own.modified_ms <= cutoff);
+            if entries.is_empty() && old(storage.status(&folder).await?).is_some() {
                 garbage.folders.push(folder.clone());
             }
             for entry in entries.iter().filter(|entry| is_ours(&entry.name) && !entry.is_link) {
                 let location = folder.join(&entry.name);
                 if entry.is_folder {
                     pending.push(location);
-                } else if let Some(status) = is_old(&location).await? {
+                } else if let Some(status) = old(storage.status_in(&folder, entry).await?) {
                     files.push((location, status.size));
                 }
             }
@@ -98,7 +105,8 @@ impl Snapshot {
         Ok(files)
     }
 
-    async fn needed_since(&self, cutoff: i64) -> Result<HashSet<Location>> {
+    /// By their paths alone, since the log may know this store by another name.
+    async fn needed_since(&self, cutoff: i64) -> Result<HashSet<PathBuf>> {
         self.protocol().check_writable(self.root())?;
         let mut needed = HashSet::default();
         let mut keep = |actions: Vec<Action>| {
@@ -116,26 +124,30 @@ impl Snapshot {
         }
         // A checkpoint has no change files, and drops tombstones by the table's retention, not
         // ours.
-        for entry in self.log.list(0).await?.iter().rev() {
-            let LogEntry::Commit { version } = entry else { continue };
-            let file = self.log.commit(*version);
-            if self.log.storage.status(&file).await?.is_none_or(|s| s.modified_ms <= cutoff) {
+        let mut recent = Vec::new();
+        for (version, entry) in self.log.commits().await?.iter().rev() {
+            if self.log.written_at_ms(entry).await?.is_none_or(|written| written <= cutoff) {
                 break;
             }
-            let mut actions = read_actions(&self.log.storage, &file).await?;
-            actions.retain(|action| !matches!(action, Action::Add(_)) || *version > self.version());
+            recent.push(*version);
+        }
+        let mut commits = self.log.actions_of(recent.into_iter());
+        while let Some((version, actions)) = commits.next().await {
+            let mut actions = actions?;
+            actions.retain(|action| !matches!(action, Action::Add(_)) || version > self.version());
             keep(actions)?;
         }
         Ok(needed)
     }
 
     /// By the real path, since the log may reach a file through a link or `..`.
-    fn note_needed(&self, file: &FileEntry, needed: &mut HashSet<Location>) -> Result<()> {
+    fn note_needed(&self, file: &FileEntry, needed: &mut HashSet<PathBuf>) -> Result<()> {
         let location = self.root().resolve(&file.path)?;
+        let real = |file: Location| file.canonical().path().to_owned();
         if let Some(vector) = &file.deletion_vector {
-            needed.extend(vector.location(self.root(), &location)?.map(|file| file.canonical()));
+            needed.extend(vector.location(self.root(), &location)?.map(real));
         }
-        needed.insert(location.canonical());
+        needed.insert(real(location));
         Ok(())
     }
 }
