@@ -17,8 +17,7 @@ use datafusion::physical_plan::{
     StatisticsArgs,
 };
 use futures::{StreamExt, TryStreamExt};
-use limno_index::FileBatch;
-use limno_storage::FileKind;
+use limno_index::{FileBatch, require_files};
 
 use super::FileScan;
 use super::shares::Shares;
@@ -26,6 +25,8 @@ use super::shares::Shares;
 /// The share of rows assumed to pass a filter on data columns, which is DataFusion's default.
 const FILTER_SELECTIVITY: f64 = 0.2;
 const ASSUMED_ROW_BYTES: i64 = 64;
+/// The most that a scan holds of files that it has not come to yet.
+const READ_AHEAD_BYTES: i64 = 64 << 20;
 
 /// Reads a list of files, with an equal stretch of their bytes for each thread.
 #[derive(Debug)]
@@ -66,16 +67,20 @@ impl ScanExec {
     /// Fails now if a file that is certain to be read is missing, before any row is given out.
     pub(crate) async fn check_files(&self) -> crate::error::Result<()> {
         let table = &self.scan.selection.table;
-        for row in (0..self.files.len()).filter(|_| !self.limited) {
-            let file = table.index.root().resolve(self.files.paths.value(row))?;
-            table.storage.require(&file, FileKind::Data).await?;
-            if let Some(vector) = self.files.deletion_vector(row)
-                && let Some(location) = vector.location(table.index.root(), &file)?
-            {
-                table.storage.require(&location, FileKind::DeletionVector).await?;
-            }
-        }
-        Ok(())
+        // A listing has just shown the files of any other table, and a store charges for each call.
+        let is_listed = !table.index.root().is_local() && !table.index.has_logged_statistics();
+        let rows = 0..if self.limited || is_listed { 0 } else { self.files.len() };
+        let vector = |row| self.files.deletion_vector(row).map(|own| &**own);
+        let files = rows.map(|row| (self.files.paths.value(row), vector(row))).collect();
+        Ok(require_files(&table.storage, table.index.root(), files).await?)
+    }
+
+    /// A store's small files are fetched several at a time, since each is mostly waiting.
+    fn files_at_once(&self) -> usize {
+        let root = self.scan.selection.table.index.root();
+        let largest = self.files.sizes.values().iter().copied().max().unwrap_or(0).max(1);
+        let fitting = (READ_AHEAD_BYTES / largest) as usize / self.shares.count;
+        if root.is_local() || self.limited { 1 } else { fitting.clamp(1, root.concurrency()) }
     }
 }
 
@@ -93,7 +98,9 @@ impl ExecutionPlan for ScanExec {
         let rows =
             MetricBuilder::new(&self.metrics).with_type(MetricType::Summary).output_rows(partition);
         let batches = futures::stream::iter(self.shares.of(partition, self.files.sizes.values()))
-            .flat_map(move |(file, bytes)| scan.clone().read(files.file(file), bytes))
+            .map(move |(file, bytes)| scan.clone().read(files.file(file), bytes).into_future())
+            .buffered(self.files_at_once())
+            .flat_map(|(first, rest)| futures::stream::iter(first).chain(rest))
             .inspect_ok(move |batch| rows.add(batch.num_rows()));
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches.err_into())))
     }
