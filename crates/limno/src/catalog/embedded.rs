@@ -38,6 +38,9 @@ impl Catalog {
 
     /// Resolves a location that the catalog stores.
     pub(crate) fn location(&self, stored: &str) -> Result<Location> {
+        if stored.contains("://") && !stored.starts_with('/') {
+            return Ok(Location::parse(stored)?);
+        }
         Ok(Location::parse(&self.warehouse.join(stored).to_string_lossy())?)
     }
 

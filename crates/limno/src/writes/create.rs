@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use datafusion::sql::sqlparser::ast::{ObjectName, Spanned};
-use futures::FutureExt;
 use limno_delta::{Field, Metadata, OldFiles, Snapshot, Transaction};
 use limno_storage::{ErrorKind, Location, Storage};
 use serde_json::json;
@@ -41,7 +40,7 @@ struct Claim {
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        self.folder.iter().for_each(|folder| _ = self.storage.delete_tree(folder).now_or_never());
+        self.folder.iter().for_each(|folder| self.storage.discard_tree(folder));
     }
 }
 
