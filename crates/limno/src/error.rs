@@ -4,7 +4,7 @@ use arrow::error::ArrowError;
 use datafusion::common::{Column, DataFusionError, SchemaError};
 use datafusion::sql::sqlparser::parser::ParserError;
 use datafusion::sql::sqlparser::tokenizer::Span;
-use limno_storage::ErrorKind;
+use limno_storage::{ErrorKind, without_secrets};
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -64,7 +64,7 @@ impl Error {
 
     pub(crate) fn with_excerpt(self, source: &str) -> Self {
         let excerpt = self.place.and_then(|(line, column)| {
-            let text = source.lines().nth(line as usize - 1)?;
+            let text = without_secrets(source.lines().nth(line as usize - 1)?);
             let before = column.saturating_sub(1) as usize;
             let skipped = before.saturating_sub(EXCERPT_RADIUS);
             let shown = text.chars().skip(skipped).take(2 * EXCERPT_RADIUS);
@@ -78,7 +78,7 @@ impl Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // The message may quote the statement or a value, which must not drive a terminal.
-        for c in self.message.chars() {
+        for c in without_secrets(&self.message).chars() {
             if c.is_control() && c != '\n' {
                 write!(f, "{}", c.escape_default())?
             } else {
