@@ -8,15 +8,16 @@ pub async fn list_files(
 ) -> Result<Vec<(Location, FileStatus)>> {
     let is_hidden =
         |name: &str| name.starts_with('.') || (name.starts_with('_') && !name.contains('='));
-    let mut matches = vec![root.clone()];
+    let mut matches = vec![(root.clone(), None)];
     if storage.status(root).await?.is_none() {
-        matches = storage.glob(root).await?;
-        matches.retain(|found| !is_hidden(found.name()));
+        matches = storage.glob_statuses(root).await?;
+        matches.retain(|(found, _)| !is_hidden(found.name()));
     }
     let mut files = Vec::new();
-    for found in matches {
-        let Some(entries) = storage.list(&found, "").await? else {
-            files.push(found);
+    for (found, status) in matches {
+        let is_file = status.is_some_and(|own| !own.is_folder);
+        let Some(entries) = (if is_file { None } else { storage.list(&found, "").await? }) else {
+            files.push((found, status));
             continue;
         };
         if entries.iter().any(|entry| entry.name == "_delta_log") {
@@ -33,12 +34,15 @@ pub async fn list_files(
                     entry.name
                 )));
             }
-            files.push(found.join(&entry.name));
+            files.push((found.join(&entry.name), entry.status));
         }
     }
     let mut described = Vec::new();
-    for file in files {
-        let status = storage.require(&file, FileKind::Data).await?;
+    for (file, status) in files {
+        let status = match status {
+            Some(status) => status,
+            None => storage.require(&file, FileKind::Data).await?,
+        };
         described.push((file, status));
     }
     Ok(described)
