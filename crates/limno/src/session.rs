@@ -44,6 +44,12 @@ pub struct Session {
 
 impl Session {
     pub fn new(options: Options) -> Result<Self> {
+        if options.warehouse.as_ref().is_some_and(|own| own.to_string_lossy().contains("://")) {
+            return Err(Error::statement(
+                "the warehouse must be a local folder. To keep tables in a store, give their \
+                 database a LOCATION",
+            ));
+        }
         let mut runtime = RuntimeEnvBuilder::new();
         if let Some(limit) = options.memory_limit {
             runtime = runtime.with_memory_pool(Arc::new(FairSpillPool::new(limit)));
