@@ -3,6 +3,7 @@
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 export CARGO_TARGET_DIR="${CARGO_TARGET_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/limno/target}"
 export PYTHONDONTWRITEBYTECODE=1
+export STORAGE_SERVERS="$CARGO_TARGET_DIR/storage-servers"
 python_tools="$CARGO_TARGET_DIR/python-tools"
 
 pip_install() {

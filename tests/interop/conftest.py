@@ -5,6 +5,8 @@ import time
 import pytest
 from pyspark.sql import SparkSession
 
+pytest_plugins = ["stores", "proxy"]
+
 
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):

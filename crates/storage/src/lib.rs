@@ -15,6 +15,8 @@ mod rename;
 mod secrets;
 mod spill;
 mod store;
+#[cfg(test)]
+mod tests;
 mod text;
 mod write;
 

@@ -75,7 +75,7 @@ fn client_options(endpoint: &str) -> ClientOptions {
 fn retries() -> RetryConfig {
     let backoff = BackoffConfig {
         init_backoff: Duration::from_millis(200),
-        max_backoff: Duration::from_secs(5),
+        max_backoff: Duration::from_secs(5).min(timeout() / 4),
         base: 3.0,
     };
     RetryConfig { backoff, max_retries: MOST_RETRIES, retry_timeout: timeout() * 3 / 2 }

@@ -21,6 +21,8 @@ use crate::{Entry, FileStatus, IfPresent};
 
 const FOLDER_MODE: u32 = 0o755;
 const DELETES_AT_ONCE: usize = 16;
+const FEW_RETRIES: [(&str, &str); 2] =
+    [("dfs.client.failover.max.attempts", "2"), ("dfs.client.failover.sleep.base.millis", "50")];
 
 pub(super) struct Hdfs(Client);
 
@@ -29,7 +31,7 @@ impl Hdfs {
     pub(super) fn connect(authority: &str) -> Outcome<Self> {
         let at = |authority: &str| ClientBuilder::new().with_url(format!("hdfs://{authority}/"));
         // With no other NameNode to wait for, a refusal should be reported before the time-out.
-        let alone = |host: &str| at(host).with_config([("dfs.client.failover.max.attempts", "2")]);
+        let alone = |host: &str| at(host).with_config(FEW_RETRIES);
         let client = match authority.contains(':') {
             true => alone(authority).build(),
             false => at(authority).build().or_else(|error| match error {

@@ -43,7 +43,10 @@ impl Objects {
         Self { client: Arc::new(client), service, endpoint: endpoint.into(), keeps: Arc::default() }
     }
 
-    async fn delete_paths(&self, paths: Vec<Path>) -> Outcome<()> {
+    async fn delete_paths(&self, mut paths: Vec<Path>) -> Outcome<()> {
+        // Some stores cannot answer for a key that one request names twice.
+        paths.sort_unstable();
+        paths.dedup();
         let mut outcomes = self.client.delete_stream(stream::iter(paths).map(Ok).boxed());
         while let Some(outcome) = outcomes.next().await {
             self.found(outcome)?;
