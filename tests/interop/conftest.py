@@ -6,7 +6,7 @@ import pytest
 from metastore import uri
 from pyspark.sql import SparkSession
 
-pytest_plugins = ["metastore"]
+pytest_plugins = ["metastore", "proxy", "stores"]
 
 
 @pytest.fixture(scope="session")

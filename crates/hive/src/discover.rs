@@ -8,7 +8,7 @@ use std::sync::Arc;
 use arrow::array::{RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{DataType, Schema};
 use limno_index::{Column, ColumnType, FileFormat, TableSchema, matching_paths};
-use limno_storage::{Error, FileKind, Location, Result, Storage};
+use limno_storage::{Error, FileKind, FileStatus, Location, Result, Storage};
 
 use crate::folder::{Content, Folder, StoredFile, each};
 use crate::infer::{type_of, wider};
@@ -162,9 +162,14 @@ async fn probe(
 
 pub(crate) async fn tops(storage: &Storage, root: &Location) -> Result<Vec<Arc<Folder>>> {
     let own = storage.clone();
-    let describe = move |location: Location| {
+    let describe = move |(location, listed): (Location, Option<FileStatus>)| {
         let storage = own.clone();
-        async move { Ok((storage.require(&location, FileKind::Data).await?, location)) }
+        async move {
+            match listed {
+                Some(status) => Ok((status, location)),
+                None => Ok((storage.require(&location, FileKind::Data).await?, location)),
+            }
+        }
     };
     let found = match storage.status(root).await? {
         Some(status) => vec![(status, root.clone())],

@@ -15,7 +15,7 @@ mod schema;
 mod stats;
 
 pub use batch::{DataFile, FileBatch, select_bits};
-pub use deletion_vector::{DeletionVector, VectorFile};
+pub use deletion_vector::{DeletionVector, VectorFile, require_files};
 pub use delimited::Delimited;
 pub use index::{Coverage, FileIndex, IndexRequest, PartitionFormula, Position, Visitor, collect};
 pub use partition_value::{HIVE_NULL, escape, parse_partition_values, unescape};

@@ -21,8 +21,8 @@ pub fn refuse_delta_table(folder: &Location, entry: &Entry) -> Result<()> {
 }
 
 /// What a glob matches, without hidden files and what other writers have only staged.
-pub async fn matching_paths(storage: &Storage, pattern: &Location) -> Result<Vec<Location>> {
-    let (mut matches, spelled) = (storage.glob(pattern).await?, pattern.to_string());
+pub async fn matching_paths(storage: &Storage, pattern: &Location) -> Result<Vec<(Location, Option<FileStatus>)>> {
+    let (mut matches, spelled) = (storage.glob_statuses(pattern).await?, pattern.to_string());
     let is_staging = |name: &str| {
         (name.starts_with(".limno_swap")
             || name.contains("-staging") && name.starts_with('.')
@@ -30,7 +30,7 @@ pub async fn matching_paths(storage: &Storage, pattern: &Location) -> Result<Vec
             && !spelled.contains(name)
     };
     matches
-        .retain(|found| !is_hidden(found.name()) && !found.to_string().split('/').any(is_staging));
+        .retain(|(found, _)| !is_hidden(found.name()) && !found.to_string().split('/').any(is_staging));
     Ok(matches)
 }
 
@@ -41,13 +41,14 @@ pub async fn list_files(
     format: &str,
 ) -> Result<Vec<(Location, FileStatus)>> {
     let matches = match storage.status(root).await? {
-        Some(_) => vec![root.clone()],
+        Some(_) => vec![(root.clone(), None)],
         None => matching_paths(storage, root).await?,
     };
     let mut files = Vec::new();
-    for found in matches {
-        let Some(entries) = storage.list(&found, "").await? else {
-            files.push((found, None));
+    for (found, status) in matches {
+        let is_file = status.is_some_and(|own| !own.is_folder);
+        let Some(entries) = (if is_file { None } else { storage.list(&found, "").await? }) else {
+            files.push((found, status));
             continue;
         };
         entries.iter().try_for_each(|entry| refuse_delta_table(&found, entry))?;

@@ -119,7 +119,7 @@ impl Staging {
 impl Drop for Staging {
     fn drop(&mut self) {
         if !self.is_committed {
-            _ = futures::FutureExt::now_or_never(self.storage.delete_tree(&self.folder));
+            self.storage.discard_tree(&self.folder);
         }
     }
 }

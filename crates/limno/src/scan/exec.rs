@@ -17,8 +17,7 @@ use datafusion::physical_plan::{
     StatisticsArgs,
 };
 use futures::{StreamExt, TryStreamExt};
-use limno_index::FileBatch;
-use limno_storage::FileKind;
+use limno_index::{FileBatch, require_files};
 
 use super::FileScan;
 use super::shares::Shares;
@@ -26,6 +25,8 @@ use super::shares::Shares;
 /// The share of rows assumed to pass a filter on data columns, which is DataFusion's default.
 const FILTER_SELECTIVITY: f64 = 0.2;
 const ASSUMED_ROW_BYTES: i64 = 64;
+/// The most that a scan holds of files that it has not come to yet.
+const READ_AHEAD_BYTES: i64 = 64 << 20;
 
 /// Reads a list of files, with an equal stretch of their bytes for each thread.
 #[derive(Debug)]
@@ -67,25 +68,19 @@ impl ScanExec {
     pub(crate) async fn check_files(&self) -> crate::error::Result<()> {
         let table = &self.scan.selection.table;
         // Files that were found by listing have just been seen.
-        if self.limited || table.hive.is_some() {
-            return Ok(());
-        }
-        let root = table.index.root();
-        let check = |row| async move {
-            let file = root.resolve(self.files.paths.value(row))?;
-            table.storage.require(&file, FileKind::Data).await?;
-            if let Some(vector) = self.files.deletion_vector(row)
-                && let Some(location) = vector.location(root, &file)?
-            {
-                table.storage.require(&location, FileKind::DeletionVector).await?;
-            }
-            Ok(())
-        };
-        futures::stream::iter(0..self.files.len())
-            .map(check)
-            .buffered(root.concurrency())
-            .try_collect()
-            .await
+        let is_listed = table.hive.is_some();
+        let rows = 0..if self.limited || is_listed { 0 } else { self.files.len() };
+        let vector = |row| self.files.deletion_vector(row).map(|own| &**own);
+        let files = rows.map(|row| (self.files.paths.value(row), vector(row))).collect();
+        Ok(require_files(&table.storage, table.index.root(), files).await?)
+    }
+
+    /// A store's small files are fetched several at a time, since each is mostly waiting.
+    fn files_at_once(&self) -> usize {
+        let root = self.scan.selection.table.index.root();
+        let largest = self.files.sizes.values().iter().copied().max().unwrap_or(0).max(1);
+        let fitting = (READ_AHEAD_BYTES / largest) as usize / self.shares.count;
+        if root.is_local() || self.limited { 1 } else { fitting.clamp(1, root.concurrency()) }
     }
 }
 
@@ -103,7 +98,9 @@ impl ExecutionPlan for ScanExec {
         let rows =
             MetricBuilder::new(&self.metrics).with_type(MetricType::Summary).output_rows(partition);
         let batches = futures::stream::iter(self.shares.of(partition, self.files.sizes.values()))
-            .flat_map(move |(file, bytes)| scan.clone().read(files.file(file), bytes))
+            .map(move |(file, bytes)| scan.clone().read(files.file(file), bytes).into_future())
+            .buffered(self.files_at_once())
+            .flat_map(|(first, rest)| futures::stream::iter(first).chain(rest))
             .inspect_ok(move |batch| rows.add(batch.num_rows()));
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches.err_into())))
     }

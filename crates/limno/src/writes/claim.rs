@@ -1,6 +1,5 @@
 //! A new managed table's folder, which is deleted unless the catalog takes the table.
 
-use futures::FutureExt;
 use limno_storage::{ErrorKind, Location, Storage};
 
 use crate::catalog::{Entry, FullName, Partition};
@@ -40,7 +39,7 @@ impl Claim {
 impl Drop for Claim {
     fn drop(&mut self) {
         if !self.is_kept {
-            _ = self.storage.delete_tree(&self.root).now_or_never();
+            self.storage.discard_tree(&self.root);
         }
     }
 }
