@@ -10,3 +10,9 @@ pip_install() {
     [ -x "$python_tools/bin/pip" ] || python3 -m venv "$python_tools"
     "$python_tools/bin/pip" install --quiet --disable-pip-version-check "$@"
 }
+
+# Takes the folder for the wheel, and then flags for maturin.
+build_wheel() {
+    pip_install maturin==1.17.0
+    "$python_tools/bin/maturin" build --quiet --compatibility linux --interpreter "$python_tools/bin/python" --out "$@"
+}

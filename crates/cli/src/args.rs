@@ -1,3 +1,4 @@
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::error::ErrorKind;
@@ -121,8 +122,8 @@ pub enum Script {
 }
 
 /// The arguments, and the scripts of `-c` and `-f` in the order in which they were given.
-pub fn parse() -> Result<(Args, Vec<Script>), clap::Error> {
-    let matches = Args::command().try_get_matches()?;
+pub fn parse(arguments: Vec<OsString>) -> Result<(Args, Vec<Script>), clap::Error> {
+    let matches = Args::command().try_get_matches_from(arguments)?;
     let args = Args::from_arg_matches(&matches)?;
     if let Some(tool) = matches.subcommand_name() {
         refuse_unused_flags(&matches, tool)?;
@@ -167,7 +168,7 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
 }
 
 /// As in Spark, a kilobyte is 1,024 bytes.
-fn size(text: &str) -> Result<usize, &'static str> {
+pub fn size(text: &str) -> Result<usize, &'static str> {
     let digits = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
     let unit = text[digits.len()..].to_ascii_uppercase();
     let prefix = unit.strip_suffix("IB").or(unit.strip_suffix('B')).unwrap_or(&unit);

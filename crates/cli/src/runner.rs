@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use limno::{Gate, Interrupted, Options, Session};
+use limno::{Gate, Options, Session};
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::{Mutex, OwnedMutexGuard};
@@ -16,7 +16,7 @@ use crate::state::State;
 use crate::terminal::Progress;
 
 /// Plans and expressions are walked by recursion. Only the pages that are used are ever mapped.
-const STACK_BYTES: usize = 256 << 20;
+pub const STACK_BYTES: usize = 256 << 20;
 /// How long cancelled work gets to remove its spill files, and a write its data files.
 const CLEAN_UP: Duration = Duration::from_millis(500);
 
@@ -124,19 +124,11 @@ impl Runner {
                 _ = ctrl_c.recv() => {
                     let stage = self.gate.close();
                     task.abort();
-                    Err(Failure::Interrupted(outcome(stage)))
+                    Err(Failure::Interrupted(stage.outcome()))
                 }
             }
         });
         self.progress.stop();
         result
     }
-}
-
-fn outcome(stage: Interrupted) -> Option<&'static str> {
-    Some(match stage {
-        Interrupted::NotWriting => return None,
-        Interrupted::BeforeCommit => "The table is as it was before the statement",
-        Interrupted::DuringCommit => "The commit had begun: see DESCRIBE HISTORY for its outcome",
-    })
 }

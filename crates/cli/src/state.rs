@@ -1,6 +1,6 @@
 //! The session, and what is printed for each of its statements.
 
-use limno::console::Monitor;
+use limno::console::{Monitor, counts};
 use limno::{Session, Statement, Stats};
 
 use crate::failure::{Failure, report};
@@ -50,13 +50,6 @@ impl State {
 }
 
 fn stats_line(stats: Stats) -> String {
-    let counts = [
-        ("data_files_read", stats.data_files_read),
-        ("data_bytes_read", stats.data_bytes_read),
-        ("log_files_read", stats.log_files_read),
-        ("directories_listed", stats.directories_listed),
-        ("metastore_calls", stats.metastore_calls),
-        ("elapsed_ms", stats.elapsed.as_millis() as u64),
-    ];
-    format!("{{{}}}", counts.map(|(name, count)| format!("\"{name}\":{count}")).join(","))
+    let counts = counts(&stats).map(|(name, count)| format!("\"{name}\":{count}")).join(",");
+    format!("{{{counts},\"elapsed_ms\":{}}}", stats.elapsed.as_millis())
 }

@@ -21,7 +21,10 @@ pub fn refuse_delta_table(folder: &Location, entry: &Entry) -> Result<()> {
 }
 
 /// What a glob matches, without hidden files and what other writers have only staged.
-pub async fn matching_paths(storage: &Storage, pattern: &Location) -> Result<Vec<(Location, Option<FileStatus>)>> {
+pub async fn matching_paths(
+    storage: &Storage,
+    pattern: &Location,
+) -> Result<Vec<(Location, Option<FileStatus>)>> {
     let (mut matches, spelled) = (storage.glob_statuses(pattern).await?, pattern.to_string());
     let is_staging = |name: &str| {
         (name.starts_with(".limno_swap")
@@ -29,8 +32,9 @@ pub async fn matching_paths(storage: &Storage, pattern: &Location) -> Result<Vec
             || name == "_temporary")
             && !spelled.contains(name)
     };
-    matches
-        .retain(|(found, _)| !is_hidden(found.name()) && !found.to_string().split('/').any(is_staging));
+    matches.retain(|(found, _)| {
+        !is_hidden(found.name()) && !found.to_string().split('/').any(is_staging)
+    });
     Ok(matches)
 }
 

@@ -2,6 +2,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
+use arrow::array::RecordBatch;
+use arrow::datatypes::Schema;
 use datafusion::execution::SessionState;
 use datafusion::execution::memory_pool::FairSpillPool;
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
@@ -9,7 +11,9 @@ use limno_delta::back_off;
 use limno_hive::metastore::Metastore;
 use limno_storage::{ErrorKind, Storage};
 
-use crate::catalog::{DEFAULT_DATABASE, Embedded, Names, Remote, Views, database_name};
+use crate::catalog::{
+    DEFAULT_DATABASE, Embedded, Frame, Names, Remote, View, Views, database_name,
+};
 use crate::commands;
 use crate::console::Monitor;
 use crate::context::Context;
@@ -98,6 +102,21 @@ impl Session {
     #[doc(hidden)]
     pub fn monitor(&mut self) -> Monitor {
         self.monitor.get_or_insert_default().clone()
+    }
+
+    /// Makes some rows a temporary view, in place of any of that name.
+    #[doc(hidden)]
+    pub fn register(&mut self, name: &str, schema: &Schema, rows: &[RecordBatch]) -> Result<()> {
+        let frame = Frame::new(schema.fields(), rows, &self.settings.time_zone)?;
+        let view = View::of_frame(name.to_lowercase(), frame);
+        self.names.temporary.0.insert(view.name.clone(), Arc::new(view));
+        Ok(())
+    }
+
+    /// False if there is no such temporary view.
+    #[doc(hidden)]
+    pub fn unregister(&mut self, name: &str) -> bool {
+        self.names.temporary.0.remove(&name.to_lowercase()).is_some()
     }
 
     async fn run(&mut self, command: &Command, storage: Storage) -> Result<Option<Rows>> {

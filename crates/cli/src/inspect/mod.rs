@@ -22,7 +22,7 @@ pub enum ReportFormat {
 }
 
 pub fn run(runner: &mut Runner, table: &str, format: ReportFormat) -> Result<(), Failure> {
-    let table = table_name(table)?;
+    let table = table_name(table).map_err(Failure::Usage)?;
     let report = runner.interruptibly(|mut state| async move {
         state.progress.start();
         Report::of(&mut state, table).await
@@ -37,15 +37,15 @@ pub fn run(runner: &mut Runner, table: &str, format: ReportFormat) -> Result<(),
 }
 
 /// How SQL names the table that an argument stands for. A bare path is a Delta table.
-pub fn table_name(given: &str) -> Result<String, Failure> {
+pub fn table_name(given: &str) -> Result<String, String> {
     if is_one_name(given) {
         return Ok(given.to_owned());
     }
     if given.starts_with(['.', '/']) || (given.contains('/') && !given.contains('`')) {
         return Ok(format!("delta.`{}`", given.replace('`', "``")));
     }
-    Err(Failure::Usage(format!(
+    Err(format!(
         "'{}' does not name a table. Give a name, a path such as ./events, or format.`path`",
         printable(given)
-    )))
+    ))
 }

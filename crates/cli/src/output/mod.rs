@@ -18,7 +18,7 @@ use self::file::OutputFile;
 use self::fitted::{Fitted, Limits};
 use self::grid::{Grid, Style};
 use self::lines::{Delimited, Json};
-pub use self::value::{Column, json_keys, write_object};
+pub use self::value::{Column, json_keys, unique_names, write_object};
 use crate::args::Args;
 use crate::failure::{Failure, report};
 use crate::terminal::{Progress, Screen, without_controls};

@@ -47,7 +47,7 @@ pub async fn schema(
     state.progress.start();
     let session = &mut state.session;
     if let Some(table) = table {
-        return columns(session, &table_name(&table)?).await;
+        return columns(session, &table_name(&table).map_err(Failure::Usage)?).await;
     }
     let mut parts = Vec::new();
     for name in query::column(session, "SHOW TABLES", "tableName").await? {

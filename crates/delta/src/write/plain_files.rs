@@ -24,7 +24,7 @@ impl Transaction {
         zone: &str,
     ) -> Result<Self> {
         metadata.set_property(INDEXED_COLUMNS, "0".to_owned());
-        let mut own = Self::blank(LogFolder { storage, root }, metadata.clone(), zone);
+        let mut own = Self::blank(LogFolder::new(storage, root), metadata.clone(), zone);
         own.adopt(Protocol::plain(), metadata).map(|()| own)
     }
 

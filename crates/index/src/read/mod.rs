@@ -3,6 +3,7 @@
 mod calendar;
 mod conform;
 mod footer;
+mod foreign;
 mod orc;
 mod parquet;
 mod stored_types;

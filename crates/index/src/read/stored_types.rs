@@ -60,8 +60,21 @@ fn column_type(field: &Field, time_zone: &str) -> Result<ColumnType, String> {
         Timestamp(_, zone) => {
             Timestamp(TimeUnit::Microsecond, zone.as_ref().map(|_| time_zone.into()))
         }
-        same @ (Null | Boolean | Int8 | Int16 | Int32 | Int64 | Float32 | Float64 | Utf8
-        | Binary | Date32 | Decimal128(..) | Time32(_) | Time64(_)) => same.clone(),
+        same @ (Null
+        | Boolean
+        | Int8
+        | Int16
+        | Int32
+        | Int64
+        | Float32
+        | Float64
+        | Utf8
+        | Binary
+        | Date32
+        | Decimal128(..)
+        | Time32(_)
+        | Time64(_)
+        | Duration(TimeUnit::Microsecond)) => same.clone(),
         other => return Err(format!("the type {other} of `{}` is not supported", field.name())),
     }))
 }

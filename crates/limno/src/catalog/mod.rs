@@ -3,6 +3,7 @@
 mod access;
 mod embedded;
 mod entries;
+mod frame;
 mod hive;
 mod metastore;
 mod names;
@@ -18,8 +19,11 @@ pub(crate) use entries::{
     Database, Entry, HiveFormat, Kind, Layout, Partition, StoredHive, StoredTable, StoredView,
     ViewColumn,
 };
+pub(crate) use frame::Frame;
 pub(crate) use metastore::{Remote, is_reserved};
-pub(crate) use names::{DEFAULT_DATABASE, FullName, Names, by_path, database_name, not_found, not_found_near};
+pub(crate) use names::{
+    DEFAULT_DATABASE, FullName, Names, by_path, database_name, not_found, not_found_near,
+};
 pub(crate) use store::Catalog;
 pub(crate) use table::Table;
 pub(crate) use tables::{AsOf, Tables};

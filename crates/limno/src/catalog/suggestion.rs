@@ -6,9 +6,9 @@ use crate::nearest::nearest;
 impl Names {
     /// A catalog that cannot be listed gives no suggestion.
     pub(crate) fn nearest_to(&self, unknown: &FullName) -> Option<String> {
-        let Ok(stored) = self.catalog.read(|records| records.entries(&unknown.database)) else {
-            let databases = self.catalog.read(|records| records.databases()).ok()?;
-            let databases = databases.iter().map(|(name, _)| name.as_str());
+        let Ok(stored) = self.catalog.names(&unknown.database) else {
+            let databases = self.catalog.databases().ok()?;
+            let databases = databases.iter().map(String::as_str);
             return Some(format!("{}.{}", nearest(&unknown.database, databases)?, unknown.name));
         };
         let stored = stored.iter().map(|(name, _)| name.as_str());

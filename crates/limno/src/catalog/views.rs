@@ -1,11 +1,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use datafusion::sql::sqlparser::ast::{ObjectName, Query};
+use datafusion::sql::sqlparser::ast::{Ident, ObjectName, Query};
 
-use super::{FullName, StoredView};
+use super::{DEFAULT_DATABASE, Frame, FullName, StoredView};
 use crate::error::{Error, Result};
-use crate::sql::parse_query;
+use crate::sql::{bound, parse_query, select_all};
 
 /// It is planned anew at each use, so it shows its tables as they are then.
 #[derive(Clone, Debug)]
@@ -17,6 +17,8 @@ pub(crate) struct View {
     /// The query's own names for `columns`. With none, they go by position.
     pub(crate) query_columns: Vec<String>,
     pub(crate) home: Home,
+    /// What the query selects from, if the view is a registered frame.
+    pub(crate) frame: Option<Arc<Frame>>,
 }
 
 /// What names meant when a view was made, and so mean inside it.
@@ -39,7 +41,19 @@ impl View {
             columns: view.columns.iter().map(|column| column.name.clone()).collect(),
             query_columns: view.query_columns.clone(),
             home: Home { database: view.database.clone(), temporary: None },
+            frame: None,
         })
+    }
+
+    pub(crate) fn of_frame(name: String, frame: Frame) -> Self {
+        Self {
+            query: select_all(bound(0, &Ident::new("frame")), None),
+            name,
+            columns: Vec::new(),
+            query_columns: Vec::new(),
+            home: Home { database: DEFAULT_DATABASE.to_owned(), temporary: Some(Vec::new()) },
+            frame: Some(Arc::new(frame)),
+        }
     }
 
     /// Where its columns are among those that its query gives now.

@@ -92,7 +92,7 @@ async fn drop_database(
 
 fn unstored(view: &NewView, name: String, home: Home) -> View {
     let columns = view.columns.iter().map(|column| column.value.clone()).collect();
-    View { name, query: view.query.clone(), columns, query_columns: Vec::new(), home }
+    View { name, query: view.query.clone(), columns, query_columns: Vec::new(), home, frame: None }
 }
 
 fn temporary_key(name: &ObjectName) -> Result<String> {

@@ -1,4 +1,4 @@
-//! What the `limno` command needs beyond the public API. Any of it may change.
+//! What the command and the Python package need beyond the public API. Any of it may change.
 
 mod monitor;
 
@@ -6,7 +6,32 @@ use arrow::datatypes::DataType;
 use datafusion::execution::SessionStateDefaults;
 
 pub use self::monitor::{LogState, Monitor, OpenTable, Reading};
-use crate::{functions, sql};
+pub use crate::sql::{Parameter, Parameters};
+use crate::{Error, ErrorKind, Statement, Stats, functions, sql};
+
+/// A script's statements, with each set of values bound to its markers.
+pub fn bind(script: &str, sets: &[Parameters]) -> Result<Vec<Statement>, Error> {
+    Statement::bound(script, sets)
+}
+
+/// Whether a statement can change a table or the catalog.
+pub fn is_change(statement: &Statement) -> bool {
+    matches!(statement.command, sql::Command::Write(_) | sql::Command::Name(_))
+}
+
+pub fn interrupted() -> Error {
+    Error::new(ErrorKind::System, "the query was interrupted. Run it again")
+}
+
+pub fn counts(stats: &Stats) -> [(&'static str, u64); 5] {
+    [
+        ("data_files_read", stats.data_files_read),
+        ("data_bytes_read", stats.data_bytes_read),
+        ("log_files_read", stats.log_files_read),
+        ("directories_listed", stats.directories_listed),
+        ("metastore_calls", stats.metastore_calls),
+    ]
+}
 
 /// A type as DESCRIBE shows it.
 pub fn type_name(data_type: &DataType) -> String {

@@ -14,6 +14,7 @@ mod fold_case;
 mod generators;
 mod inspect;
 mod names;
+mod parameters;
 mod parser;
 mod planner;
 mod provider;
@@ -35,6 +36,7 @@ pub(crate) use build::{
     table_function,
 };
 pub(crate) use inspect::{called, factor_name, has_part, is_subquery, spans_rows};
+pub use parameters::{Parameter, Parameters};
 pub(crate) use parser::{parse_expr, parse_query};
 pub(crate) use planner::Relation;
 pub(crate) use quote::{quote_always, quote_name, quote_string};

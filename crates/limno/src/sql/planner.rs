@@ -134,7 +134,8 @@ impl Context {
         }
         let views = [&outer.views[..], &[name]].concat();
         let destination = outer.destination.clone().filter(|_| view.columns.is_empty());
-        let scope = Scope { views, bound: Vec::new(), home: Some(view.home.clone()), destination };
+        let bound = view.frame.iter().map(|frame| frame.relation(self)).collect::<Result<_>>()?;
+        let scope = Scope { views, bound, home: Some(view.home.clone()), destination };
         let relation = self.plan_in(view.query.clone(), &scope).await?;
         if view.columns.is_empty() {
             return Ok(relation);

@@ -130,6 +130,7 @@ impl Context {
                     }
                     return Ok(scanned_table(plan));
                 }
+                Named::View(view) if view.frame.is_some() => break,
                 Named::View(view) => {
                     let whole = TableName::selected_whole_by(&view.query);
                     let Some(inner) = whole.filter(|_| view.columns.is_empty()) else { break };

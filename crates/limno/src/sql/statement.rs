@@ -1,8 +1,9 @@
 use std::sync::Arc;
 
 use datafusion::sql::sqlparser::ast::{Expr, Ident, ObjectName, Query};
-use datafusion::sql::sqlparser::tokenizer::Span;
+use datafusion::sql::sqlparser::tokenizer::{Span, Token, TokenWithSpan};
 
+use super::parameters::{self, Binder, Binding, Parameters};
 use super::{TableName, Write, parser, tokens};
 use crate::catalog::{Database, Kind, StoredView};
 use crate::error::Result;
@@ -22,13 +23,55 @@ impl Statement {
     pub fn parse(script: &str) -> impl Iterator<Item = Result<Self>> + Send + use<> {
         let source: Arc<str> = script.into();
         tokens::statements(script).into_iter().map(move |tokens| {
-            let parsed = tokens.and_then(|tokens| {
-                let span = tokens.first().map_or(Span::empty(), |token| token.span);
-                let command = parser::parse(tokens, &source)?;
-                Ok(Self { command, span, source: source.clone() })
-            });
+            let parsed = tokens.and_then(|tokens| Self::of(tokens, &source, &[]));
             parsed.map_err(|error| error.with_excerpt(&source))
         })
+    }
+
+    /// A script's statements, once for each set of values. A plain INSERT of one row becomes one
+    /// INSERT of them all, and so one commit.
+    pub(crate) fn bound(script: &str, sets: &[Parameters]) -> Result<Vec<Self>> {
+        let source: Arc<str> = script.into();
+        Self::bind(&source, sets).map_err(|error| error.with_excerpt(&source))
+    }
+
+    fn bind(source: &Arc<str>, sets: &[Parameters]) -> Result<Vec<Self>> {
+        let marked = tokens::statements(source).into_iter().map(|own| own.map(parameters::mark));
+        let marked = marked.collect::<Result<Vec<_>>>()?;
+        // A marker must stand for a value: bound, a string could pass for a name or a path.
+        let is_marker = |own: &TokenWithSpan| matches!(own.token, Token::Placeholder(_));
+        for tokens in marked.iter().filter(|tokens| tokens.iter().any(is_marker)) {
+            parser::parse(tokens.clone(), source, &[])?;
+        }
+        if let ([insert], [_, _, ..]) = (&marked[..], sets)
+            && let Some(start) = parameters::inserted_row(insert)
+            && parameters::are_alike(sets)
+        {
+            let mut rows = Vec::new();
+            for values in sets {
+                let mut binder = Binder::new(values);
+                rows.push(binder.bind(&insert[start..], &mut Vec::new())?);
+                binder.finish()?;
+            }
+            let rows = rows.join(&TokenWithSpan::wrap(Token::Comma));
+            return Ok(vec![Self::of([&insert[..start], &rows].concat(), source, &[])?]);
+        }
+        let mut statements = Vec::new();
+        for values in sets {
+            let mut binder = Binder::new(values);
+            for tokens in &marked {
+                let mut bindings = Vec::new();
+                let bound = binder.bind(tokens, &mut bindings)?;
+                statements.push(Self::of(bound, source, &bindings)?);
+            }
+            binder.finish()?;
+        }
+        Ok(statements)
+    }
+
+    fn of(tokens: Vec<TokenWithSpan>, source: &Arc<str>, bindings: &[Binding]) -> Result<Self> {
+        let span = tokens.first().map_or(Span::empty(), |token| token.span);
+        Ok(Self { command: parser::parse(tokens, source, bindings)?, span, source: source.clone() })
     }
 }
 

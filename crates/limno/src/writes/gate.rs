@@ -15,6 +15,17 @@ pub enum Interrupted {
     DuringCommit,
 }
 
+impl Interrupted {
+    /// What became of the table, if one was being written.
+    pub fn outcome(self) -> Option<&'static str> {
+        Some(match self {
+            Self::NotWriting => return None,
+            Self::BeforeCommit => "The table is as it was before the statement",
+            Self::DuringCommit => "The commit had begun: see DESCRIBE HISTORY for its outcome",
+        })
+    }
+}
+
 #[derive(Debug, Default)]
 struct State {
     stage: Interrupted,

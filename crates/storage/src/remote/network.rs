@@ -53,6 +53,13 @@ pub(super) fn in_background(work: impl Future<Output = ()> + Send + 'static) {
 }
 
 fn runtime() -> Result<&'static Runtime> {
+    // A fork copies the runtime without its threads, so a call would wait for ever.
+    static OWNER: LazyLock<u32> = LazyLock::new(std::process::id);
+    if *OWNER != std::process::id() {
+        let message = "this process is a fork of one that has used remote storage, and cannot use \
+                       it. Start the process with spawn or forkserver";
+        return Err(Error::new(ErrorKind::System, message));
+    }
     static RUNTIME: LazyLock<Result<Runtime>> = LazyLock::new(|| {
         if TIMEOUT_SECONDS.is_none() {
             let message =

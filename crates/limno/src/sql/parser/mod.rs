@@ -14,14 +14,22 @@ use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan};
 
 use super::dialect::SparkDialect;
+use super::parameters::Binding;
 use super::{Command, Condition, PartitionSpec, Properties, Read, TableName, tokens};
 use crate::error::{Error, Result};
 
 /// Levels of nested expressions and subqueries.
 const DEEPEST_NESTING: usize = 200;
 
-pub(super) fn parse(tokens: Vec<TokenWithSpan>, source: &str) -> Result<Command> {
-    whole(tokens, source, Statements::command)
+pub(super) fn parse(
+    tokens: Vec<TokenWithSpan>,
+    source: &str,
+    bindings: &[Binding],
+) -> Result<Command> {
+    whole(tokens, source, |parser| {
+        parser.bindings = bindings;
+        parser.command()
+    })
 }
 
 /// Reads an expression that a table stores, such as a constraint.
@@ -54,7 +62,8 @@ fn whole<'a, T>(
 ) -> Result<T> {
     let end = tokens.last().map_or(Span::empty(), |last| Span::new(last.span.end, last.span.end));
     let parser = Parser::new(&SparkDialect).with_recursion_limit(DEEPEST_NESTING);
-    let mut parser = Statements { sql: parser.with_tokens_with_locations(tokens), source };
+    let mut parser =
+        Statements { sql: parser.with_tokens_with_locations(tokens), source, bindings: &[] };
     let parsed = read(&mut parser).and_then(|parsed| match parser.is_done() {
         true => Ok(parsed),
         false => parser.expected("the end of the statement"),
@@ -65,6 +74,7 @@ fn whole<'a, T>(
 struct Statements<'a> {
     sql: Parser<'static>,
     source: &'a str,
+    bindings: &'a [Binding],
 }
 
 impl Statements<'_> {
@@ -89,6 +99,9 @@ impl Statements<'_> {
     }
 
     fn set(&mut self) -> Result<Command> {
+        if !self.bindings.is_empty() {
+            return Err(Error::statement("SET takes no parameter. Write the value out"));
+        }
         if self.words("TIME ZONE") {
             let key = "spark.sql.session.timeZone".to_owned();
             return Ok(Command::Set { key, value: self.sql.parse_literal_string()? });
@@ -190,7 +203,7 @@ impl Statements<'_> {
         synonyms.iter().any(|word| self.words(format!("{before} {word}").trim_start()))
     }
 
-    /// What `read` parses, and the text that it was parsed from.
+    /// What `read` parses, and the text that it was parsed from, with values for its markers.
     fn with_text<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<(T, String)> {
         let start = self.sql.peek_token_ref().span.start;
         let parsed = read(self)?;
@@ -201,7 +214,16 @@ impl Statements<'_> {
             text.chars().zip(1..).map(move |(c, column)| (c, Location { line, column }))
         });
         let within = placed.skip_while(|(_, at)| *at < start).take_while(|(_, at)| *at < end);
-        Ok((parsed, within.map(|(c, _)| c).collect()))
+        let (mut text, mut bindings) = (String::new(), self.bindings.iter().peekable());
+        for (c, at) in within {
+            while bindings.next_if(|(marker, _)| marker.end <= at).is_some() {}
+            match bindings.peek() {
+                Some((marker, value)) if marker.start == at => text.extend([" ", value, " "]),
+                Some((marker, _)) if marker.start < at => {}
+                _ => text.push(c),
+            }
+        }
+        Ok((parsed, text.trim().to_owned()))
     }
 
     /// What `read` parses after these words, if they come next.

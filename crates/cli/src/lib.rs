@@ -1,0 +1,90 @@
+//! The `limno` command, as a library so that the Python package can carry it. None of it is API.
+
+#![doc(hidden)]
+
+mod args;
+mod failure;
+mod inspect;
+mod output;
+mod query;
+mod runner;
+mod script;
+mod shell;
+mod state;
+mod terminal;
+mod tokens;
+
+use std::ffi::OsString;
+use std::io::IsTerminal;
+
+use args::{Args, Script, Tool};
+use failure::{Failure, report};
+use runner::Runner;
+
+pub use args::size;
+pub use inspect::table_name;
+pub use output::{Column, unique_names};
+pub use runner::STACK_BYTES;
+
+/// The engine turns a library's panic into an error, so it must not be printed twice.
+pub fn silence_panics() {
+    if std::env::var_os("LIMNO_PANICS").is_none() {
+        std::panic::set_hook(Box::new(|_| {}));
+    }
+}
+
+/// Runs a command line, and gives its exit status.
+pub fn main(arguments: Vec<OsString>) -> u8 {
+    silence_panics();
+    let (args, scripts) = match args::parse(arguments) {
+        Ok(parsed) => parsed,
+        Err(usage) => {
+            _ = usage.print();
+            return if usage.use_stderr() { 2 } else { 0 };
+        }
+    };
+    let (status, message) = match run(args, scripts) {
+        Ok(()) | Err(Failure::ClosedPipe) => (0, None),
+        Err(Failure::Statement(message)) => (1, Some(message)),
+        Err(Failure::Usage(message)) => (2, Some(message)),
+        Err(Failure::Interrupted(outcome)) => {
+            (130, outcome.map(|text| format!("interrupted. {text}")))
+        }
+    };
+    message.inspect(|message| report(format_args!("error: {message}")));
+    status
+}
+
+fn run(mut args: Args, scripts: Vec<Script>) -> Result<(), Failure> {
+    match args.tool.take() {
+        None => run_sql(args, scripts),
+        Some(Tool::Completions { shell }) => terminal::show(args::completions(shell)),
+        Some(Tool::Inspect { table, format }) => {
+            let mut runner = Runner::new(args, false)?;
+            let result = inspect::run(&mut runner, &table, format);
+            runner.finish(result)
+        }
+    }
+}
+
+fn run_sql(args: Args, mut scripts: Vec<Script>) -> Result<(), Failure> {
+    let is_shell = scripts.is_empty() && std::io::stdin().is_terminal();
+    if scripts.is_empty() && !is_shell {
+        scripts.push(Script::File("-".into()));
+    }
+    let output = args.output.as_ref().and_then(|path| path.canonicalize().ok());
+    if output.is_some()
+        && scripts.iter().any(
+            |script| matches!(script, Script::File(path) if path.canonicalize().ok() == output),
+        )
+    {
+        return Err(Failure::Usage("-o would overwrite a script. Choose another file".into()));
+    }
+    let mut editor = is_shell.then(shell::editor).transpose()?;
+    let mut runner = Runner::new(args, is_shell)?;
+    let result = match &mut editor {
+        Some(editor) => shell::run(&mut runner, editor),
+        None => runner.run_scripts(scripts),
+    };
+    runner.finish(result)
+}

@@ -1,0 +1,59 @@
+//! Rows that a program hands to a session, to stand under a name.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use arrow::array::{RecordBatch, RecordBatchOptions};
+use arrow::datatypes::{Fields, Schema};
+use limno_index::Column;
+
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::operators::KnownRowsExec;
+use crate::sql::Relation;
+
+#[derive(Debug)]
+pub(crate) struct Frame {
+    /// As they were given, with the case of their names.
+    fields: Fields,
+    time_zone: String,
+    schema: Arc<Schema>,
+    batches: Vec<RecordBatch>,
+}
+
+impl Frame {
+    pub(crate) fn new(fields: &Fields, batches: &[RecordBatch], time_zone: &str) -> Result<Self> {
+        let mut names = HashSet::new();
+        if let Some(twice) = fields.iter().find(|own| !names.insert(own.name().to_lowercase())) {
+            return Err(Error::statement(format!(
+                "the frame has two columns named `{}`, and names ignore case. Rename one",
+                twice.name()
+            )));
+        }
+        let columns = fields.iter().map(|field| Column::foreign(field, time_zone));
+        let columns = columns.collect::<Result<Vec<_>, _>>()?;
+        let schema = Arc::new(Schema::new(Vec::from_iter(columns.iter().map(Column::field))));
+        let adopt = |batch: &RecordBatch| {
+            let values = columns.iter().zip(batch.columns()).map(|(column, values)| {
+                column.adopt(values).map_err(|cause| {
+                    Error::statement(format!("cannot take the column `{}`: {cause}", column.name))
+                })
+            });
+            let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
+            let values = values.collect::<Result<_>>()?;
+            Ok(RecordBatch::try_new_with_options(schema.clone(), values, &options)?)
+        };
+        let batches = batches.iter().map(adopt).collect::<Result<_>>()?;
+        Ok(Self { fields: fields.clone(), time_zone: time_zone.to_owned(), schema, batches })
+    }
+
+    pub(crate) fn relation(&self, context: &Context) -> Result<Relation> {
+        let time_zone = &context.settings.time_zone;
+        if *time_zone != self.time_zone {
+            return Self::new(&self.fields, &self.batches, time_zone)?.relation(context);
+        }
+        let rows = KnownRowsExec::new("a frame".to_owned(), self.schema.clone(), &self.batches);
+        let names = self.fields.iter().map(|field| field.name().clone()).collect();
+        Ok(Relation { plan: context.leaf(Arc::new(rows))?, names })
+    }
+}

@@ -1,0 +1,43 @@
+//! `limno._native`, which the package in `python/` wraps.
+
+mod errors;
+mod fetched;
+mod parameters;
+mod rows;
+mod session;
+mod stream;
+mod values;
+mod workers;
+
+use pyo3::prelude::*;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+#[pymodule]
+mod _native {
+    use std::ffi::OsString;
+
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use super::rows::Rows;
+    #[pymodule_export]
+    use super::session::Session;
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        limno_cli::silence_panics();
+        module.add("VERSION", env!("CARGO_PKG_VERSION"))
+    }
+
+    #[pyfunction]
+    fn main(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+        py.detach(|| limno_cli::main(arguments))
+    }
+
+    #[pyfunction]
+    fn table_name(given: &str) -> PyResult<String> {
+        limno_cli::table_name(given).map_err(super::errors::ProgrammingError::new_err)
+    }
+}

@@ -1,0 +1,102 @@
+"""A session: its catalog, settings and temporary views."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from . import _native, _partition
+from ._cursor import Cursor
+from ._errors import InterfaceError, NotFoundError, NotSupportedError, ProgrammingError
+from ._parameters import Parameters, plain_set
+from ._result import Result, library
+
+
+class Connection:
+    """Made by `limno.connect`. Threads may share one, and take turns at starting statements."""
+
+    def __init__(self, session: _native.Session) -> None:
+        self._open: _native.Session | None = session
+        self._process = os.getpid()
+
+    def sql(self, query: str, params: Parameters | None = None) -> Result:
+        """Runs one or more statements, and gives the result of the last."""
+        return Result(self._run(query, [params]))
+
+    def register(self, name: str, frame: object) -> None:
+        """Makes a pandas or Polars frame, or any Arrow stream, a temporary view. It is read now."""
+        self._session().register(name, as_stream(frame))
+
+    def unregister(self, name: str) -> None:
+        if not self._session().unregister(name):
+            raise NotFoundError(f"there is no frame or temporary view `{name}`. See SHOW VIEWS")
+
+    def latest_partition(self, table: str | os.PathLike[str], /, **filters: Any) -> _partition.Partition | None:
+        """The highest partition that has a row and fits the filters, or None.
+
+        A filter gives a key one value, or a list of values to choose from.
+        """
+        return _partition.latest(self.sql, table, filters)
+
+    def cursor(self) -> Cursor:
+        self._session()
+        return Cursor(self._run)
+
+    def commit(self) -> None:
+        """There is nothing to do: each statement commits by itself."""
+        self._session().take_changes()
+
+    def rollback(self) -> None:
+        """Fails if there is anything to undo, since each statement commits by itself."""
+        if self._session().take_changes():
+            raise NotSupportedError("each statement has committed by itself. Undo one with RESTORE TABLE")
+
+    def close(self) -> None:
+        self._open = None
+
+    def __enter__(self) -> "Connection":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _run(self, script: str, sets: Iterable[Parameters | None]) -> _native.Rows:
+        return self._session().run(script, [plain_set(values) for values in sets])
+
+    def _session(self) -> _native.Session:
+        if self._open is None:
+            raise InterfaceError("the connection is closed. Make a new one")
+        # The two would share a socket to the metastore.
+        if self._process != os.getpid():
+            raise InterfaceError("the connection belongs to the parent process. Make a new one here")
+        return self._open
+
+
+def connect(
+    warehouse: str | os.PathLike[str] | None = None,
+    *,
+    metastore: str | None = None,
+    memory_limit: int | str | None = None,
+    settings: Mapping[str, str | int | bool] | None = None,
+) -> Connection:
+    """Starts a session. The arguments mean what the command's flags do; `settings` is `--set`."""
+    texts = [(key, str(own).lower() if isinstance(own, bool) else str(own)) for key, own in (settings or {}).items()]
+    limit = None if memory_limit is None else str(memory_limit)
+    return Connection(_native.Session(warehouse, metastore, limit, texts))
+
+
+def as_stream(frame: Any) -> object:
+    home = {kind.__module__.partition(".")[0] for kind in type(frame).__mro__}
+    if "polars" in home and hasattr(frame, "collect"):
+        frame = frame.collect()
+    if home & {"pandas", "polars"} and hasattr(frame, "to_frame"):
+        frame = frame.to_frame()
+    if "pandas" in home:
+        # An index is data only if it has a name.
+        is_named = any(name is not None for name in frame.index.names)
+        table = frame.reset_index() if is_named else frame
+        return library("pyarrow").Table.from_pandas(table, preserve_index=False)
+    if not hasattr(frame, "__arrow_c_stream__"):
+        raise ProgrammingError(
+            f"cannot register a {type(frame).__name__}. Give a pandas or Polars frame, or an Arrow stream"
+        )
+    return frame

@@ -1,0 +1,58 @@
+"""The exceptions of PEP 249, and three more whose remedy differs."""
+
+
+class Warning(Exception):
+    """PEP 249 asks for it. It is never raised."""
+
+
+class Error(Exception):
+    """The base of limno's exceptions."""
+
+
+class InterfaceError(Error):
+    """A connection, cursor or result is used after its end: make a new one."""
+
+
+class DatabaseError(Error):
+    """The base of the engine's errors."""
+
+
+class ProgrammingError(DatabaseError):
+    """The statement is wrong, or fails on the values that it meets: change it."""
+
+
+class NotFoundError(ProgrammingError):
+    """A table, version or file is not there: check the name, or restore it."""
+
+
+class NotSupportedError(DatabaseError):
+    """The request is valid, but limno does not implement it."""
+
+
+class DataError(DatabaseError):
+    """A value cannot pass between Python and SQL: convert it first."""
+
+
+class IntegrityError(DatabaseError):
+    """PEP 249 asks for it. A broken constraint is a ProgrammingError."""
+
+
+class OperationalError(DatabaseError):
+    """The system refused: check the network, permissions, memory and disk space."""
+
+
+class ConflictError(OperationalError):
+    """Other writers kept changing the table: run the statement again."""
+
+
+class CorruptTableError(DatabaseError):
+    """A table's files are damaged: repair them."""
+
+
+class InternalError(DatabaseError):
+    """A fault in limno: report it."""
+
+
+# Tracebacks and pickles then name them as programs do.
+for _own in [own for own in list(globals().values()) if isinstance(own, type)]:
+    _own.__module__ = "limno"
