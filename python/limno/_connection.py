@@ -90,6 +90,9 @@ def as_stream(frame: Any) -> object:
         frame = frame.collect()
     if home & {"pandas", "polars"} and hasattr(frame, "to_frame"):
         frame = frame.to_frame()
+    # Polars exports a column of only NULLs in a form that Rust's Arrow refuses, and pyarrow mends.
+    if "polars" in home and "Null" in repr(frame.dtypes):
+        return library("pyarrow").table(frame)
     if "pandas" in home:
         # An index is data only if it has a name.
         is_named = any(name is not None for name in frame.index.names)

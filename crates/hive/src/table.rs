@@ -76,6 +76,14 @@ impl HiveTable {
         self.watch.get().map(Watch::version)
     }
 
+    /// A conflict if a swap has come since then, which explains a file that has gone.
+    pub async fn check_unchanged(&self) -> Result<()> {
+        match self.watch.get() {
+            Some(watch) => watch.check(&self.tree.storage).await,
+            None => Ok(()),
+        }
+    }
+
     pub(crate) async fn open(&self, file: &StoredFile) -> Result<DataReader> {
         open_file(&self.tree.storage, self.schema.clone(), file, &self.format_of(&file.location))
             .await

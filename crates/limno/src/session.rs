@@ -147,7 +147,7 @@ impl Session {
                 Err(lost) if lost.kind() != ErrorKind::Conflict => return Err(lost),
                 Err(lost) if attempts == READ_ATTEMPTS => {
                     let message = format!(
-                        "{lost}, {attempts} times over. Run the statement when it is quieter"
+                        "{lost} when it is quieter: it has failed {attempts} times"
                     );
                     return Err(Error::new(ErrorKind::Conflict, message));
                 }
@@ -187,8 +187,9 @@ impl Session {
             (ErrorKind::Conflict, None) => Error::new(
                 ErrorKind::Conflict,
                 format!(
-                    "the statement conflicts with another writer, and changed nothing: {error}. \
-                 Run it again, or raise {WRITE_ATTEMPTS} from {most}"
+                    "the statement conflicts with another writer, and changed nothing: {}. \
+                 Run it again, or raise {WRITE_ATTEMPTS} from {most}",
+                    error.to_string().trim_end_matches(". Run the statement again")
                 ),
             ),
             _ => error,

@@ -98,10 +98,11 @@ fn a_later_value_that_does_not_fit_names_the_option() {
 
 #[test]
 fn a_declared_string_compares_as_text_and_its_cast_needs_only_names() {
-    let mut db = tree(&["hour=900", "hour=1750", "hour=50"]);
+    let mut db = tree(&["hour=900", "hour=1750", "hour=50", "hour=1"]);
     name(&mut db, ", schema => 'hour STRING'");
-    assert_eq!(db.check("SELECT max(hour) FROM t", &["900"]), 1);
-    assert_eq!(db.check("SELECT max(CAST(hour AS INT)) FROM t", &["1750"]), 1);
+    // The first file gives the columns, and the winner shows that it has a row.
+    assert_eq!(db.check("SELECT max(hour) FROM t", &["900"]), 2);
+    assert_eq!(db.check("SELECT max(CAST(hour AS INT)) FROM t", &["1750"]), 2);
 }
 
 #[test]

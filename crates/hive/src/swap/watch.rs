@@ -50,7 +50,7 @@ impl Watch {
             if State::of(storage, root).await? != (State { done: *done, is_pending: false }) {
                 return Err(Error::new(
                     ErrorKind::Conflict,
-                    format!("{root} was written while its files were being listed"),
+                    format!("{root} was written while it was being read. Run the statement again"),
                 ));
             }
         }

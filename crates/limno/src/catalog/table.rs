@@ -84,7 +84,11 @@ impl Table {
     ) -> limno_storage::Result<DataReader> {
         let root = self.index.root();
         let format = self.index.format_of(&root.resolve(&file.path)?);
-        DataReader::open(&self.storage, root, schema, file, &format).await
+        let opened = DataReader::open(&self.storage, root, schema, file, &format).await;
+        if let (Err(_), Some(hive)) = (&opened, &self.hive) {
+            hive.check_unchanged().await?;
+        }
+        opened
     }
 
     pub(crate) fn record(&self, access: Access) {
