@@ -7,8 +7,9 @@ from typing import Any
 from . import _native, _partition
 from ._cursor import Cursor
 from ._errors import InterfaceError, NotFoundError, NotSupportedError, ProgrammingError
+from ._frames import as_stream
 from ._parameters import Parameters, plain_set
-from ._result import Result, library
+from ._result import Result
 
 
 class Connection:
@@ -24,13 +25,17 @@ class Connection:
 
     def register(self, name: str, frame: object) -> None:
         """Makes a pandas or Polars frame, or any Arrow stream, a temporary view. It is read now."""
+        if not name or "." in name:
+            raise ProgrammingError(f"'{name}' cannot name a frame, which is in no database. Give one word")
         self._session().register(name, as_stream(frame))
 
     def unregister(self, name: str) -> None:
         if not self._session().unregister(name):
             raise NotFoundError(f"there is no frame or temporary view `{name}`. See SHOW VIEWS")
 
-    def latest_partition(self, table: str | os.PathLike[str], /, **filters: Any) -> _partition.Partition | None:
+    def latest_partition(
+        self, table: str | os.PathLike[str], /, **filters: Any
+    ) -> _partition.Partition | None:
         """The highest partition that has a row and fits the filters, or None.
 
         A filter gives a key one value, or a list of values to choose from.
@@ -79,27 +84,10 @@ def connect(
     settings: Mapping[str, str | int | bool] | None = None,
 ) -> Connection:
     """Starts a session. The arguments mean what the command's flags do; `settings` is `--set`."""
-    texts = [(key, str(own).lower() if isinstance(own, bool) else str(own)) for key, own in (settings or {}).items()]
+    texts = [
+        (key, str(own).lower() if isinstance(own, bool) else str(own))
+        for key, own in (settings or {}).items()
+    ]
     limit = None if memory_limit is None else str(memory_limit)
-    return Connection(_native.Session(warehouse, metastore, limit, texts))
-
-
-def as_stream(frame: Any) -> object:
-    home = {kind.__module__.partition(".")[0] for kind in type(frame).__mro__}
-    if "polars" in home and hasattr(frame, "collect"):
-        frame = frame.collect()
-    if home & {"pandas", "polars"} and hasattr(frame, "to_frame"):
-        frame = frame.to_frame()
-    # Polars exports a column of only NULLs in a form that Rust's Arrow refuses, and pyarrow mends.
-    if "polars" in home and "Null" in repr(frame.dtypes):
-        return library("pyarrow").table(frame)
-    if "pandas" in home:
-        # An index is data only if it has a name.
-        is_named = any(name is not None for name in frame.index.names)
-        table = frame.reset_index() if is_named else frame
-        return library("pyarrow").Table.from_pandas(table, preserve_index=False)
-    if not hasattr(frame, "__arrow_c_stream__"):
-        raise ProgrammingError(
-            f"cannot register a {type(frame).__name__}. Give a pandas or Polars frame, or an Arrow stream"
-        )
-    return frame
+    folder = None if warehouse is None else os.path.expanduser(warehouse)
+    return Connection(_native.Session(folder, metastore, limit, texts))

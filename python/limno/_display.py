@@ -35,7 +35,9 @@ class Preview:
             cells = zip(contents, sides, strict=True)
             return "".join(f'<{tag} style="text-align:{side}">{text}</{tag}>' for text, side in cells)
 
-        head = row("th", [f"{escaped(name)}<br><small>{escaped(kind)}</small>" for name, kind in self.columns])
+        head = row(
+            "th", [f"{escaped(name)}<br><small>{escaped(kind)}</small>" for name, kind in self.columns]
+        )
         body = "".join(f"<tr>{row('td', list(map(escaped, values)))}</tr>" for values in self.rows)
         # The classes keep a notebook from typesetting what stands between two dollar signs.
         return (

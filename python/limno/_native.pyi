@@ -2,13 +2,13 @@ import os
 from collections.abc import Sequence
 from typing import Any, final
 
-__all__ = ["VERSION", "Rows", "Session", "main", "table_name"]
+__all__ = ["VERSION", "Rows", "Session", "end_streams", "main", "table_name"]
 
 VERSION: str
 
+def end_streams() -> None: ...
 def main(arguments: Sequence[str]) -> int: ...
 def table_name(given: str) -> str: ...
-
 @final
 class Session:
     def __new__(

@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import math
 import numbers
 import os
 import sys
@@ -22,7 +23,7 @@ def plain_set(values: Parameters | None) -> list[Plain] | dict[str, Plain]:
         return []
     if isinstance(values, Mapping):
         return {str(name): plain(value) for name, value in values.items()}
-    is_array = hasattr(values, "__array__")
+    is_array = getattr(values, "ndim", None) == 1
     if isinstance(values, str | bytes) or not (is_array or isinstance(values, Sequence)):
         raise ProgrammingError("give the parameters as a list, a tuple or a dict, even if there is only one")
     return [plain(value) for value in values]
@@ -40,25 +41,26 @@ def plain(value: Any) -> Plain:
         case numbers.Integral():
             return "integer", within_digits(int(value))
         case float():
-            return "double", value
+            # It is how pandas marks what is missing, even among strings.
+            return ("null", None) if math.isnan(value) else ("double", value)
         case decimal.Decimal():
             return "decimal", unscaled(value)
         case str():
-            return "string", value
+            return "string", whole_characters(value)
         case os.PathLike():
-            return "string", os.fsdecode(value)
+            return "string", whole_characters(os.fsdecode(value))
         case bytes() | bytearray() | memoryview():
             return "binary", bytes(value)
         case datetime.datetime() if value.utcoffset() is None:
             return "timestamp_ntz", value.isoformat(" ", "microseconds")
         case datetime.datetime():
-            return "timestamp", value.astimezone(datetime.timezone.utc).isoformat(" ", "microseconds")
+            return "timestamp", in_utc(value).isoformat(" ", "microseconds")
         case datetime.date():
             return "date", value.isoformat()
         case datetime.timedelta() if abs(value // MICROSECOND) < 2**63:
             return "interval", value // MICROSECOND
         case list() | tuple():
-            return "array", [plain(item) for item in value]
+            return "array", of_one_type([plain(item) for item in value])
     raise DataError(
         f"this {type(value).__name__} cannot be a parameter. Give None, a bool, a number, a str, bytes, "
         "a date, a datetime, a timedelta or a list of them"
@@ -66,10 +68,43 @@ def plain(value: Any) -> Plain:
 
 
 def from_numpy(value: Any) -> Any:
-    # In nanoseconds, NumPy would give a time as an int.
-    if value.dtype.kind in "mM" and str(value.dtype) != "datetime64[D]":
-        return value.astype(f"{value.dtype.kind}8[us]").tolist()
-    return value.astype(float).tolist() if value.dtype.kind == "f" else value.tolist()
+    kind = value.dtype.kind
+    if kind not in "mM":
+        return value.astype(float).tolist() if kind == "f" else value.tolist()
+    if value.ndim:
+        return list(value)
+    # NumPy gives an int for a time in nanoseconds, and for one that Python cannot hold.
+    time = value.tolist() if str(value.dtype) == "datetime64[D]" else value.astype(f"{kind}8[us]").tolist()
+    if isinstance(time, int) or str(value.dtype) in ("timedelta64[M]", "timedelta64[Y]"):
+        raise DataError(f"{value!r} is no date, datetime or timedelta of Python's. Give it as a str")
+    return time
+
+
+def whole_characters(text: str) -> str:
+    try:
+        return text.encode().decode()
+    except UnicodeError as cause:
+        raise DataError(f"a str is not valid Unicode: {cause}. Give it as bytes") from cause
+
+
+def in_utc(time: datetime.datetime) -> datetime.datetime:
+    try:
+        return time.astimezone(datetime.timezone.utc)
+    except OverflowError as cause:
+        raise DataError(f"in UTC, {time} is outside the years 1 to 9999. Give it as a str") from cause
+
+
+def of_one_type(items: list[Plain]) -> list[Plain]:
+    """An array has one type, which must hold each item as it is."""
+    exact = [(own, 0) if kind == "integer" else own for kind, own in items if kind in ("integer", "decimal")]
+    if any(kind == "double" for kind, _ in items):
+        fits = all(scale == 0 and abs(digits) <= 2**53 for digits, scale in exact)
+    else:
+        widest = max((scale for _, scale in exact), default=0)
+        fits = all(abs(digits) * 10 ** (widest - scale) < 10**MOST_DIGITS for digits, scale in exact)
+    if not fits:
+        raise DataError("no one type holds all the numbers of a list. Convert them to one")
+    return items
 
 
 def unscaled(value: decimal.Decimal) -> tuple[int, int]:

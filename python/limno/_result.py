@@ -1,5 +1,6 @@
 """What a statement gives."""
 
+import atexit
 import importlib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _native
 from ._display import Preview
+from ._errors import DataError
 
 if TYPE_CHECKING:
     import pandas
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
 Row = tuple[Any, ...]
 
 ROWS_SHOWN = 20
+
+atexit.register(_native.end_streams)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +44,7 @@ class Result:
 
     def __init__(self, rows: _native.Rows) -> None:
         self._rows = rows
+        self._next = Tuples(rows)
 
     @property
     def columns(self) -> list[str]:
@@ -55,6 +60,10 @@ class Result:
         """What has been read so far, which is everything once the last row is computed."""
         counts, seconds = self._rows.stats()
         return Stats(**counts, elapsed_ms=seconds * 1000)
+
+    def fetchone(self) -> Row | None:
+        """Each row in turn, and then None."""
+        return next(self._next, None)
 
     def fetchall(self) -> list[Row]:
         self._rows.keep_all()
@@ -74,13 +83,15 @@ class Result:
         frames, arrow = library("pandas"), library("pyarrow")
         table = self.to_arrow()
         # NumPy has no NULL for these, and a float cannot hold every BIGINT.
-        masked = {getattr(arrow, f"int{bits}")(): getattr(frames, f"Int{bits}Dtype")() for bits in (8, 16, 32, 64)}
+        masked = {
+            getattr(arrow, f"int{bits}")(): getattr(frames, f"Int{bits}Dtype")() for bits in (8, 16, 32, 64)
+        }
         masked[arrow.bool_()] = frames.BooleanDtype()
 
         def converted(name: str) -> Any:
             values = table[name]
             if arrow.types.is_nested(values.type):
-                return frames.Series(values.to_pylist(), dtype=object)
+                return frames.Series(nested_values(values), dtype=object)
             return values.to_pandas(types_mapper=masked.get if values.null_count else None)
 
         return frames.DataFrame({name: converted(name) for name in table.column_names}, copy=True)
@@ -88,7 +99,10 @@ class Result:
     def to_polars(self) -> "polars.DataFrame":
         frames = library("polars")
         self._rows.keep_all()
-        return frames.DataFrame(self) if self.columns else frames.DataFrame()
+        try:
+            return frames.DataFrame(self) if self.columns else frames.DataFrame()
+        except frames.exceptions.PolarsError as cause:
+            raise DataError(f"Polars cannot take the result: {cause}") from cause
 
     def __iter__(self) -> Iterator[Row]:
         return Tuples(self._rows)
@@ -126,6 +140,14 @@ class Tuples(Iterator[Row]):
                 raise StopIteration
             self._batch, self._position = iter(batch), self._position + 1
         return row
+
+
+def nested_values(values: Any) -> list[Any]:
+    try:
+        return values.to_pylist(maps_as_pydicts="strict")
+    except TypeError:
+        # A list or a dict cannot be a dict's key.
+        return values.to_pylist()
 
 
 def library(name: str) -> ModuleType:

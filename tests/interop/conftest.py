@@ -3,10 +3,9 @@ import sys
 import time
 
 import pytest
-from metastore import uri
 from pyspark.sql import SparkSession
 
-pytest_plugins = ["metastore", "proxy", "stores"]
+pytest_plugins = ["metastore", "stores", "proxy"]
 
 
 @pytest.fixture(scope="session")
@@ -30,7 +29,7 @@ def spark(tmp_path_factory, starting_metastore):
         "spark.sql.codegen.wholeStage": "false",
         "spark.sql.codegen.factoryMode": "NO_CODEGEN",
         "spark.sql.catalogImplementation": "hive",
-        "spark.hadoop.hive.metastore.uris": uri(starting_metastore),
+        "spark.hadoop.hive.metastore.uris": f"thrift://127.0.0.1:{starting_metastore.port}",
         "spark.hadoop.hive.exec.dynamic.partition.mode": "nonstrict",
         "spark.hadoop.hive.exec.scratchdir": str(tmp_path_factory.mktemp("scratch") / "hive"),
         "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),

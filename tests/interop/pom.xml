@@ -11,5 +11,11 @@
       <artifactId>delta-spark_4.1_2.13</artifactId>
       <version>4.1.0</version>
     </dependency>
+    <!-- The metastore loads it to drop a database, and PySpark leaves it out. -->
+    <dependency>
+      <groupId>com.jolbox</groupId>
+      <artifactId>bonecp</artifactId>
+      <version>0.8.0.RELEASE</version>
+    </dependency>
   </dependencies>
 </project>

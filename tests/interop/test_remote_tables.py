@@ -5,6 +5,7 @@ import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from deltalake import DeltaTable, QueryBuilder
 from engines import Refused, ask_spark
 from stores import s3_keys, s3_put
@@ -167,3 +168,28 @@ def test_a_damaged_file_is_named(s3):
     for name, content in [("empty", b""), ("short", b"PAR1"), ("liar", b"PAR1\xff\xff\xff\x7fPAR1")]:
         s3_put(s3, name, content)
         assert f"{s3.url}/{name} is truncated" in s3.refusal(f"SELECT * FROM parquet.`{s3.url}/{name}`")
+
+
+@pytest.mark.parametrize("clause", ["USING parquet", "STORED AS TEXTFILE"])
+def test_a_hive_table_is_written_swapped_and_found_again(remote, clause):
+    values = ", ".join(
+        f"({n}, '{name}', 900), ({n + 10}, '{name}', 1750)" for n, name in enumerate(ODD_NAMES)
+    )
+    table = f"(id INT) {clause} PARTITIONED BY (k STRING, hour INT)"
+    remote.run(f"""
+        CREATE DATABASE d LOCATION '{remote.url}'; USE d; CREATE TABLE t {table};
+        INSERT INTO t VALUES {values};
+        INSERT OVERWRITE t PARTITION (k = 'a:b', hour = 1750) SELECT sum(id) FROM t;
+        ALTER TABLE t DROP PARTITION (k = '50%'); TRUNCATE TABLE t PARTITION (k = 'é/?#', hour = 1750);
+        CREATE EXTERNAL TABLE again {table} LOCATION '{remote.url}/t'; MSCK REPAIR TABLE again""")
+    ids = [[0], [2], [3], [4], [12], [14], [70]]
+    assert (
+        remote.rows("SELECT id FROM d.t ORDER BY id")
+        == remote.rows("SELECT id FROM d.again ORDER BY id")
+        == ids
+    )
+    assert remote.rows("SHOW LATEST PARTITION d.t")[0][:2] == ["é/?#", 900]
+    if clause == "USING parquet":
+        latest = f"SHOW LATEST PARTITION parquet.`{remote.url}/t` WHERE k = 'a:b'"
+        assert remote.rows(latest)[0][:2] == ["a:b", 1750]
+        assert remote.rows("CONVERT TO DELTA d.t; SELECT id FROM d.t ORDER BY id")[-len(ids) :] == ids

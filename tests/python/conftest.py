@@ -17,8 +17,13 @@ def db(tmp_path):
 def program(tmp_path):
     """Starts a Python program in a scratch folder."""
 
+    started = []
+
     def start(source):
         command = [sys.executable, "-uc", textwrap.dedent(source)]
-        return subprocess.Popen(command, cwd=tmp_path, text=True, stdout=subprocess.PIPE)
+        started.append(subprocess.Popen(command, cwd=tmp_path, text=True, stdout=subprocess.PIPE))
+        return started[-1]
 
-    return start
+    yield start
+    for process in started:
+        process.kill()

@@ -29,7 +29,10 @@ def test_a_cursor_follows_pep_249(db):
 
 def test_many_inserts_are_one_commit(db):
     cursor = db.cursor().execute("CREATE TABLE t (id INT, tag STRING)")
-    assert cursor.executemany("INSERT INTO t VALUES (?, upper(?))", [(n, "a") for n in range(100)]).rowcount == 100
+    assert (
+        cursor.executemany("INSERT INTO t VALUES (?, upper(?))", [(n, "a") for n in range(100)]).rowcount
+        == 100
+    )
     assert db.sql("SELECT count(*) FROM history(t)").fetchall() == [(2,)]
     assert cursor.executemany("DELETE FROM t WHERE id < :n", [{"n": 10}, {"n": 15}]).rowcount == 15
     cursor.executemany("INSERT OVERWRITE t VALUES (?, 'b')", [[1], [2]])
@@ -42,6 +45,12 @@ def test_many_inserts_store_what_single_ones_would(db):
     db.sql("CREATE TABLE t (id BIGINT, tag STRING)")
     db.cursor().executemany("INSERT INTO t VALUES (?, ?)", rows)
     assert db.sql("SELECT * FROM t ORDER BY id").fetchall() == [(1, "7"), (2**53 + 1, "007")]
+
+
+def test_a_failure_tells_what_has_committed(db):
+    db.sql("CREATE TABLE t (id TINYINT)")
+    with pytest.raises(limno.ProgrammingError, match="Of the statements before it, 2 made changes"):
+        db.cursor().executemany("INSERT INTO t SELECT ?", [[1], [2], [300]])
 
 
 def test_rollback_does_not_pretend(db):

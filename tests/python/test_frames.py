@@ -60,14 +60,21 @@ NOON = dt.datetime(2024, 6, 1, 12, tzinfo=dt.timezone.utc)
 )
 def test_each_layout_keeps_its_values_in_a_table(db, layout, value, stored):
     db.register("f", pa.table({"n": [0, 1, 2], "v": pa.array([value, value, None], layout)}).slice(1))
-    result = db.sql("SET TIME ZONE 'Europe/Paris'; CREATE TABLE t AS SELECT * FROM f; SELECT v FROM t ORDER BY n")
+    result = db.sql(
+        "SET TIME ZONE 'Europe/Paris'; CREATE TABLE t AS SELECT * FROM f; SELECT v FROM t ORDER BY n"
+    )
     assert (result.types, result.fetchall()) == ([stored], [(value,), (None,)])
 
 
 def test_the_special_columns_of_frames(db):
     waits = [dt.timedelta(hours=1), None]
     db.register("p", pd.DataFrame({"c": pd.Categorical(["a", None]), "f": [1.5, None], "w": waits, 7: None}))
-    db.register("q", pl.DataFrame({"c": pl.Series(["a", None], dtype=pl.Categorical), "f": [1.5, None], "w": waits, "7": None}))
+    db.register(
+        "q",
+        pl.DataFrame(
+            {"c": pl.Series(["a", None], dtype=pl.Categorical), "f": [1.5, None], "w": waits, "7": None}
+        ),
+    )
     for name in "pq":
         assert db.sql(f"SELECT * FROM {name}").fetchall() == [("a", 1.5, waits[0], None), (None,) * 4]
 
@@ -105,3 +112,33 @@ def test_a_bad_frame_is_refused(db):
         db.register("f", pa.table({"a": [1], "A": [2]}))
     with pytest.raises(limno.ProgrammingError, match="cannot register a list"):
         db.register("f", [1])
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.DataFrame({"a": pd.period_range("2024-01", periods=2, freq="M")}),
+        pd.DataFrame({"a": [NOON.date(), NOON.replace(tzinfo=None)]}, dtype=object),
+        pd.DataFrame({"a": [NOON, NOON.replace(tzinfo=None)]}, dtype=object),
+        pd.DataFrame({"a": [1, "x"]}),
+        pl.DataFrame({"a": [object()]}),
+        pa.table({"a": pa.array([1], pa.int8()).cast(pa.bool8())}),
+        pa.chunked_array([[{"a": 1}, None]]),
+    ],
+)
+def test_a_frame_whose_values_would_change_is_refused(db, frame):
+    with pytest.raises(limno.Error):
+        db.register("f", frame)
+
+
+def test_a_slice_of_nested_structs(db):
+    db.register("f", pa.table({"a": [{"y": {"z": n}} for n in range(6)]}).slice(1, 2))
+    assert db.sql("SELECT a.y.z FROM f").fetchall() == [(1,), (2,)]
+
+
+def test_a_later_change_to_a_frame_reaches_no_result(db):
+    frame = pd.DataFrame({"a": [1]})
+    db.register("f", frame)
+    result = db.sql("SELECT * FROM f")
+    frame.loc[0, "a"] = 2
+    assert result.fetchall() == [(1,)]

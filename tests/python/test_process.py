@@ -18,6 +18,8 @@ ENDLESS = "SELECT sum(id % 7) AS n FROM range(1000000000000)"
         (f"limno.sql('{ENDLESS}')", ""),
         (f"limno.sql('INSERT INTO t {ENDLESS}')", "The table is as it was before the statement"),
         ("limno.sql('SELECT id FROM range(1000000000000) WHERE id < 50000').fetchall()", ""),
+        ("limno.sql('SELECT count(*) FROM range(900000) a JOIN range(900000) b ON a.id + b.id < 0')", ""),
+        ("limno.sql('SELECT max(a.id + b.id) FROM range(9000000) a, range(9000000) b')", ""),
         ("pyarrow.table(limno.sql('SELECT id FROM range(1000000000000) WHERE id < 50000'))", ""),
     ],
 )
@@ -45,6 +47,15 @@ def test_a_query_lets_threads_run_and_stops_on_ctrl_c(program, work, said):
             process.kill()
 
 
+def test_a_stream_on_another_thread_does_not_block_the_exit(program):
+    output, _ = program("""
+        import duckdb, limno
+        rows = limno.sql("SELECT id FROM range(1000000000000) WHERE id < 50000")
+        print(len(duckdb.sql("SELECT * FROM rows LIMIT 2").fetchall()))
+    """).communicate(timeout=60)
+    assert output == "2\n"
+
+
 def test_threads_share_a_connection(db):
     db.sql("CREATE TABLE t (n INT)")
     with ThreadPoolExecutor(4) as threads:
@@ -57,16 +68,18 @@ def test_a_forked_process_makes_its_own_connection(program):
         import limno, os
         db = limno.connect()
         db.sql("CREATE TABLE t AS SELECT 7 AS n"), limno.sql("SELECT 1")
+        unfinished = db.sql("SELECT * FROM range(1000000)")
         if os.fork() == 0:
             print(limno.sql("SELECT sum(n) FROM t").fetchall())
-            try:
-                db.sql("SELECT 1")
-            except limno.InterfaceError:
-                print("refused")
+            for inherited in [lambda: db.sql("SELECT 1"), unfinished.fetchall]:
+                try:
+                    inherited()
+                except limno.InterfaceError:
+                    print("refused")
             os._exit(0)
         os.wait()
     """).communicate(timeout=60)
-    assert output.splitlines() == ["[(7,)]", "refused"]
+    assert output.splitlines() == ["[(7,)]", "refused", "refused"]
 
 
 def test_it_needs_no_data_frame_library(program):
@@ -95,7 +108,9 @@ def test_it_installs_the_command(tmp_path):
 
 def test_a_type_checker_sees_the_types(tmp_path):
     source = "import limno\nn: str = limno.sql('').stats.data_files_read"
-    checked = subprocess.run([sys.executable, "-m", "mypy", "-c", source], cwd=tmp_path, capture_output=True, text=True)
+    checked = subprocess.run(
+        [sys.executable, "-m", "mypy", "-c", source], cwd=tmp_path, capture_output=True, text=True
+    )
     assert 'expression has type "int"' in checked.stdout
 
 

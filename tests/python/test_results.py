@@ -20,12 +20,16 @@ VALUES = [
     ("'ünï'", "ünï"),
     ("X'00ff'", b"\0\xff"),
     ("DATE '0001-01-01'", dt.date.min),
-    ("TIMESTAMP '1969-12-31 23:59:59.999999'", dt.datetime(1969, 12, 31, 23, 59, 59, 999999, dt.timezone.utc)),
+    (
+        "TIMESTAMP '1969-12-31 23:59:59.999999'",
+        dt.datetime(1969, 12, 31, 23, 59, 59, 999999, dt.timezone.utc),
+    ),
     ("CAST('2024-06-01 10:00:00' AS TIMESTAMP_NTZ)", dt.datetime(2024, 6, 1, 10)),
     ("TIMESTAMP '2024-06-02 01:00:00' - TIMESTAMP '2024-06-01'", dt.timedelta(days=1, hours=1)),
     ("array(array(1, NULL), NULL)", [[1, None], None]),
     ("map('a', array(1))", {"a": [1]}),
     ("named_struct('Id', 1, 'tags', array('x'))", {"Id": 1, "tags": ["x"]}),
+    ("DATE '2024-06-03' - DATE '2024-06-01'", dt.timedelta(days=2)),
     ("NULL", None),
 ]
 LARGE = "SELECT id FROM range(100000)"
@@ -44,7 +48,10 @@ def test_every_type_reaches_every_library(db):
 
 
 def test_a_timestamp_is_in_the_time_zone_of_the_session(db):
-    for zone, expected in [("Asia/Tokyo", ZoneInfo("Asia/Tokyo")), ("-03:00", dt.timezone(-dt.timedelta(hours=3)))]:
+    for zone, expected in [
+        ("Asia/Tokyo", ZoneInfo("Asia/Tokyo")),
+        ("-03:00", dt.timezone(-dt.timedelta(hours=3))),
+    ]:
         [(found,)] = db.sql(f"SET TIME ZONE '{zone}'; SELECT TIMESTAMP '2024-06-01 10:00:00'")
         assert (found.hour, found.tzinfo) == (10, expected)
 
@@ -140,3 +147,13 @@ def test_text_shows_the_first_rows(db):
     ]
     assert repr(db.sql("SELECT * FROM range(5000)")).endswith("20 of 5,000 rows")
     assert repr(db.sql("SELECT * FROM range(1000000000000)")).endswith("the first 20 rows")
+
+
+def test_fetchone_goes_through_the_rows(db):
+    result = db.sql("SELECT * FROM range(2)")
+    assert [result.fetchone() for _ in range(3)] == [(0,), (1,), None]
+
+
+def test_frames_get_maps_and_months(db):
+    result = db.sql("SELECT map('a', 1) AS m, map(array(1), 2) AS n, INTERVAL 1 MONTH AS i")
+    assert [tuple(result.to_pandas().iloc[0])] == result.fetchall()

@@ -145,6 +145,15 @@ impl Folder {
     }
 }
 
+pub(crate) const STREAM_LOG: &str = "_spark_metadata";
+
+pub(crate) fn stream_output(folder: &Location) -> Error {
+    Error::unsupported(format!(
+        "{folder} is the output of a Spark stream, whose log of committed files is not supported. \
+         To read every file, committed or not, use a glob such as `{folder}/*`"
+    ))
+}
+
 /// The files of these formats include rows that have been deleted or replaced.
 fn refuse_other_formats(folder: &Location, entry: &Entry) -> Result<()> {
     refuse_delta_table(folder, entry)?;
@@ -154,6 +163,7 @@ fn refuse_other_formats(folder: &Location, entry: &Entry) -> Result<()> {
         transaction.is_some_and(|ids| ids.bytes().take_while(u8::is_ascii_digit).count() >= 7);
     let format = match entry.name.as_str() {
         _ if !entry.is_folder => return Ok(()),
+        STREAM_LOG => return Err(stream_output(folder)),
         ".hoodie" => "Hudi",
         _ if is_acid && !entry.name.contains('=') => "Hive ACID",
         _ => return Ok(()),
@@ -167,6 +177,22 @@ fn refuse_other_formats(folder: &Location, entry: &Entry) -> Result<()> {
 /// The data files of one partition, as they are now.
 pub async fn data_files(storage: &Storage, folder: &Location) -> Result<Vec<StoredFile>> {
     Ok(Folder::new(Vec::new(), Some(folder.clone())).list(storage).await?.files)
+}
+
+/// Those files, for a write that replaces them. Rows in a subfolder would outlive it.
+pub(crate) async fn replaced_files(
+    storage: &Storage,
+    folder: &Location,
+) -> Result<Vec<StoredFile>> {
+    let content = Folder::new(Vec::new(), Some(folder.clone())).list(storage).await?;
+    for own in &content.folders {
+        if own.holds_files(storage).await? {
+            let message =
+                format!("{} is a subfolder where only data files belong. Move it", own.place()?);
+            return Err(Error::statement(message));
+        }
+    }
+    Ok(content.files)
 }
 
 /// The values and the place of each folder that has all of the keys, in order. Others are left out.

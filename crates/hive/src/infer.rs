@@ -5,6 +5,8 @@ use chrono::{NaiveDate, NaiveDateTime};
 use limno_index::HIVE_NULL;
 
 const WIDEST_DECIMAL: usize = 38;
+/// Spark's pattern has one digit for a fraction of a second.
+const LONGEST_TIME: usize = 21;
 
 /// The narrowest type for one value.
 pub(crate) fn type_of(text: &str, time_zone: &str) -> DataType {
@@ -27,7 +29,10 @@ pub(crate) fn type_of(text: &str, time_zone: &str) -> DataType {
         DataType::Float64
     } else if is_dated(10) && NaiveDate::parse_from_str(text, "%Y-%m-%d").is_ok() {
         DataType::Date32
-    } else if is_dated(19) && NaiveDateTime::parse_from_str(text, "%Y-%m-%d %H:%M:%S%.f").is_ok() {
+    } else if is_dated(19)
+        && text.len() <= LONGEST_TIME
+        && NaiveDateTime::parse_from_str(text, "%Y-%m-%d %H:%M:%S%.f").is_ok()
+    {
         DataType::Timestamp(TimeUnit::Microsecond, Some(time_zone.into()))
     } else {
         DataType::Utf8

@@ -23,7 +23,7 @@ pub use plain_files::{is_hidden, list_files, matching_paths, refuse_delta_table}
 pub use predicate::{Comparison, Outcomes, PartitionCondition, Predicate};
 pub use read::{
     DataReader, FIRST_GREGORIAN_DAY, FIRST_MODERN_MICROS, FileFormat, RowGroup, convert_stored,
-    positions_within,
+    is_utc, positions_within,
 };
 pub use rollup::{Combine, Groups, Rollup};
 pub use schema::{Column, ColumnPath, ColumnType, TableSchema, is_variant};

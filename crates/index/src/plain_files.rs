@@ -5,8 +5,7 @@ use limno_storage::{Entry, Error, FileKind, FileStatus, Location, Result, Storag
 /// Markers, checksums, work in progress, and the stand-ins for folders that EMR leaves on S3.
 pub fn is_hidden(name: &str) -> bool {
     name.starts_with('.')
-        || (name.starts_with('_') && !name.contains('='))
-        || name.ends_with("._COPYING_")
+        || !name.contains('=') && (name.starts_with('_') || name.ends_with("._COPYING_"))
         || name.ends_with("_$folder$")
 }
 

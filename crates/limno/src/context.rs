@@ -16,7 +16,7 @@ use limno_storage::Storage;
 
 use crate::catalog::{Names, Tables};
 use crate::error::Result;
-use crate::operators::{KnownRowsExec, Planned};
+use crate::operators::{KnownRowsExec, Planned, Stop};
 use crate::rules;
 use crate::scan::Batches;
 use crate::settings::Settings;
@@ -31,6 +31,7 @@ pub(crate) struct Context {
     /// What ran during planning, for EXPLAIN.
     resolved_first: Mutex<Vec<String>>,
     leaves: AtomicUsize,
+    stop: Stop,
 }
 
 impl Context {
@@ -39,6 +40,7 @@ impl Context {
         settings: &Settings,
         names: &Names,
         storage: Storage,
+        stop: Stop,
     ) -> Self {
         let mut state = state.clone();
         state.mark_start_execution();
@@ -49,6 +51,7 @@ impl Context {
             tables: Arc::new(Tables::new(storage, settings.clone())),
             resolved_first: Mutex::default(),
             leaves: AtomicUsize::new(0),
+            stop,
         }
     }
 
@@ -65,7 +68,7 @@ impl Context {
         let planner =
             DefaultPhysicalPlanner::with_extension_planners(vec![Arc::new(rules::TopNPlanner)]);
         if !has_lambda(&plan)? {
-            return Ok(planner.create_physical_plan(&plan, &self.state).await?);
+            return Ok(self.stop.watch(planner.create_physical_plan(&plan, &self.state).await?)?);
         }
         // These rules renumber an expression's columns, and forget a lambda's parameters.
         let kept = self.state.physical_optimizers().iter().filter(|rule| {
@@ -75,7 +78,7 @@ impl Context {
         });
         let state = SessionStateBuilder::new_from_existing(self.state.clone())
             .with_physical_optimizer_rules(kept.cloned().collect());
-        Ok(planner.create_physical_plan(&plan, &state.build()).await?)
+        Ok(self.stop.watch(planner.create_physical_plan(&plan, &state.build()).await?)?)
     }
 
     /// Runs a plan whose result is small.

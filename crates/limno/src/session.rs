@@ -21,7 +21,7 @@ use crate::engine::new_state;
 use crate::error::{Error, Result};
 use crate::output::{Output, Rows, without_panic};
 use crate::settings::{APP_VERSION, APP_VERSION_RESETS, Settings, WRITE_ATTEMPTS};
-use crate::sql::{Command, Read, Statement, Write};
+use crate::sql::{Command, Read, Scope, Statement, Write};
 use crate::writes::{self, Gate};
 
 const READ_ATTEMPTS: u32 = 20;
@@ -129,6 +129,7 @@ impl Session {
                 self.names.catalog.database(&name)?;
                 self.names.database = name;
             }
+            Command::Refresh(name) => _ = self.context(storage).resolve(name, &Scope::default())?,
             Command::Name(naming) => {
                 self.names = commands::rename(self.context(storage), naming).await?;
             }
@@ -146,9 +147,8 @@ impl Session {
             match commands::read(&self.context(storage.clone()), read).await {
                 Err(lost) if lost.kind() != ErrorKind::Conflict => return Err(lost),
                 Err(lost) if attempts == READ_ATTEMPTS => {
-                    let message = format!(
-                        "{lost} when it is quieter: it has failed {attempts} times"
-                    );
+                    let message =
+                        format!("{lost} when it is quieter: it has failed {attempts} times");
                     return Err(Error::new(ErrorKind::Conflict, message));
                 }
                 Err(_) => back_off(attempts).await,
@@ -201,7 +201,8 @@ impl Session {
     }
 
     fn context(&self, storage: Storage) -> Context {
-        let context = Context::new(&self.state, &self.settings, &self.names, storage);
+        let context =
+            Context::new(&self.state, &self.settings, &self.names, storage, self.gate.stop());
         self.monitor.iter().for_each(|monitor| monitor.follow(&context.tables));
         context
     }

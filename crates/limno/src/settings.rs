@@ -22,6 +22,8 @@ pub(crate) const APP_VERSION_RESETS: &str =
 pub(crate) const OVERWRITE_MODE: &str = "spark.sql.sources.partitionOverwriteMode";
 pub(crate) const DYNAMIC_PARTITIONS: &str = "hive.exec.dynamic.partition";
 pub(crate) const DYNAMIC_MODE: &str = "hive.exec.dynamic.partition.mode";
+pub(crate) const MOST_PARTITIONS: [&str; 2] =
+    ["hive.exec.max.dynamic.partitions", "hive.exec.max.dynamic.partitions.pernode"];
 pub(crate) const INFERS_KEYS: &str = "spark.sql.sources.partitionColumnTypeInference.enabled";
 pub(crate) const MERGES_PARQUET: &str = "spark.sql.parquet.mergeSchema";
 pub(crate) const MERGES_ORC: &str = "spark.sql.orc.mergeSchema";
@@ -35,7 +37,7 @@ enum Accepts {
 }
 
 /// Each with its default. An empty value means that it is not set.
-const VALUES: [(&str, &str, Accepts); 12] = [
+const VALUES: [(&str, &str, Accepts); 14] = [
     (WRITE_ATTEMPTS, "30", Accepts::Number(1)),
     (USER_METADATA, "", Accepts::Text),
     (RETENTION_CHECK, "true", Accepts::Either("true", "false")),
@@ -45,6 +47,8 @@ const VALUES: [(&str, &str, Accepts); 12] = [
     (OVERWRITE_MODE, "static", Accepts::Either("static", "dynamic")),
     (DYNAMIC_PARTITIONS, "true", Accepts::Either("true", "false")),
     (DYNAMIC_MODE, "nonstrict", Accepts::Either("nonstrict", "strict")),
+    (MOST_PARTITIONS[0], "", Accepts::Number(1)),
+    (MOST_PARTITIONS[1], "", Accepts::Number(1)),
     (INFERS_KEYS, "true", Accepts::Either("true", "false")),
     (MERGES_PARQUET, "false", Accepts::Either("true", "false")),
     (MERGES_ORC, "false", Accepts::Either("true", "false")),

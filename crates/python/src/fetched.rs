@@ -5,13 +5,35 @@ use std::sync::Arc;
 
 use arrow::array::{AsArray, RecordBatch};
 use arrow::datatypes::{Int64Type, SchemaRef};
-use limno::{Error, Output, Stats, console};
+use limno::console::{self, Stop};
+use limno::{Error, Output, Stats};
 use pyo3::PyErr;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use crate::errors::{InterfaceError, exception};
 
-pub type Shared = Arc<Mutex<Fetched>>;
+/// A result that several readers may hold.
+#[derive(Clone)]
+pub struct Shared {
+    fetched: Arc<Mutex<Fetched>>,
+    pub stop: Stop,
+    process: u32,
+}
+
+impl Shared {
+    pub fn new(fetched: Fetched, stop: Stop) -> Self {
+        Self { fetched: Arc::new(Mutex::new(fetched)), stop, process: std::process::id() }
+    }
+
+    pub async fn lock(self) -> Result<OwnedMutexGuard<Fetched>, Lost> {
+        let is_own = self.process == std::process::id();
+        match self.fetched.clone().try_lock_owned() {
+            Ok(fetched) if is_own || fetched.rest.is_none() => Ok(fetched),
+            _ if is_own => Ok(self.fetched.lock_owned().await),
+            _ => Err(Lost::Forked),
+        }
+    }
+}
 
 /// A result of up to this many rows is whole, with its errors and its figures, from the start.
 const ROWS_AT_ONCE: usize = 10_000;
@@ -95,19 +117,24 @@ impl Fetched {
 }
 
 pub async fn batch_at(fetched: Shared, position: usize) -> Result<Option<RecordBatch>, Lost> {
-    fetched.lock().await.at(position).await
+    fetched.lock().await?.at(position).await
 }
 
 /// Why there are no more rows to be had.
 pub enum Lost {
     Failed(Error),
     Streamed,
+    /// The threads that compute them stayed in the parent process.
+    Forked,
 }
 
 impl fmt::Display for Lost {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Failed(error) => error.fmt(f),
+            Self::Forked => {
+                f.write_str("the result belongs to the parent process. Run the query here")
+            }
             Self::Streamed => f.write_str(
                 "the rows have been streamed away. Run the query again, and call to_arrow() first \
                  to keep them",
@@ -120,7 +147,7 @@ impl From<Lost> for PyErr {
     fn from(lost: Lost) -> Self {
         match lost {
             Lost::Failed(error) => exception(error),
-            Lost::Streamed => InterfaceError::new_err(lost.to_string()),
+            Lost::Streamed | Lost::Forked => InterfaceError::new_err(lost.to_string()),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod errors;
 mod fetched;
+mod intervals;
 mod parameters;
 mod rows;
 mod session;
@@ -34,6 +35,11 @@ mod _native {
     #[pyfunction]
     fn main(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
         py.detach(|| limno_cli::main(arguments))
+    }
+
+    #[pyfunction]
+    fn end_streams() {
+        super::workers::IS_EXITING.store(true, std::sync::atomic::Ordering::Relaxed);
     }
 
     #[pyfunction]

@@ -10,10 +10,10 @@ use arrow::ffi_stream::FFI_ArrowArrayStream;
 use limno::console;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyList};
-use tokio::sync::Mutex;
 
 use crate::errors::bug;
-use crate::fetched::{Fetched, Shared, batch_at};
+use crate::fetched::{Fetched, Lost, Shared, batch_at};
+use crate::intervals;
 use crate::stream::Stream;
 use crate::values;
 use crate::workers::Job;
@@ -27,21 +27,30 @@ pub struct Rows {
 }
 
 impl Rows {
-    pub fn new(fetched: Fetched) -> Self {
+    pub fn new(fetched: Fetched, stop: console::Stop) -> Self {
         let (schema, changed) = (fetched.schema.clone(), fetched.changed);
-        Self { fetched: Arc::new(Mutex::new(fetched)), schema, changed }
+        Self { fetched: Shared::new(fetched, stop), schema, changed }
     }
 
     fn kept(&self, py: Python<'_>, wanted: usize) -> PyResult<(Vec<RecordBatch>, bool)> {
         let fetched = self.fetched.clone();
-        Ok(Job::start(async move { fetched.lock().await.first(wanted).await })?.wait(py)??)
+        self.wait(py, async move { fetched.lock().await?.first(wanted).await })
+    }
+
+    fn wait<T: Send + 'static>(
+        &self,
+        py: Python<'_>,
+        work: impl Future<Output = Result<T, Lost>> + Send + 'static,
+    ) -> PyResult<T> {
+        Ok(Job::start(work)?.wait(py).inspect_err(|_| self.fetched.stop.set())??)
     }
 
     fn exported_schema(&self) -> SchemaRef {
         let Some(schema) = &self.schema else { return Arc::new(Schema::empty()) };
         // Data frames cannot hold a name twice.
         let names = schema.fields().iter().zip(limno_cli::unique_names(schema.fields()));
-        let fields = names.map(|(field, name)| Field::new(name, field.data_type().clone(), true));
+        let fields = names
+            .map(|(field, name)| Field::new(name, intervals::plain_type(field.data_type()), true));
         Arc::new(Schema::new(Vec::from_iter(fields)))
     }
 }
@@ -57,7 +66,7 @@ impl Rows {
 
     fn stats(&self, py: Python<'_>) -> PyResult<(HashMap<&'static str, u64>, f64)> {
         let fetched = self.fetched.clone();
-        let stats = Job::start(async move { fetched.lock().await.stats })?.wait(py)?;
+        let stats = self.wait(py, async move { Ok(fetched.lock().await?.stats) })?;
         Ok((console::counts(&stats).into(), stats.elapsed.as_secs_f64()))
     }
 
@@ -71,7 +80,7 @@ impl Rows {
         py: Python<'py>,
         position: usize,
     ) -> PyResult<Option<Bound<'py, PyList>>> {
-        let batch = Job::start(batch_at(self.fetched.clone(), position))?.wait(py)??;
+        let batch = self.wait(py, batch_at(self.fetched.clone(), position))?;
         batch.map(|batch| values::tuples(py, &batch)).transpose()
     }
 

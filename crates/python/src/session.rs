@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use arrow::array::RecordBatchReader;
@@ -10,6 +10,7 @@ use arrow::ffi_stream::ArrowArrayStreamReader;
 use arrow_pyarrow::FromPyArrow;
 use limno::console::{self, Parameters};
 use limno::{Error, Gate, Options};
+use limno_storage::catch_panic;
 use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
 use tokio::sync::{Mutex, OwnedMutexGuard};
@@ -27,7 +28,7 @@ const WRITE_CLEAN_UP: Duration = Duration::from_secs(20);
 pub struct Session {
     engine: Arc<Mutex<limno::Session>>,
     gate: Gate,
-    has_changed: Arc<AtomicBool>,
+    has_changed: AtomicBool,
 }
 
 #[pymethods]
@@ -50,17 +51,28 @@ impl Session {
             engine.set(&key, &value).map_err(exception)?;
         }
         let gate = engine.gate();
-        Ok(Self { engine: Arc::new(Mutex::new(engine)), gate, has_changed: Arc::default() })
+        Ok(Self { engine: Arc::new(Mutex::new(engine)), gate, has_changed: AtomicBool::default() })
     }
 
     /// Runs a script once for each set of values, and gives the last result.
     fn run(&self, py: Python<'_>, script: String, sets: Vec<Bound<'_, PyAny>>) -> PyResult<Rows> {
         let sets = sets.iter().map(parameters).collect::<PyResult<Vec<_>>>()?;
-        let has_changed = self.has_changed.clone();
-        let work = |mut engine: OwnedMutexGuard<_>| async move {
-            run(&mut engine, &script, &sets, &has_changed).await
-        };
-        self.in_turn(py, work).map(Rows::new)
+        let changes = Arc::new(AtomicUsize::new(0));
+        let own = changes.clone();
+        let outcome = self.in_turn(py, |mut engine| async move {
+            Ok(Rows::new(run(&mut engine, &script, &sets, &own).await?, engine.gate().stop()))
+        });
+        let changes = changes.load(Relaxed);
+        self.has_changed.fetch_or(changes > 0, Relaxed);
+        outcome.map_err(|error| match changes {
+            0 => error,
+            _ => {
+                let own = error.value(py).to_string();
+                let note =
+                    format!("Of the statements before it, {changes} made changes, which stay");
+                PyErr::from_type(error.get_type(py), format!("{own}\n{note}").trim().to_owned())
+            }
+        })
     }
 
     fn register(&self, py: Python<'_>, name: String, frame: &Bound<'_, PyAny>) -> PyResult<()> {
@@ -68,9 +80,8 @@ impl Session {
         let schema = reader.schema();
         // On this thread, to which a producer such as a database cursor may be tied.
         let (mut reader, mut batches) = (reader, Vec::new());
-        while let Some(batch) = py.detach(|| reader.next()) {
+        while let Some(batch) = py.detach(|| catch_panic(|| reader.next())).map_err(unread)? {
             py.check_signals()?;
-            let unread = |cause| DataError::new_err(format!("cannot read the frame: {cause}"));
             batches.push(batch.map_err(unread)?);
         }
         self.in_turn(py, |mut engine| async move { engine.register(&name, &schema, &batches) })
@@ -120,14 +131,18 @@ async fn run(
     engine: &mut limno::Session,
     script: &str,
     sets: &[Parameters],
-    has_changed: &AtomicBool,
+    changes: &AtomicUsize,
 ) -> Result<Fetched, Error> {
     let mut last = Fetched::default();
     for statement in console::bind(script, sets)? {
         let changed = last.discard().await?;
         let output = engine.execute(&statement).await?;
-        has_changed.fetch_or(console::is_change(&statement), Relaxed);
+        changes.fetch_add(console::is_change(&statement).into(), Relaxed);
         last = Fetched::start(output, changed).await?;
     }
     Ok(last)
+}
+
+fn unread(cause: impl std::fmt::Display) -> PyErr {
+    DataError::new_err(format!("cannot read the frame: {cause}"))
 }

@@ -38,7 +38,10 @@ impl Stream {
                 })
             }),
         };
-        batch.map_err(|_| "the query was interrupted")?.map_err(|lost| lost.to_string())
+        batch
+            .inspect_err(|_| self.fetched.stop.set())
+            .map_err(|_| "the query was interrupted")?
+            .map_err(|lost| lost.to_string())
     }
 }
 
@@ -50,6 +53,7 @@ impl Iterator for Stream {
         Some(batch.and_then(|batch| {
             self.position += 1;
             let (_, columns, rows) = batch.into_parts();
+            let columns = columns.iter().map(crate::intervals::plain).collect::<Result<_, _>>()?;
             let options = RecordBatchOptions::new().with_row_count(Some(rows));
             RecordBatch::try_new_with_options(self.schema.clone(), columns, &options)
         }))

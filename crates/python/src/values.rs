@@ -3,9 +3,8 @@
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use arrow::compute::cast;
 use arrow::datatypes::{
-    DataType, Date32Type, DurationMicrosecondType, Float64Type, Int64Type,
-    IntervalMonthDayNanoType, IntervalUnit, Time64MicrosecondType, TimeUnit,
-    TimestampMicrosecondType,
+    DataType, Date32Type, DurationMicrosecondType, Float64Type, Int64Type, Time64MicrosecondType,
+    TimeUnit, TimestampMicrosecondType,
 };
 use arrow::temporal_conversions::{date32_to_datetime, time64us_to_time};
 use chrono::{DateTime, Datelike, FixedOffset, TimeDelta};
@@ -84,12 +83,9 @@ fn objects<'py>(py: Python<'py>, array: &dyn Array) -> PyResult<Objects<'py>> {
             let micros = micros.as_primitive::<DurationMicrosecondType>();
             all(py, micros, |own| Ok(TimeDelta::microseconds(own)))
         }
-        Interval(IntervalUnit::DayTime | IntervalUnit::MonthDayNano) => {
-            let parts = as_type(Interval(IntervalUnit::MonthDayNano))?;
-            all(py, parts.as_primitive::<IntervalMonthDayNanoType>(), |own| match own.months {
-                0 => Ok(TimeDelta::days(own.days.into()) + TimeDelta::nanoseconds(own.nanoseconds)),
-                _ => Err(DataError::new_err("a timedelta cannot hold months. Cast it to STRING")),
-            })
+        Interval(_) => {
+            let plain = crate::intervals::plain(&array.slice(0, array.len()));
+            objects(py, &plain.map_err(|cause| DataError::new_err(cause.to_string()))?)
         }
         List(_) => {
             let list = array.as_list::<i32>();

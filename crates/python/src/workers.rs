@@ -1,5 +1,6 @@
 //! Runs the engine on threads of its own, while the caller waits without the GIL.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
@@ -12,6 +13,9 @@ use crate::errors::{OperationalError, bug};
 
 /// How often a waiting thread lets Python handle its signals.
 const SIGNAL_CHECK: Duration = Duration::from_millis(50);
+
+/// Other libraries wait at exit for their threads, which may be waiting for rows.
+pub static IS_EXITING: AtomicBool = AtomicBool::new(false);
 
 /// Work under way. Dropping it cancels the work.
 pub struct Job<T> {
@@ -38,7 +42,12 @@ impl<T: Send + 'static> Job<T> {
 
     /// For a thread that Python did not start, which must not ask for the GIL.
     pub fn wait_outside(self) -> PyResult<T> {
-        self.result.recv().map_err(|_| bug("a task ended with no result"))
+        loop {
+            match self.result.recv_timeout(SIGNAL_CHECK) {
+                Err(RecvTimeoutError::Timeout) if !IS_EXITING.load(Relaxed) => {}
+                done => return done.map_err(|_| bug("a task ended with no result")),
+            }
+        }
     }
 
     /// Gives the work some time to remove its files.

@@ -58,7 +58,8 @@ fn create_private(path: &Path) -> io::Result<()> {
 }
 
 fn sets_a_secret(typed: &str) -> bool {
-    tokens(typed).split(|token| token.text == ";").any(|statement| {
+    let lines = typed.lines().filter(|line| !line.trim_start().starts_with('.'));
+    tokens(&Vec::from_iter(lines).join("\n")).split(|token| token.text == ";").any(|statement| {
         let is_set =
             statement.iter().find(|token| token.is_name()).is_some_and(|own| own.is_any("SET"));
         let key = statement.iter().map(|token| token.text).take_while(|text| *text != "=");

@@ -332,3 +332,18 @@ fn csv_and_json_folders_have_their_keys_too() {
     write(&db, "p=7/a.json", br#"{"id": 1}"#);
     db.check("TABLE t", &["1|7"]);
 }
+
+#[test]
+fn the_output_of_a_stream_is_refused() {
+    let mut db = Db::new();
+    let folder = db.path("out");
+    let location = folder.display();
+    db.answer(&format!("CREATE TABLE out USING parquet LOCATION '{location}' AS SELECT 1 id"));
+    std::fs::create_dir(folder.join("_spark_metadata")).unwrap();
+    for statement in
+        [&format!("TABLE parquet.`{location}`"), "TABLE out", "INSERT INTO out VALUES (2)"]
+    {
+        assert!(db.error(statement).contains("output of a Spark stream"), "{statement}");
+    }
+    assert_eq!(db.answer(&format!("TABLE parquet.`{location}/*`")).lines(), ["1"]);
+}

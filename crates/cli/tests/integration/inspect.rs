@@ -108,7 +108,8 @@ fn files_that_are_alone_in_their_partitions_cannot_be_joined() {
 
 #[test]
 fn gaps_are_found_however_the_day_is_spelled() {
-    let cases: [(_, &[_], fn(u32) -> Value); 4] = [
+    type Row = fn(u32) -> Value;
+    let cases: [(_, &[_], Row); 4] = [
         ("day date", &["day"], |day| json!([1, format!("2024-06-{day:02}")])),
         ("dt integer", &["dt"], |day| json!([1, 20240600 + day])),
         ("c integer, ds string", &["c", "ds"], |day| {

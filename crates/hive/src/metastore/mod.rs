@@ -80,9 +80,9 @@ impl Metastore {
         self.change("alter_database", args([name.into(), database.into()]), 0).map(drop)
     }
 
-    /// With the files of its managed tables.
+    /// Its folder stays, since anything may be in it.
     pub fn drop_database(&self, name: &str, cascade: bool) -> Result<()> {
-        self.change("drop_database", args([name.into(), true.into(), cascade.into()]), 1).map(drop)
+        self.change("drop_database", args([name.into(), false.into(), cascade.into()]), 1).map(drop)
     }
 
     /// The name and the type of each table and view.

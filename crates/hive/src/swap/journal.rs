@@ -6,7 +6,7 @@ use limno_storage::{Error, Location, Result, Storage};
 use serde::{Deserialize, Serialize};
 
 use super::{Change, FOLDER, conclude};
-use crate::folder::each;
+use crate::folder::{each, replaced_files};
 use crate::{Registry, data_files, hadoop_location};
 
 const FORMAT_VERSION: u64 = 1;
@@ -163,7 +163,7 @@ async fn plan_step(storage: &Storage, root: &Location, change: Change) -> Result
             )));
         }
     }
-    let old = if replaces { data_files(storage, &folder).await? } else { Vec::new() };
+    let old = if replaces { replaced_files(storage, &folder).await? } else { Vec::new() };
     let remove =
         old.iter().map(|file| (file.location.relative_to(&folder), (file.size, file.modified_ms)));
     let add = arrivals.iter().map(|file| {

@@ -4,6 +4,7 @@ use limno_storage::{Error, ErrorKind, FileKind, Location, Result, Storage};
 
 use super::{Journal, State, marker};
 use crate::Registry;
+use crate::folder::{STREAM_LOG, stream_output};
 
 /// Tries at a swap that several processes carry out at once, each taking files from under the rest.
 const ATTEMPTS: usize = 5;
@@ -69,6 +70,9 @@ pub async fn settle(
             "{root} holds a Delta table, and the catalog has it as a Hive table. Run CONVERT TO \
              DELTA on the table's name, which corrects the catalog"
         )));
+    }
+    if storage.status(&root.join(STREAM_LOG)).await?.is_some() {
+        return Err(stream_output(root));
     }
     finish(storage, root, registry).await
 }

@@ -98,10 +98,14 @@ impl Delimited {
             self.split(Option::filter(cell, |own: &&[u8]| !own.is_empty()), separator, usize::MAX)
         };
         Ok(match declared {
-            ColumnType::Primitive(_) => self.primitives(
+            // Hive takes escapes out of strings alone.
+            ColumnType::Primitive(DataType::Utf8) => self.primitives(
                 cells.iter().map(|cell| cell.map(|text| self.unescape(text))),
                 target,
             )?,
+            ColumnType::Primitive(_) => {
+                self.primitives(cells.iter().map(|cell| cell.map(Cow::from)), target)?
+            }
             ColumnType::Struct(children) => {
                 let fields =
                     self.fields(cells, level, usize::MAX, &Vec::from_iter(0..children.len()))?;

@@ -92,7 +92,7 @@ impl Delimited {
                 )?
             }
             DataType::Binary => Box::new(|row, text| {
-                self.escaped(&STANDARD.encode(values.as_binary::<i32>().value(row)), text);
+                text.extend(STANDARD.encode(values.as_binary::<i32>().value(row)).bytes());
             }),
             own => {
                 let options = FormatOptions::new()
@@ -101,9 +101,10 @@ impl Delimited {
                 let formatter = ArrayFormatter::try_new(values, &options)?;
                 Box::new(move |row, text| match formatter.value(row).to_string() {
                     shown if own.is_floating() => {
-                        self.escaped(&shown.replace("inf", "Infinity"), text)
+                        text.extend(shown.replace("inf", "Infinity").bytes())
                     }
-                    shown => self.escaped(&shown, text),
+                    shown if own.is_string() => self.escaped(&shown, text),
+                    shown => text.extend(shown.bytes()),
                 })
             }
         };

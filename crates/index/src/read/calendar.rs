@@ -105,7 +105,7 @@ impl Calendar {
     }
 }
 
-pub(super) fn is_utc(zone: &str) -> bool {
+pub fn is_utc(zone: &str) -> bool {
     matches!(zone, "UTC" | "Etc/UTC" | "GMT" | "Z" | "+00:00")
 }
 

@@ -23,7 +23,7 @@ use limno_storage::{Error, FileKind, Location, ParquetFile, Result, Storage, Vie
 use roaring::RoaringTreemap;
 
 use self::calendar::Calendar;
-pub use self::calendar::{FIRST_GREGORIAN_DAY, FIRST_MODERN_MICROS};
+pub use self::calendar::{FIRST_GREGORIAN_DAY, FIRST_MODERN_MICROS, is_utc};
 pub use self::conform::convert_stored;
 use self::conform::{conform, find_field};
 use self::orc::OrcFile;

@@ -87,6 +87,9 @@ pub(crate) struct StoredView {
     pub(crate) columns: Vec<ViewColumn>,
     /// What the query called each column at first. A `*` does not take in columns added later.
     pub(crate) query_columns: Vec<String>,
+    /// The one in which Spark made it, and runs it.
+    #[serde(skip)]
+    pub(crate) time_zone: Option<String>,
     pub(crate) comment: Option<String>,
     pub(crate) properties: BTreeMap<String, String>,
 }
@@ -119,6 +122,16 @@ impl Entry {
             Self::Table(files) | Self::Hive(StoredHive { files, .. }) => Some(files),
             Self::View(_) => None,
         }
+    }
+
+    /// Whether another entry can take this one's place, for a statement that has `read` the name.
+    pub(super) fn yields_to(&self, other: &Self, read: Option<&Self>) -> bool {
+        let definition = |entry: &Self| {
+            let mut own = entry.clone();
+            own.files_mut().into_iter().for_each(|files| files.location.clear());
+            serde_json::to_value(own).ok()
+        };
+        self.kind() == other.kind() && read.is_none_or(|read| definition(read) == definition(self))
     }
 
     pub(super) fn files_mut(&mut self) -> Option<&mut StoredTable> {

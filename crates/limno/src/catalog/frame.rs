@@ -12,6 +12,9 @@ use crate::error::{Error, Result};
 use crate::operators::KnownRowsExec;
 use crate::sql::Relation;
 
+/// Arrow's extension types whose stored values mean the same without it.
+const PLAIN: [&str; 2] = ["arrow.json", "arrow.uuid"];
+
 #[derive(Debug)]
 pub(crate) struct Frame {
     /// As they were given, with the case of their names.
@@ -28,6 +31,15 @@ impl Frame {
             return Err(Error::statement(format!(
                 "the frame has two columns named `{}`, and names ignore case. Rename one",
                 twice.name()
+            )));
+        }
+        let all = Schema::new(fields.clone());
+        let mut extended = all.flattened_fields().into_iter().filter_map(|field| {
+            Some((field.name(), field.extension_type_name().filter(|own| !PLAIN.contains(own))?))
+        });
+        if let Some((name, kind)) = extended.next() {
+            return Err(Error::unsupported(format!(
+                "the type {kind} of `{name}` (convert it first)"
             )));
         }
         let columns = fields.iter().map(|field| Column::foreign(field, time_zone));

@@ -14,6 +14,7 @@ use crate::error::{Error, Result};
 
 /// Spark gives it to a column that was added with a DEFAULT.
 const BACKFILL: &str = "EXISTS_DEFAULT";
+const BY_POSITION: [&str; 2] = ["orc.force.positional.evolution", "parquet.column.index.access"];
 
 impl HiveFormat {
     /// With the SerDe, the input format and the output format that Hive has for it.
@@ -68,6 +69,13 @@ impl StoredHive {
     }
 
     pub(crate) fn file_format(&self, layout: &Layout, time_zone: &str) -> Result<FileFormat> {
+        let is_on = |key: &&str| {
+            let value = self.properties.get(*key).or(layout.options.get(*key));
+            value.is_some_and(|own| own.eq_ignore_ascii_case("true"))
+        };
+        if let Some(key) = BY_POSITION.into_iter().find(is_on) {
+            return Err(Error::unsupported(format!("matching columns by position ('{key}')")));
+        }
         Ok(match layout.format {
             HiveFormat::Parquet => FileFormat::Parquet,
             HiveFormat::Orc => FileFormat::Orc { time_zone: time_zone.into() },

@@ -35,8 +35,9 @@ pub(crate) trait Catalog: Debug + Send + Sync {
     /// False if the name is taken.
     fn create(&self, name: &FullName, entry: &Entry, partitions: &[Partition]) -> Result<bool>;
 
-    /// Gives a table or a view a new definition. A table keeps its place.
-    fn replace(&self, name: &FullName, entry: &Entry) -> Result<()>;
+    /// Gives a table or a view a new definition. A table keeps its place. It is a conflict if the
+    /// definition is no longer the one that was `read`.
+    fn replace(&self, name: &FullName, read: Option<&Entry>, entry: &Entry) -> Result<()>;
 
     /// False if the new name is taken.
     fn rename(&self, from: &FullName, to: &FullName) -> Result<bool>;
@@ -76,6 +77,16 @@ pub(crate) trait Catalog: Debug + Send + Sync {
 
     /// Comes before a write, since Hive answers queries from the row counts that a catalog has.
     fn forget_statistics(
+        &self,
+        _table: &FullName,
+        _keys: &[String],
+        _partitions: &[Vec<String>],
+    ) -> Result<()> {
+        Ok(())
+    }
+
+    /// Comes after a write, since Spark chooses its joins by the sizes that a catalog has.
+    fn recount_sizes(
         &self,
         _table: &FullName,
         _keys: &[String],

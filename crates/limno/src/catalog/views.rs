@@ -1,11 +1,18 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use datafusion::common::tree_node::TreeNodeRecursion;
+use datafusion::logical_expr::LogicalPlan;
 use datafusion::sql::sqlparser::ast::{Ident, ObjectName, Query};
+use limno_index::is_utc;
 
 use super::{DEFAULT_DATABASE, Frame, FullName, StoredView};
 use crate::error::{Error, Result};
-use crate::sql::{bound, parse_query, select_all};
+use crate::sql::{bound, parse_query, select_all, type_name};
+
+/// Each way to come by an instant with no column of them has one of these in its name.
+const CLOCK_WORDS: [&str; 7] =
+    ["time", "now", "current_date", "curdate", "date_trunc", "dateadd", "interval"];
 
 /// It is planned anew at each use, so it shows its tables as they are then.
 #[derive(Clone, Debug)]
@@ -17,6 +24,8 @@ pub(crate) struct View {
     /// The query's own names for `columns`. With none, they go by position.
     pub(crate) query_columns: Vec<String>,
     pub(crate) home: Home,
+    /// The one that it must run in, if it was made by Spark.
+    pub(crate) time_zone: Option<String>,
     /// What the query selects from, if the view is a registered frame.
     pub(crate) frame: Option<Arc<Frame>>,
 }
@@ -41,6 +50,7 @@ impl View {
             columns: view.columns.iter().map(|column| column.name.clone()).collect(),
             query_columns: view.query_columns.clone(),
             home: Home { database: view.database.clone(), temporary: None },
+            time_zone: view.time_zone.clone(),
             frame: None,
         })
     }
@@ -52,7 +62,28 @@ impl View {
             columns: Vec::new(),
             query_columns: Vec::new(),
             home: Home { database: DEFAULT_DATABASE.to_owned(), temporary: Some(Vec::new()) },
+            time_zone: None,
             frame: Some(Arc::new(frame)),
+        }
+    }
+
+    /// A statement has one time zone, so a view that may depend on another is refused.
+    pub(crate) fn check_time_zone(&self, plan: &LogicalPlan, current: &str) -> Result<()> {
+        let is_other = |own: &&String| *own != current && !(is_utc(own) && is_utc(current));
+        let Some(zone) = self.time_zone.as_ref().filter(is_other) else { return Ok(()) };
+        let text = self.query.to_string().to_lowercase();
+        let mut depends = CLOCK_WORDS.iter().any(|word| text.contains(word));
+        plan.apply_with_subqueries(|node| {
+            let mut types = node.schema().fields().iter().map(|own| type_name(own.data_type()));
+            depends |= types.any(|own| own.contains("timestamp"));
+            Ok(TreeNodeRecursion::Continue)
+        })?;
+        match depends {
+            true => Err(Error::statement(format!(
+                "Spark keeps the time zone {zone} for it, and the session has {current}. Run SET \
+                 TIME ZONE '{zone}' first"
+            ))),
+            false => Ok(()),
         }
     }
 

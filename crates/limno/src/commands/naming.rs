@@ -92,7 +92,15 @@ async fn drop_database(
 
 fn unstored(view: &NewView, name: String, home: Home) -> View {
     let columns = view.columns.iter().map(|column| column.value.clone()).collect();
-    View { name, query: view.query.clone(), columns, query_columns: Vec::new(), home, frame: None }
+    View {
+        name,
+        query: view.query.clone(),
+        columns,
+        query_columns: Vec::new(),
+        home,
+        time_zone: None,
+        frame: None,
+    }
 }
 
 fn temporary_key(name: &ObjectName) -> Result<String> {
@@ -160,9 +168,13 @@ async fn create_view(context: &Context, new: &NewView) -> Result<()> {
             (Some(_), Creation::New) => Err(already_exists(Kind::View, &full)),
             (None, Creation::Replace) => Err(not_found(&new.name)),
             (Some(Entry::View(StoredView { comment, properties, .. })), Creation::Replace) => {
-                catalog.replace(&full, &Entry::View(StoredView { comment, properties, ..stored }))
+                catalog.replace(
+                    &full,
+                    None,
+                    &Entry::View(StoredView { comment, properties, ..stored }),
+                )
             }
-            (Some(_), _) => catalog.replace(&full, &Entry::View(stored)),
+            (Some(_), _) => catalog.replace(&full, None, &Entry::View(stored)),
             (None, _) if catalog.create(&full, &Entry::View(stored.clone()), &[])? => Ok(()),
             // Another process took the name first.
             (None, _) => continue,
@@ -191,8 +203,16 @@ async fn drop_entry(
     if_exists: bool,
 ) -> Result<()> {
     let (catalog, full) = (&context.names.catalog, catalog_name(name, &context.names.database)?);
-    match catalog.entry(&full)? {
-        Some(entry) if entry.kind() != kind => Err(wrong_kind(&full, entry.kind())),
+    let found = match catalog.entry(&full) {
+        // What limno cannot read, it can still drop.
+        Err(error) if error.kind() == ErrorKind::Unsupported => {
+            let mut all = catalog.names(&full.database)?.into_iter();
+            all.find(|(name, _)| *name == full.name).map(|(_, kind)| kind)
+        }
+        entry => entry?.map(|own| own.kind()),
+    };
+    match found {
+        Some(other) if other != kind => Err(wrong_kind(&full, other)),
         None if !if_exists => {
             let word = kind.to_string().to_uppercase();
             let message =

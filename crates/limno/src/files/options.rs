@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::settings::{INFERS_KEYS, MERGES_ORC, MERGES_PARQUET, Settings};
 use crate::sql::parse_type;
 
-const NAMES: &str = "format and schema; for Parquet and ORC, mergeSchema; for textfile, sep and \
+const NAMES: &str = "format and schema; for Parquet and ORC, mergeSchema; for textfile, sep, header and \
                      nullValue; for CSV and JSON, encoding; and for CSV, sep, header, skipRows, \
                      skipFooter, quote, escape, nullValue, decimal, dateFormat and inferSchema";
 
@@ -143,7 +143,7 @@ impl ReadOptions {
             ("sep" | "delimiter", Format::Csv | Format::Textfile) => {
                 self.separator = Some(value.to_owned())
             }
-            ("header", Format::Csv) => self.header = Some(flag()?),
+            ("header", Format::Csv | Format::Textfile) => self.header = Some(flag()?),
             ("skiprows", Format::Csv) => {
                 self.skip_rows = Some(value.parse().map_err(|_| invalid("a number of lines"))?)
             }
@@ -211,6 +211,7 @@ impl ReadOptions {
                 let given = [
                     ("field.delim", separator),
                     ("serialization.null.format", self.null_value.clone()),
+                    ("skip.header.line.count", self.header.map(|own| u8::from(own).to_string())),
                 ];
                 let given =
                     given.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?)));

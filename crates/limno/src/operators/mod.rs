@@ -3,11 +3,13 @@
 mod contenders;
 mod extremes;
 mod known_rows;
+mod stoppable;
 mod top_n;
 
 pub(crate) use contenders::{Contenders, Search};
 pub(crate) use extremes::ExtremesExec;
 pub(crate) use known_rows::{KnownRowsExec, Planned};
+pub use stoppable::Stop;
 pub(crate) use top_n::{Reading, TableInput, TopNExec, TopNJob};
 
 /// The methods of `ExecutionPlan` that are the same for every operator without inputs.

@@ -56,12 +56,13 @@ impl<'a> Binder<'a> {
         bindings: &mut Vec<Binding>,
     ) -> Result<Vec<TokenWithSpan>> {
         let mut bound = Vec::with_capacity(tokens.len());
-        for own in tokens {
+        for (position, own) in tokens.iter().enumerate() {
             let Token::Placeholder(marker) = &own.token else {
                 bound.push(own.clone());
                 continue;
             };
-            let value = self.value(marker).map_err(|error| error.at(own.span))?.tokens();
+            let value = self.value(marker).map_err(|error| error.at(own.span))?;
+            let value = value.between(&tokens[..position], tokens.get(position + 1));
             bindings.push((own.span, spelled(&value)));
             bound.extend(value.into_iter().map(|token| TokenWithSpan::new(token, own.span)));
         }
@@ -114,29 +115,62 @@ pub(super) fn are_alike(sets: &[Parameters]) -> bool {
     })
 }
 
-/// Makes one token of each `:name`. A colon that touches a name, as in `STRUCT<a:INT>`, is none.
+fn is(own: &TokenWithSpan, word: &str) -> bool {
+    matches!(&own.token, Token::Word(own) if own.quote_style.is_none() && own.value.eq_ignore_ascii_case(word))
+}
+
+/// Makes one token of each `:name`, except among the fields of `STRUCT<a:INT>`.
 pub(super) fn mark(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
-    let mut marked: Vec<TokenWithSpan> = Vec::with_capacity(tokens.len());
+    let (mut marked, mut open) = (Vec::<TokenWithSpan>::with_capacity(tokens.len()), 0_usize);
     for own in tokens {
-        if let (Token::Word(name), [before @ .., colon]) = (&own.token, &mut marked[..])
-            && colon.token == Token::Colon
-            && colon.span.end == own.span.start
-            && !before.last().is_some_and(|last| {
-                matches!(last.token, Token::Word(_)) && last.span.end == colon.span.start
-            })
-        {
-            let marker = Token::Placeholder(format!(":{}", name.value));
-            *colon = TokenWithSpan::new(marker, colon.span.union(&own.span));
-        } else {
-            marked.push(own);
+        match (&own.token, marked.last_mut()) {
+            (Token::Lt, Some(last)) if open > 0 || is(last, "STRUCT") => open += 1,
+            (Token::Gt, _) => open = open.saturating_sub(1),
+            (Token::ShiftRight, _) => open = open.saturating_sub(2),
+            (Token::Word(name), Some(colon))
+                if open == 0 && colon.token == Token::Colon && colon.span.end == own.span.start =>
+            {
+                let marker = Token::Placeholder(format!(":{}", name.value));
+                *colon = TokenWithSpan::new(marker, colon.span.union(&own.span));
+                continue;
+            }
+            _ => {}
         }
+        marked.push(own);
     }
     marked
 }
 
+/// Alone in ORDER BY or GROUP BY, a number would be the position of a column.
+pub(super) fn refuse_positions(tokens: &[TokenWithSpan]) -> Result<()> {
+    const OPERATORS: [&str; 9] =
+        ["AND", "BETWEEN", "DIV", "IN", "IS", "LIKE", "NOT", "OR", "RLIKE"];
+    let (mut is_in_list, mut outer) = (false, Vec::new());
+    for (position, pair) in tokens.windows(2).enumerate() {
+        let (before, own) = (&pair[0], &pair[1]);
+        let is_first = is(before, "BY") || before.token == Token::Comma;
+        let is_last = tokens.get(position + 2).is_none_or(|next| match next.token {
+            Token::Word(_) => !OPERATORS.iter().any(|word| is(next, word)),
+            _ => matches!(next.token, Token::Comma | Token::RParen),
+        });
+        match own.token {
+            Token::LParen => outer.push(std::mem::take(&mut is_in_list)),
+            Token::RParen => is_in_list = outer.pop().unwrap_or(false),
+            Token::Placeholder(_) if is_in_list && is_first && is_last => {
+                let message =
+                    "a parameter is a value, and cannot choose a column. Write the column";
+                return Err(Error::statement(message).at(own.span));
+            }
+            _ if is(own, "BY") => is_in_list = is(before, "ORDER") || is(before, "GROUP"),
+            _ if is(own, "SELECT") || is(own, "VALUES") => is_in_list = false,
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
 /// Where the row starts in `INSERT … VALUES (row)`, if it is the only one and has every marker.
 pub(super) fn inserted_row(tokens: &[TokenWithSpan]) -> Option<usize> {
-    let is = |own: &TokenWithSpan, word: &str| own.to_string().eq_ignore_ascii_case(word);
     let start = tokens.iter().position(|own| is(own, "VALUES"))? + 1;
     let (head, row) = tokens.split_at(start);
     let mut depth = 0;
@@ -162,6 +196,25 @@ impl Parameter {
             _ => (0, None),
         };
         (discriminant(self), scale, item.map(discriminant))
+    }
+
+    /// In two places, the grammar wants another form.
+    fn between(&self, before: &[TokenWithSpan], next: Option<&TokenWithSpan>) -> Vec<Token> {
+        let is_alone = next.is_some_and(|own| own.token == Token::RParen);
+        match (self, before) {
+            (Self::Integer(amount), [.., word]) if is(word, "INTERVAL") => {
+                vec![Token::SingleQuotedString(amount.to_string())]
+            }
+            (Self::Array(items), [.., word, open])
+                if is(word, "IN") && open.token == Token::LParen && is_alone =>
+            {
+                match items.is_empty() {
+                    true => ["SELECT", "NULL", "WHERE", "FALSE"].map(Token::make_keyword).into(),
+                    false => listed(items),
+                }
+            }
+            _ => self.tokens(),
+        }
     }
 
     fn tokens(&self) -> Vec<Token> {
@@ -196,11 +249,14 @@ impl Parameter {
                 ]
             }
             Self::Array(items) => {
-                let items = Vec::from_iter(items.iter().map(Self::tokens)).join(&Token::Comma);
-                [vec![word("array"), Token::LParen], items, vec![Token::RParen]].concat()
+                [vec![word("array"), Token::LParen], listed(items), vec![Token::RParen]].concat()
             }
         }
     }
+}
+
+fn listed(items: &[Parameter]) -> Vec<Token> {
+    Vec::from_iter(items.iter().map(Parameter::tokens)).join(&Token::Comma)
 }
 
 /// The brackets keep a sign with its digits, as in `?::STRING`.
@@ -223,7 +279,9 @@ fn with_point(unscaled: i128, scale: u8) -> String {
 fn spelled(tokens: &[Token]) -> String {
     let each = tokens.iter().map(|token| match token {
         Token::SingleQuotedString(text) => quote_string(text),
-        Token::Word(word) if ["AS", "SECOND"].contains(&word.value.as_str()) => format!(" {word} "),
+        Token::Word(word) if ["AS", "SECOND", "SELECT", "WHERE"].contains(&word.value.as_str()) => {
+            format!(" {word} ")
+        }
         other => other.to_string(),
     });
     each.collect()

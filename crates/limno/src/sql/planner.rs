@@ -137,6 +137,7 @@ impl Context {
         let bound = view.frame.iter().map(|frame| frame.relation(self)).collect::<Result<_>>()?;
         let scope = Scope { views, bound, home: Some(view.home.clone()), destination };
         let relation = self.plan_in(view.query.clone(), &scope).await?;
+        view.check_time_zone(&relation.plan, &self.settings.time_zone)?;
         if view.columns.is_empty() {
             return Ok(relation);
         }

@@ -50,6 +50,8 @@ impl VisitorMut for Expander {
     }
 
     fn pre_visit_select(&mut self, select: &mut Select) -> ControlFlow<Error> {
+        // It only steers a cluster's shuffle.
+        select.distribute_by.clear();
         self.windows.push(std::mem::take(&mut select.named_window));
         flow(spell_out_grouping(&mut select.group_by).and_then(|()| {
             fill_grouping_id(select);

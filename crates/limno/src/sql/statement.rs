@@ -42,6 +42,7 @@ impl Statement {
         let is_marker = |own: &TokenWithSpan| matches!(own.token, Token::Placeholder(_));
         for tokens in marked.iter().filter(|tokens| tokens.iter().any(is_marker)) {
             parser::parse(tokens.clone(), source, &[])?;
+            parameters::refuse_positions(tokens)?;
         }
         if let ([insert], [_, _, ..]) = (&marked[..], sets)
             && let Some(start) = parameters::inserted_row(insert)
@@ -81,7 +82,12 @@ pub(crate) enum Command {
     Name(Naming),
     Write(Box<Write>),
     Use(ObjectName),
-    Set { key: String, value: String },
+    /// Nothing is kept between statements, so it only checks the name.
+    Refresh(ObjectName),
+    Set {
+        key: String,
+        value: String,
+    },
     Reset(Option<String>),
 }
 

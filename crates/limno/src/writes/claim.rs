@@ -25,12 +25,22 @@ impl Claim {
         Ok(Self { root, storage, is_kept: false })
     }
 
-    /// Keeps the folder if making the table went well.
-    pub(super) async fn end(mut self, outcome: Result<()>) -> Result<()> {
-        if outcome.is_err() {
+    /// Enters the table in the catalog, if writing it went well.
+    pub(super) async fn end(
+        mut self,
+        context: &Context,
+        name: &FullName,
+        written: Result<(Entry, Vec<Partition>)>,
+    ) -> Result<()> {
+        let outcome = written.and_then(|(entry, partitions)| {
+            let outcome = register(context, name, &entry, &partitions);
+            // A catalog whose answer was lost may have the table.
+            self.is_kept = outcome.as_ref().err().is_none_or(|own| own.kind() == ErrorKind::System);
+            outcome
+        });
+        if !std::mem::replace(&mut self.is_kept, true) {
             _ = self.storage.delete_tree(&self.root).await;
         }
-        self.is_kept = true;
         outcome
     }
 }

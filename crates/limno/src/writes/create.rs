@@ -114,18 +114,15 @@ impl Creating<'_> {
             check_agreement(self.context, self.table, root).await?;
             self.gate.pass()?;
         }
-        self.register(full, StoredTable { location: root.to_string(), managed: false })
+        let table = StoredTable { location: root.to_string(), managed: false };
+        register(self.context, full, &Entry::Table(table), &[])
     }
 
     async fn managed(&self, full: &FullName) -> Result<()> {
         let (definition, claim) = (self.definition().await?, Claim::new(self.context, full).await?);
         let table = StoredTable { location: claim.root.to_string(), managed: true };
         let written = self.write(&claim.root, definition, true).await;
-        claim.end(written.and_then(|()| self.register(full, table))).await
-    }
-
-    fn register(&self, full: &FullName, table: StoredTable) -> Result<()> {
-        register(self.context, full, &Entry::Table(table), &[])
+        claim.end(self.context, full, written.map(|()| (Entry::Table(table), Vec::new()))).await
     }
 
     async fn definition(&self) -> Result<(Metadata, Option<Relation>)> {
@@ -267,7 +264,7 @@ pub(super) fn check_outside_warehouse(context: &Context, root: &Location) -> Res
     let warehouse = context.names.catalog.folder(DEFAULT_DATABASE);
     match warehouse.is_ok_and(|own| own.canonical().is_within(&root.canonical())) {
         true => Err(Error::statement(format!(
-            "the warehouse is in {root}, where VACUUM would delete it. Choose another LOCATION or \
+            "the warehouse is in {root}, where VACUUM or an overwrite would delete it. Choose another LOCATION or \
              --warehouse"
         ))),
         false => Ok(()),

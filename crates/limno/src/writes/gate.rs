@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use limno_storage::ErrorKind;
 
 use crate::error::{Error, Result};
+use crate::operators::Stop;
 
 /// What a session was doing when it was interrupted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -30,6 +31,7 @@ impl Interrupted {
 struct State {
     stage: Interrupted,
     is_closed: bool,
+    stop: Stop,
 }
 
 /// Every commit of a session passes through it.
@@ -44,11 +46,18 @@ impl Gate {
     pub fn close(&self) -> Interrupted {
         let mut state = self.state();
         state.is_closed = true;
+        state.stop.set();
         state.stage
     }
 
     pub fn open(&self) {
-        self.state().is_closed = false;
+        let mut state = self.state();
+        (state.is_closed, state.stop) = (false, Stop::default());
+    }
+
+    /// That of the statements since it was opened.
+    pub fn stop(&self) -> Stop {
+        self.state().stop.clone()
     }
 
     pub(crate) fn begin(&self) -> Writing {

@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use arrow::array::{RecordBatch, make_array};
 use arrow::datatypes::{Field, Fields, Schema};
+use arrow::error::ArrowError;
 use bytes::Bytes;
 use limno_storage::{Error, FileKind, Location, Result, Storage, catch_panic};
 use orc_rust::array_decoder::NaiveStripeDecoder;
@@ -23,7 +24,7 @@ use orc_rust::stripe::{Stripe, StripeMetadata};
 use prost::Message;
 
 use self::fetched::Fetched;
-use self::times::{Form, arrow_type, restate};
+use self::times::{Form, arrow_type, may_wrap, restate};
 use super::calendar::{Calendar, is_utc};
 use super::{Batches, Extent};
 use crate::TableSchema;
@@ -42,6 +43,7 @@ pub(super) struct OrcFile {
     bytes: Fetched,
     metadata: FileMetadata,
     writer_version: u32,
+    may_wrap: bool,
 }
 
 impl OrcFile {
@@ -78,7 +80,9 @@ impl OrcFile {
         };
         let (decoded, fields) = (fields(Form::Decoded), fields(Form::Shown(time_zone)));
         let (calendar, writer_version) = (Calendar::default(), script.writer_version());
-        let mut file = Self { fields, calendar, decoded, bytes, metadata, writer_version };
+        let may_wrap = may_wrap(&footer);
+        let mut file =
+            Self { fields, calendar, decoded, bytes, metadata, writer_version, may_wrap };
         if footer.calendar() != CalendarKind::ProlepticGregorian {
             let has_clocks = file.fields != file.decoded;
             let is_in_utc = has_clocks && is_utc(time_zone) && file.was_written_in_utc().await?;
@@ -139,17 +143,22 @@ impl OrcFile {
             let stripe = Stripe::new(&mut bytes, &self.metadata, &projected, stripe)?;
             NaiveStripeDecoder::new(stripe, pick(&self.decoded), BATCH_ROWS)
         })?;
+        let may_wrap = self.may_wrap;
         let next = move || {
             let Some(batch) = decode(&location, || decoder.next().transpose())? else {
                 return Ok(None);
             };
             let columns = batch.columns().iter().zip(shown.fields());
-            let columns = columns
-                .map(|(own, field)| restate(own.to_data(), field.data_type()).map(make_array));
-            decode(&location, || {
-                RecordBatch::try_new(shown.clone(), columns.collect::<Result<_, _>>()?)
-            })
-            .map(Some)
+            let columns = columns.map(|(own, field)| {
+                restate(own.to_data(), field.data_type(), may_wrap).map(make_array)
+            });
+            let columns = columns.collect::<Result<_, _>>().map_err(|cause| match cause {
+                ArrowError::NotYetImplemented(what) => {
+                    Error::unsupported(format!("cannot read {location}: it has {what}"))
+                }
+                other => Error::corrupt(&location, other),
+            })?;
+            decode(&location, || RecordBatch::try_new(shown.clone(), columns)).map(Some)
         };
         Ok(Box::new(std::iter::repeat_with(next).map_while(Result::transpose)))
     }

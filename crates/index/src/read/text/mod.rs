@@ -20,6 +20,16 @@ const KEPT_BYTES: u64 = 32 << 20;
 const LONGEST_LINE: u64 = 1 << 30;
 const BATCH_ROWS: usize = 8192;
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+/// How some files start that would otherwise read as rows of nonsense.
+const NOT_TEXT: [(&[u8], &str); 7] = [
+    (b"PAR1\x15", "Parquet"),
+    (b"ORC\0", "ORC"),
+    (b"SEQ\x06", "a SequenceFile"),
+    (b"Obj\x01\x04", "Avro"),
+    (b"\x1f\x8b\x08", "gzip without the extension .gz"),
+    (b"\xff\xfe", "UTF-16"),
+    (b"\xfe\xff", "UTF-16"),
+];
 
 pub(super) struct TextFile {
     storage: Storage,
@@ -68,8 +78,15 @@ impl TextFile {
 
     async fn cut(&mut self, size: u64) -> Result<()> {
         let (mut start, mut length) = (0, GROUP_BYTES);
-        if self.bytes(0..size.min(3)).await? == BYTE_ORDER_MARK {
+        let head = self.bytes(0..size.min(8)).await?;
+        if head.starts_with(BYTE_ORDER_MARK) {
             start = 3;
+        }
+        if let Some((_, kind)) = NOT_TEXT.iter().find(|(mark, _)| head.starts_with(mark)) {
+            return Err(Error::statement(format!(
+                "{} is {kind}, where the table has UTF-8 text. Convert the file, or move it away",
+                self.location
+            )));
         }
         while start < size {
             let text = self.bytes(start..size.min(start + length)).await?;

@@ -169,11 +169,11 @@ impl Catalog for Embedded {
         })
     }
 
-    fn replace(&self, name: &FullName, entry: &Entry) -> Result<()> {
+    fn replace(&self, name: &FullName, read: Option<&Entry>, entry: &Entry) -> Result<()> {
         self.0.change(|all| {
             let old = all
                 .entry(name)?
-                .filter(|old| old.kind() == entry.kind())
+                .filter(|old| old.yields_to(entry, read))
                 .ok_or_else(|| gone(name))?;
             let mut stored = entry.clone();
             if let Some((new, old)) = stored.files_mut().zip(old.files()) {

@@ -10,6 +10,7 @@ pub(super) const PARTITION_PROVIDER: &str = "spark.sql.partitionProvider";
 pub(super) const SCHEMA: &str = "spark.sql.sources.schema";
 pub(super) const VIEW_NAMESPACE: &str = "view.catalogAndNamespace";
 pub(super) const VIEW_OUTPUT: &str = "view.query.out";
+pub(super) const VIEW_TIME_ZONE: &str = "view.sqlConfig.spark.sql.session.timeZone";
 /// Among a SerDe's parameters.
 pub(super) const PATH: &str = "path";
 

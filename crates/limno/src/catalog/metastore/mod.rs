@@ -4,7 +4,7 @@ mod keys;
 mod read;
 mod write;
 
-use limno_hive::metastore::fields::{database, partition, serde, storage, table};
+use limno_hive::metastore::fields::{column, database, partition, serde, storage, table};
 use limno_hive::metastore::{Metastore, Record, Value, user};
 use limno_hive::{hadoop_location, partition_name, partition_values};
 use limno_storage::Location;
@@ -26,14 +26,9 @@ fn names(keys: &[String], partitions: &[Vec<String>]) -> Vec<String> {
     partitions.iter().map(|values| partition_name(&keys, values)).collect()
 }
 
-/// `None` if it has none.
-fn without_statistics(record: Record, parameters: i16) -> Option<Record> {
-    let mut kept = record.pairs(parameters);
-    let removed = kept.extract_if(.., |key, _| keys::is_statistic(key));
-    // The metastore counts files and bytes anew by itself.
-    let matters =
-        removed.filter(|(key, _)| !key.starts_with("numFiles") && key != "totalSize").count() > 0;
-    matters.then(|| record.with(parameters, &kept))
+/// The metastore counts these anew whenever a record that lacks them is stored.
+fn is_size(key: &str) -> bool {
+    key.starts_with("numFiles") || key == "totalSize"
 }
 
 impl Remote {
@@ -43,6 +38,54 @@ impl Remote {
 
     fn alter(&self, name: &FullName, record: Record) -> Result<()> {
         Ok(self.0.alter_table(&name.database, &name.name, record, false)?)
+    }
+
+    /// From each record that has one which `matters`.
+    fn clear_statistics(
+        &self,
+        table: &FullName,
+        keys: &[String],
+        partitions: &[Vec<String>],
+        matters: fn(&str) -> bool,
+    ) -> Result<()> {
+        let cleared = |record: Record, parameters| {
+            let mut kept = record.pairs(parameters);
+            let removed = kept.extract_if(.., |key, _| keys::is_statistic(key));
+            (removed.filter(|(key, _)| matters(key)).count() > 0)
+                .then(|| record.with(parameters, &kept))
+        };
+        if let Some(record) = cleared(self.record(table)?, table::PARAMETERS) {
+            self.alter(table, record)?;
+        }
+        let records = self.partition_records(table, keys, partitions)?.into_iter();
+        let records = Vec::from_iter(records.filter_map(|own| cleared(own, partition::PARAMETERS)));
+        Ok(self.0.alter_partitions(&table.database, &table.name, &records)?)
+    }
+
+    /// Drops those of some partitions that lie outside a managed table's folder, without their
+    /// files. The metastore would delete those too, though they may be another table's.
+    fn release_outside(&self, table: &FullName, among: Option<&[String]>) -> Result<()> {
+        let FullName { database, name } = table;
+        let Some(record) = self.0.table(database, name)? else { return Ok(()) };
+        let keys = record.records(table::PARTITION_KEYS);
+        let keys =
+            Vec::from_iter(keys.iter().filter_map(|own| own.text(column::NAME).map(str::to_owned)));
+        let keeps_files = record.text(table::TYPE) != Some("MANAGED_TABLE")
+            && !record.pairs(table::PARAMETERS).contains_key(keys::PURGE);
+        if keys.is_empty() || keeps_files {
+            return Ok(());
+        }
+        let place = |own: Option<&Record>| hadoop_location(own?.text(storage::LOCATION)?).ok();
+        let root = place(record.record(table::STORAGE));
+        let among =
+            among.map_or_else(|| self.0.partition_names(database, name), |own| Ok(own.to_vec()))?;
+        let mut outside = self.0.partitions(database, name, &among)?;
+        outside.retain(|own| {
+            let both = place(own.record(partition::STORAGE)).zip(root.as_ref());
+            both.is_some_and(|(own, root)| own == *root || !own.is_within(root))
+        });
+        let values = Vec::from_iter(outside.iter().map(|own| own.texts(partition::VALUES)));
+        Ok(self.0.drop_partitions(database, name, &names(&keys, &values), false)?)
     }
 
     fn partition_records(
@@ -115,8 +158,12 @@ impl Catalog for Remote {
     }
 
     fn drop_database(&self, name: &str, cascade: bool) -> Result<Vec<Location>> {
-        if !cascade && !self.0.tables(name)?.is_empty() {
+        let tables = self.0.tables(name)?;
+        if !cascade && !tables.is_empty() {
             return Err(not_empty(name));
+        }
+        for (own, _) in tables {
+            self.drop_entry(&FullName { database: name.to_owned(), name: own })?;
         }
         Ok(self.0.drop_database(name, cascade).map(|()| Vec::new())?)
     }
@@ -146,9 +193,9 @@ impl Catalog for Remote {
         Ok(true)
     }
 
-    fn replace(&self, name: &FullName, entry: &Entry) -> Result<()> {
+    fn replace(&self, name: &FullName, read: Option<&Entry>, entry: &Entry) -> Result<()> {
         let (FullName { database, name: own }, old) = (name, self.record(name)?);
-        if read::entry(name, &old)?.kind() != entry.kind() {
+        if !read::entry(name, &old)?.yields_to(entry, read) {
             return Err(gone(name));
         }
         let (new, is_partitioned) =
@@ -198,6 +245,7 @@ impl Catalog for Remote {
     }
 
     fn drop_entry(&self, name: &FullName) -> Result<Vec<Location>> {
+        self.release_outside(name, None)?;
         Ok(self.0.drop_table(&name.database, &name.name, true).map(|()| Vec::new())?)
     }
 
@@ -258,12 +306,11 @@ impl Catalog for Remote {
         dropped: &[Vec<String>],
         deletes_files: bool,
     ) -> Result<Vec<Location>> {
-        self.0.drop_partitions(
-            &table.database,
-            &table.name,
-            &names(keys, dropped),
-            deletes_files,
-        )?;
+        let dropped = names(keys, dropped);
+        if deletes_files {
+            self.release_outside(table, Some(&dropped))?;
+        }
+        self.0.drop_partitions(&table.database, &table.name, &dropped, deletes_files)?;
         Ok(Vec::new())
     }
 
@@ -273,14 +320,16 @@ impl Catalog for Remote {
         keys: &[String],
         partitions: &[Vec<String>],
     ) -> Result<()> {
-        if let Some(record) = without_statistics(self.record(table)?, table::PARAMETERS) {
-            self.alter(table, record)?;
-        }
-        let records = self.partition_records(table, keys, partitions)?.into_iter();
-        let records = Vec::from_iter(
-            records.filter_map(|own| without_statistics(own, partition::PARAMETERS)),
-        );
-        Ok(self.0.alter_partitions(&table.database, &table.name, &records)?)
+        self.clear_statistics(table, keys, partitions, |key| !is_size(key))
+    }
+
+    fn recount_sizes(
+        &self,
+        table: &FullName,
+        keys: &[String],
+        partitions: &[Vec<String>],
+    ) -> Result<()> {
+        self.clear_statistics(table, keys, partitions, is_size)
     }
 
     fn calls(&self) -> u64 {

@@ -248,6 +248,7 @@ fn view(name: &FullName, record: &Record, own: &Record, parameters: &Pairs) -> S
             .map(|(name, comment)| ViewColumn { name, comment, field_type: None })
             .collect(),
         query_columns: series(parameters, &format!("{}.col.", keys::VIEW_OUTPUT)),
+        time_zone: parameters.get(keys::VIEW_TIME_ZONE).cloned(),
         comment: parameters.get(keys::COMMENT).cloned(),
         properties: properties(parameters),
     }

@@ -70,9 +70,19 @@ impl Statements<'_> {
     }
 
     fn table_alteration(&mut self) -> Result<Alteration> {
-        self.refuse(&["SET LOCATION", "REPLACE COLUMNS", "DROP FEATURE", "SET SERDE"])?;
+        self.refuse(&[
+            "SET LOCATION",
+            "REPLACE COLUMNS",
+            "DROP FEATURE",
+            "SET SERDE",
+            "SET SERDEPROPERTIES",
+            "SET FILEFORMAT",
+        ])?;
         Ok(if self.words("ADD COLUMNS") || self.words("ADD COLUMN") {
-            Alteration::AddColumns(self.loose_list(Self::new_column)?)
+            let columns = self.loose_list(Self::new_column)?;
+            // New columns always reach the partitions that exist.
+            self.words("CASCADE");
+            Alteration::AddColumns(columns)
         } else if self.words("RENAME COLUMN") {
             let column = self.dotted()?;
             self.expect("TO")?;

@@ -84,6 +84,9 @@ impl Statements<'_> {
             self.expect("INTO")?;
         }
         self.refuse(&["LOCAL DIRECTORY"])?;
+        if matches!(self.sql.peek_nth_token_ref(1).token, Token::SingleQuotedString(_)) {
+            self.refuse(&["DIRECTORY"])?;
+        }
         self.words("TABLE");
         let (name, spec) = (self.name()?, self.partition_spec()?);
         self.refuse(&["IF NOT EXISTS"])?;

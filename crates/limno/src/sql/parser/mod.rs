@@ -89,6 +89,9 @@ impl Statements<'_> {
             _ = self.has_more() && self.database_word("");
             return Ok(Command::Use(self.name()?));
         }
+        if self.words("REFRESH TABLE") {
+            return Ok(Command::Refresh(self.name()?));
+        }
         if let Some(definition) = self.definition()? {
             return Ok(definition);
         }

@@ -9,9 +9,9 @@ use crate::sql::build::{select_all, table, table_function};
 use crate::sql::{Read, Relational, Show, ShowPartitions};
 
 /// First words of Spark statements that limno does not run, or does not explain.
-const OTHER_STATEMENTS: [&str; 24] = [
+const OTHER_STATEMENTS: [&str; 25] = [
     "ADD", "ALTER", "ANALYZE", "APPLY", "AUTO", "CACHE", "COMMENT", "CONVERT", "COPY", "CREATE",
-    "DECLARE", "DELETE", "DROP", "INSERT", "MERGE", "MSCK", "OPTIMIZE", "REFRESH", "REORG",
+    "DECLARE", "DELETE", "DROP", "INSERT", "LOAD", "MERGE", "MSCK", "OPTIMIZE", "REFRESH", "REORG",
     "RESTORE", "SHOW", "TRUNCATE", "UPDATE", "VACUUM",
 ];
 

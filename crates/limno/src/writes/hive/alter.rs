@@ -37,6 +37,10 @@ impl Target<'_> {
         }
         table.file_format(&table.layout, &self.context.settings.time_zone)?;
         self.gate.pass()?;
-        self.catalog().replace(self.name, &Entry::Hive(table))
+        self.catalog().replace(
+            self.name,
+            Some(&Entry::Hive(self.stored.clone())),
+            &Entry::Hive(table),
+        )
     }
 }

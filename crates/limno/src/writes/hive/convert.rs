@@ -54,7 +54,7 @@ pub(in crate::writes) async fn convert(
             .for_each(|(key, value)| metadata.set_property(key, value.clone()));
         own.commit(&table, metadata).await?;
     }
-    target.catalog().replace(target.name, &Entry::Table(target.stored.files.clone()))
+    target.catalog().replace(target.name, None, &Entry::Table(target.stored.files.clone()))
 }
 
 fn only_parquet() -> Error {
@@ -98,6 +98,12 @@ impl Conversion<'_> {
                 format!("{root} is not a folder. Name the table's own"),
             ));
         }
+        if root.name().contains('=') {
+            return Err(Error::statement(format!(
+                "{root} is one partition of a table, which a log in it would make unreadable. Name \
+                 the table's folder"
+            )));
+        }
         let mut options = ReadOptions::new(Format::Parquet, &context.settings);
         options.set("mergeSchema", "true")?;
         if !keys.is_empty() {
@@ -121,6 +127,7 @@ impl Conversion<'_> {
             .filter(|own| *own.format() == FileFormat::Parquet)
             .ok_or_else(only_parquet)?;
         check_outside_warehouse(context, root)?;
+        super::places::check_outside_delta(context, root).await?;
         let mut transaction = Transaction::create(
             storage.clone(),
             root.clone(),

@@ -95,12 +95,12 @@ pub(in crate::writes) async fn create(
         staging.end().await;
         let partitions = partitions?;
         gate.pass()?;
-        register(context, name, &Entry::Hive(table), &partitions)
+        Ok((Entry::Hive(table), partitions))
     };
     let Some(location) = &new.location else {
         let claim = Claim::new(context, name).await?;
         let outcome = make(&claim.root).await;
-        return claim.end(outcome).await;
+        return claim.end(context, name, outcome).await;
     };
     let root = Location::parse(location)?;
     check_outside_warehouse(context, &root)?;
@@ -114,7 +114,8 @@ pub(in crate::writes) async fn create(
     if entries.is_empty() {
         context.tables.storage.claim_folder(&root).await?;
     }
-    make(&root).await
+    let (entry, partitions) = make(&root).await?;
+    register(context, name, &entry, &partitions)
 }
 
 /// The columns and the keys of the files at a path.

@@ -7,7 +7,7 @@ use super::spec::Spec;
 use super::{Target, Values, load, usual};
 use crate::error::{Error, Result};
 use crate::output::Rows;
-use crate::settings::{DYNAMIC_MODE, DYNAMIC_PARTITIONS, OVERWRITE_MODE};
+use crate::settings::{DYNAMIC_MODE, DYNAMIC_PARTITIONS, MOST_PARTITIONS, OVERWRITE_MODE};
 use crate::sql::Insert;
 use crate::writes::insert::{fixed_keys, inserted_rows, new_rows};
 use crate::writes::shape::Shape;
@@ -30,6 +30,13 @@ impl Target<'_> {
         let (shape, fixed) = (Shape::of(&job.transaction)?, fixed_keys(self.table, &insert.spec)?);
         let rows = new_rows(&job, self.table, insert, &shape, &fixed).await?;
         let (count, mut written) = load::finish(job, rows, self.stored, staging).await?;
+        let is_passed = |key: &&str| {
+            self.context.settings.value(key).is_some_and(|most: usize| written.len() > most)
+        };
+        if let Some(key) = MOST_PARTITIONS.into_iter().find(is_passed) {
+            let message = format!("the rows fill {} partitions. Raise {key}", written.len());
+            return Err(Error::statement(message));
+        }
         // A partition that is named in full is made, or emptied, even by no rows.
         spec.whole().into_iter().for_each(|values| _ = written.entry(values).or_default());
 

@@ -10,9 +10,11 @@ mod create;
 mod insert;
 mod load;
 mod partitions;
+mod places;
 mod repair;
 mod spec;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use limno_hive::swap::{Change, Staging, settle};
@@ -105,6 +107,9 @@ impl<'a> Target<'a> {
                 "{name} is bucketed, and writing to a bucketed table"
             )));
         }
+        if self.root().to_string().contains('*') {
+            return Err(Error::unsupported(format!("{name} is at a glob, and writing to one")));
+        }
         if self.stored.is_unlisted && !self.keys().is_empty() {
             return Err(Error::statement(format!(
                 "the metastore does not list the partitions of {name}. Run MSCK REPAIR TABLE in Spark"
@@ -159,14 +164,43 @@ impl<'a> Target<'a> {
     ) -> Result<()> {
         let partitions =
             changes.iter().map(|own| own.partition.clone()).filter(|own| !own.is_empty());
+        let partitions = Vec::from_iter(partitions);
+        self.check_folders(changes.iter().map(|own| &own.folder).collect()).await?;
+        self.check_unshared(new).await?;
         let prepared = staging.prepare(changes).await?;
         self.gate.pass()?;
-        self.catalog().forget_statistics(self.name, self.keys(), &Vec::from_iter(partitions))?;
+        self.catalog().forget_statistics(self.name, self.keys(), &partitions)?;
         if !new.is_empty() {
             self.catalog().add_partitions(self.name, new)?;
         }
-        staging.swap(version, prepared).await?.then_some(()).ok_or_else(|| self.overtaken())
+        if !staging.swap(version, prepared).await? {
+            return Err(self.overtaken());
+        }
+        let filled = changes.iter().filter(|own| !own.arrivals.is_empty());
+        let filled = filled.map(|own| Partition::new(own.partition.clone(), own.folder.clone()));
+        self.keep_listed(filled.filter(|own| !own.values.is_empty()).collect())
+            .and_then(|()| self.catalog().recount_sizes(self.name, self.keys(), &partitions))
+            .map_err(after_swap)
     }
+
+    /// A rival that emptied a partition drops it after its swap, and so perhaps after ours. Each of
+    /// the two then looks at the other's work, and at least one of them sees it.
+    fn keep_listed(&self, mut filled: Vec<Partition>) -> Result<()> {
+        if filled.is_empty() {
+            return Ok(());
+        }
+        let wanted = Vec::from_iter(filled.iter().map(|own| own.values.clone()));
+        let listed = self.catalog().partitions(self.name, self.keys(), &wanted)?;
+        let listed = HashSet::<Values>::from_iter(listed.into_iter().map(|own| own.values));
+        filled.retain(|own| !listed.contains(&own.values));
+        if filled.is_empty() { Ok(()) } else { self.catalog().add_partitions(self.name, &filled) }
+    }
+}
+
+/// The rows are in place, so a failure must not make the statement start again.
+fn after_swap(cause: Error) -> Error {
+    let message = format!("the rows are written, but the catalog may not be up to date: {cause}");
+    Error::new(ErrorKind::System, message)
 }
 
 /// A partition in its usual folder.

@@ -5,11 +5,12 @@ use limno_hive::{data_files, hadoop_location, partition_name};
 use limno_storage::ErrorKind;
 
 use super::spec::Spec;
-use super::{Target, Values, usual};
+use super::{Target, Values, after_swap, usual};
 use crate::catalog::Partition;
 use crate::commands::delete_folders;
 use crate::error::{Error, Result};
 use crate::sql::{PartitionChange, PartitionSpec};
+use crate::writes::create::check_outside_warehouse;
 
 impl Target<'_> {
     pub(super) async fn change_partitions(&self, change: &PartitionChange) -> Result<()> {
@@ -65,7 +66,9 @@ impl Target<'_> {
                 }
             });
         }
+        self.check_unshared(&new).await?;
         for own in &new {
+            check_outside_warehouse(self.context, &own.location)?;
             self.storage().claim_folder(&own.location).await?;
         }
         self.gate.pass()?;
@@ -103,21 +106,20 @@ impl Target<'_> {
         if partitions.is_empty() {
             return Ok(());
         }
-        // The rows are in place, so this must not make the statement start again.
-        let finish = || {
-            let folders = self.folders(partitions)?;
-            self.catalog()
-                .drop_partitions(self.name, self.keys(), partitions, false)
-                .map(|_| folders)
+        let finish = async {
+            let dropped = self.catalog().partitions(self.name, self.keys(), partitions)?;
+            self.catalog().drop_partitions(self.name, self.keys(), partitions, false)?;
+            let mut refilled = Vec::new();
+            for own in &dropped {
+                if !data_files(self.storage(), &own.location).await?.is_empty() {
+                    refilled.push(own.clone());
+                }
+            }
+            self.keep_listed(refilled)?;
+            self.delete_empty(dropped.into_iter().map(|own| own.location).collect()).await;
+            Ok(())
         };
-        let folders = finish().map_err(|cause| {
-            Error::new(
-                ErrorKind::System,
-                format!("the rows are written, but emptied partitions are still listed: {cause}"),
-            )
-        })?;
-        self.delete_empty(folders).await;
-        Ok(())
+        finish.await.map_err(after_swap)
     }
 
     /// With the folders above them, up to the table's.
@@ -155,6 +157,10 @@ impl Target<'_> {
         }
         self.check_writable()?;
         let (new, mut arrivals) = (usual(self.stored, self.root(), to), Vec::new());
+        if !data_files(self.storage(), &new.location).await?.is_empty() {
+            let message = format!("{} holds files already. Move them away first", new.location);
+            return Err(Error::statement(message));
+        }
         for folder in self.writable_folders(&old)? {
             arrivals.extend(
                 data_files(self.storage(), &folder).await?.into_iter().map(|file| file.location),

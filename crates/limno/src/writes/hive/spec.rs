@@ -4,12 +4,15 @@ use std::collections::BTreeMap;
 
 use arrow::array::RecordBatch;
 use arrow::compute::cast;
+use arrow::datatypes::DataType;
+use datafusion::sql::sqlparser::ast::Expr;
 use limno_hive::{partition_name, partition_texts};
+use limno_index::Column;
 
 use super::load::exact_texts;
 use super::{Target, Values};
 use crate::error::{Error, Result};
-use crate::sql::PartitionSpec;
+use crate::sql::{PartitionSpec, call, string};
 use crate::writes::expressions::null;
 use crate::writes::insert::{fixed_keys, typed_key};
 
@@ -61,13 +64,31 @@ impl Target<'_> {
         let first_key = schema.columns.len() - texts.len();
         for (key, value) in fixed_keys(self.table, spec)? {
             let column = &schema.columns[key];
-            let value =
-                self.context.constant(typed_key(column, value.unwrap_or_else(null))).await?;
+            let given = value.unwrap_or_else(null);
+            self.check_exact(column, &given).await?;
+            let value = self.context.constant(typed_key(column, given)).await?;
             let row =
                 RecordBatch::try_from_iter([("", cast(&value.to_array()?, &column.data_type())?)])?;
             texts[key - first_key] = exact_texts(schema, &[key], &row)?.concat().pop();
         }
         Ok(Spec(texts))
+    }
+
+    /// Rounded to its key's type, a value would name another partition.
+    async fn check_exact(&self, key: &Column, given: &Expr) -> Result<()> {
+        let finer = match key.data_type() {
+            own if own.is_integer() || own.is_decimal() => "double",
+            DataType::Date32 => "timestamp_ntz",
+            _ => return Ok(()),
+        };
+        let as_finer = |value| self.context.constant(call("cast as", [value, string(finer)]));
+        if as_finer(typed_key(key, given.clone())).await? != as_finer(given.clone()).await? {
+            return Err(Error::statement(format!(
+                "{given} is not a value that `{}` can have. See SHOW PARTITIONS",
+                key.name
+            )));
+        }
+        Ok(())
     }
 
     /// Each key that is named has a value, so that a slip cannot choose all partitions.
