@@ -25,6 +25,7 @@ mod random_top_n;
 mod random_writes;
 mod scan;
 mod sql_files;
+mod stored_formats;
 mod support;
 mod time_travel;
 mod top_n;

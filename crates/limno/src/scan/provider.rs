@@ -9,7 +9,7 @@ use datafusion::common::tree_node::TreeNode;
 use datafusion::datasource::source_as_provider;
 use datafusion::logical_expr::{Expr, LogicalPlan, TableProviderFilterPushDown, TableType};
 use datafusion::physical_plan::ExecutionPlan;
-use limno_index::{Coverage, FileBatch, collect};
+use limno_index::{Coverage, FileBatch, TableSchema, collect};
 
 use super::{FileScan, ScanExec, Selection};
 use crate::catalog::{Access, Reason, Table};
@@ -28,6 +28,14 @@ pub(crate) fn scanned_table(plan: &LogicalPlan) -> Option<Arc<Table>> {
     let LogicalPlan::TableScan(scan) = plan else { return None };
     let provider = source_as_provider(&scan.source).ok()?;
     provider.downcast_ref::<TableRows>().map(|rows| rows.0.clone())
+}
+
+/// That of a scan of a table, or of some of its rows.
+pub(crate) fn scanned_schema(plan: &LogicalPlan) -> Option<Arc<TableSchema>> {
+    let LogicalPlan::TableScan(scan) = plan else { return None };
+    let provider = source_as_provider(&scan.source).ok()?;
+    let whole = provider.downcast_ref::<TableRows>().map(|rows| rows.0.index.schema());
+    whole.or(provider.downcast_ref::<super::Pieces>().map(|own| &own.schema)).cloned()
 }
 
 /// Whether an expression depends on nothing but its row, so that it can move into a scan.

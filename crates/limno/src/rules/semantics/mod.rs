@@ -5,6 +5,7 @@
 mod aggregates;
 mod conditions;
 mod filters;
+mod padding;
 mod relations;
 
 use std::sync::Arc;
@@ -32,7 +33,7 @@ impl AnalyzerRule for SparkSemantics {
         let analyzed = plan.transform_up_with_subqueries(|node| {
             Ok(Transformed::yes(match node {
                 LogicalPlan::Values(values) => relations::type_values(values, &zone)?,
-                other => match expand_expressions(other)? {
+                other => match expand_expressions(other, &zone)? {
                     LogicalPlan::Aggregate(node) => aggregates::expand_aggregates(node)?,
                     LogicalPlan::Window(node) => aggregates::expand_windows(node)?,
                     LogicalPlan::Union(node) => relations::type_union(node, &zone)?,
@@ -48,9 +49,13 @@ impl AnalyzerRule for SparkSemantics {
     }
 }
 
-fn expand_expressions(node: LogicalPlan) -> Result<LogicalPlan> {
+fn expand_expressions(node: LogicalPlan, zone: &Arc<str>) -> Result<LogicalPlan> {
     let (schema, names) = (merge_schema(&node.inputs()), NamePreserver::new(&node));
-    let named = |expr: Expr| Ok(names.save(&expr).restore(expand(expr, &schema)?));
+    let inputs = Vec::from_iter(node.inputs().into_iter().cloned());
+    let inputs = Vec::from_iter(&inputs);
+    let named = |expr: Expr| {
+        Ok(names.save(&expr).restore(expand(padding::ignore(expr, &inputs, zone)?, &schema)?))
+    };
     let all = |exprs: Vec<Expr>| exprs.into_iter().map(named).collect::<Result<Vec<_>>>();
     let expanded = node.map_expressions(|expr| {
         Ok(Transformed::yes(match expr {
