@@ -5,6 +5,8 @@ export CARGO_TARGET_DIR="${CARGO_TARGET_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/lim
 export PYTHONDONTWRITEBYTECODE=1
 export STORAGE_SERVERS="$CARGO_TARGET_DIR/storage-servers"
 python_tools="$CARGO_TARGET_DIR/python-tools"
+# Any other choice of crates and features would build the dependencies again.
+everything=(--workspace --features limno-cli/cluster)
 
 pip_install() {
     [ -x "$python_tools/bin/pip" ] || python3 -m venv "$python_tools"

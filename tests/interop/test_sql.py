@@ -11,17 +11,12 @@ from engines import Refused, ask_limno, ask_spark, assert_same
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 
-PEOPLE = """CREATE OR REPLACE TEMPORARY VIEW p AS SELECT * FROM VALUES
-  (1, 'Ana', 'x', 10, 1.50, 0.5D, DATE '2024-01-31', TIMESTAMP '2024-01-31 23:59:59.999', array(3, 1)),
-  (2, 'bo b', 'x', 0, -2.25, -0.0D, DATE '2024-02-29', TIMESTAMP '2024-02-29 00:00:00', array()),
-  (3, NULL, 'y', NULL, NULL, NULL, NULL, NULL, NULL),
-  (4, '7', 'y', -7, 100.00, double('NaN'), DATE '1969-12-31', TIMESTAMP '1969-12-31 12:00:00.5',
-   array(NULL, 2, 2))
-  AS t(Id, name, g, n, m, x, d, ts, a)"""
+QUERIES = Path(__file__).with_name("queries")
+PEOPLE = "CREATE OR REPLACE TEMPORARY VIEW p AS " + (QUERIES / "p.rows").read_text()
 
 CASES = [
     pytest.param(file.stem, line, id=f"{file.stem}:{number}")
-    for file in sorted(Path(__file__).with_name("queries").glob("*.sql"))
+    for file in sorted(QUERIES.glob("*.sql"))
     for number, line in enumerate(file.read_text().splitlines(), 1)
     if line and not line.startswith("--")
 ]

@@ -29,7 +29,7 @@ Examples:
   limno completions zsh > \"${fpath[1]}/_limno\"
   limno completions fish > ~/.config/fish/completions/limno.fish";
 
-/// Spark SQL over Delta Lake tables, answered from metadata wherever that is exact.
+/// Spark SQL over Delta Lake and Hive tables, answered from metadata where exact.
 #[derive(Debug, Parser)]
 #[command(name = "limno", version, after_help = EXAMPLES, disable_help_subcommand = true)]
 // Lines are broken by hand, so that the help fits 80 columns.
@@ -87,6 +87,10 @@ pub struct Args {
     )]
     #[arg(long, value_name = "URI", global = true)]
     pub metastore: Option<String>,
+
+    #[arg(help = "Read and write data files on a cluster, such as\ndf://host:50050")]
+    #[arg(long, value_name = "URL")]
+    pub cluster: Option<String>,
 
     #[arg(help = "Memory for sorts and aggregates, such as 512MB;\npast it they spill to disk")]
     #[arg(long, value_name = "SIZE", value_parser = size)]

@@ -48,6 +48,9 @@ impl Runner {
         options.warehouse = Some(args.warehouse.clone());
         options.metastore = args.metastore.clone();
         let mut session = Session::new(options)?;
+        if let Some(url) = &args.cluster {
+            use_cluster(&mut session, url)?;
+        }
         for (key, value) in &args.set {
             session.set(key, value.trim()).map_err(|error| Failure::Usage(error.to_string()))?;
         }
@@ -61,6 +64,7 @@ impl Runner {
             has_footer: is_shell && !args.quiet,
             variables: args.define,
             stats: args.stats,
+            quiet: args.quiet,
         };
         Ok(Self {
             workers,
@@ -131,4 +135,18 @@ impl Runner {
         self.progress.stop();
         result
     }
+}
+
+#[cfg(feature = "cluster")]
+fn use_cluster(session: &mut Session, url: &str) -> Result<(), Failure> {
+    let address = url.parse().map_err(|form| Failure::Usage(format!("--cluster: {form}")))?;
+    session.use_cluster(limno_cluster::connect(address));
+    Ok(())
+}
+
+#[cfg(not(feature = "cluster"))]
+fn use_cluster(_: &mut Session, _: &str) -> Result<(), Failure> {
+    Err(Failure::Usage(
+        "this limno was built without cluster support. In a checkout, get one that has it with `cargo install --locked --path crates/cli --features cluster`".into(),
+    ))
 }

@@ -17,6 +17,7 @@ pub struct State {
     pub has_footer: bool,
     pub variables: Vec<(String, String)>,
     pub stats: bool,
+    pub quiet: bool,
 }
 
 /// Lets go of a statement's tables and their temporary files, however it ends.
@@ -37,6 +38,9 @@ impl State {
             let mut output = self.session.execute(&statement?).await?;
             let rows = self.printer.print(&mut output).await?;
             self.progress.stop();
+            for note in output.notes().iter().filter(|_| !self.quiet) {
+                report(format_args!("note: {note}"));
+            }
             let stats = output.stats();
             if self.stats {
                 report(stats_line(stats));

@@ -26,6 +26,6 @@ pub use log::FileEntry;
 pub use schema::Metadata;
 pub use snapshot::Snapshot;
 pub use write::{
-    CHANGE_COLUMNS, Content, DataWriter, Garbage, OldFiles, Operation, Restored, Tally,
-    Transaction, back_off, column_paths,
+    CHANGE_COLUMNS, Content, DataWriter, Draft, Garbage, Inbox, OldFiles, Operation, Restored,
+    Tally, Transaction, Written, back_off, column_paths,
 };

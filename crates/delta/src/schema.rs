@@ -47,6 +47,15 @@ struct Converter<'a> {
 }
 
 impl Metadata {
+    /// Without the options and the properties of other programs, among which may be credentials.
+    pub(crate) fn for_writers(&self) -> Self {
+        let mut own = Self { description: None, format: parquet_format(), ..self.clone() };
+        for properties in own.configuration.iter_mut() {
+            properties.retain(|key, _| key.to_lowercase().starts_with("delta."));
+        }
+        own
+    }
+
     /// For a new table.
     pub fn new(columns: Vec<Field>, partition_columns: Vec<String>) -> Result<Self, Error> {
         let mut metadata = Self {

@@ -6,11 +6,12 @@ use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::{Schema, SchemaRef};
 use async_trait::async_trait;
 use limno_storage::{Location, Result};
+use serde::{Deserialize, Serialize};
 
 use crate::{ColumnPath, Combine, FileBatch, FileFormat, Predicate, TableSchema};
 
 /// What a consumer wants to know about each file. Nothing else is decoded.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct IndexRequest {
     /// Positions in the table's columns.
     pub partition_columns: Vec<usize>,
@@ -19,6 +20,7 @@ pub struct IndexRequest {
     pub stats: Vec<ColumnPath>,
     /// Lets the index leave out files that cannot match. It need not.
     pub predicate: Option<Arc<Predicate>>,
+    #[serde(skip)]
     pub coverage: Coverage,
 }
 

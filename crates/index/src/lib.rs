@@ -6,6 +6,7 @@ mod batch;
 mod deletion_vector;
 mod delimited;
 mod index;
+pub mod packed;
 mod partition_value;
 mod plain_files;
 mod predicate;

@@ -24,7 +24,7 @@ pub async fn matching_paths(
     storage: &Storage,
     pattern: &Location,
 ) -> Result<Vec<(Location, Option<FileStatus>)>> {
-    let (mut matches, spelled) = (storage.glob_statuses(pattern).await?, pattern.to_string());
+    let (mut matches, spelled) = (storage.glob(pattern).await?, pattern.to_string());
     let is_staging = |name: &str| {
         (name.starts_with(".limno_swap")
             || name.contains("-staging") && name.starts_with('.')

@@ -11,6 +11,7 @@ use arrow::compute::SortOptions;
 use arrow::compute::kernels::cmp;
 use arrow::error::ArrowError;
 use limno_storage::Result;
+use serde::{Deserialize, Serialize};
 
 use crate::{ColumnStats, StatsColumn, is_true, is_valid};
 
@@ -21,14 +22,14 @@ pub trait PartitionCondition: Debug + Send + Sync {
 }
 
 /// The orderings of a value against a constant for which a comparison is true.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Comparison {
     pub less: bool,
     pub equal: bool,
     pub greater: bool,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub enum Predicate {
     And(Vec<Predicate>),
     Or(Vec<Predicate>),
@@ -37,10 +38,11 @@ pub enum Predicate {
     IsTrue(Box<Predicate>),
     IsNull(StatsColumn),
     /// The constant is one value that is not null.
-    Compare(StatsColumn, Comparison, ArrayRef),
+    Compare(StatsColumn, Comparison, #[serde(with = "crate::packed")] ArrayRef),
     /// Equal to one of some values, which are in order and not null.
-    Among(StatsColumn, ArrayRef),
-    Partition(Arc<dyn PartitionCondition>),
+    Among(StatsColumn, #[serde(with = "crate::packed")] ArrayRef),
+    /// Another process gets it as one that decides nothing.
+    Partition(#[serde(skip, default = "undecided")] Arc<dyn PartitionCondition>),
     /// Metadata says nothing about it.
     Opaque,
 }
@@ -141,6 +143,18 @@ impl Predicate {
             Self::IsNull(_) | Self::Compare(..) | Self::Among(..) | Self::Opaque => false,
         }
     }
+}
+
+fn undecided() -> Arc<dyn PartitionCondition> {
+    #[derive(Debug)]
+    struct Undecided;
+
+    impl PartitionCondition for Undecided {
+        fn outcomes(&self, partition_values: &RecordBatch) -> Outcomes {
+            Outcomes::unknown(partition_values.num_rows())
+        }
+    }
+    Arc::new(Undecided)
 }
 
 fn may_have_nulls(stats: &ColumnStats) -> BooleanBuffer {

@@ -11,12 +11,13 @@ use arrow::datatypes::{DataType, Int64Type, SchemaRef};
 use arrow::row::{RowConverter, SortField};
 use foldhash::{HashMap, HashMapExt};
 use limno_storage::{Error, Result};
+use serde::{Deserialize, Serialize};
 
 /// Rows that may wait, beyond the groups already formed, before they are merged.
 const PENDING_ROWS: usize = 1 << 16;
 
 /// How a column's values merge within a group. Nulls are skipped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Combine {
     Sum,
     Min,

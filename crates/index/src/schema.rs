@@ -2,18 +2,19 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, FieldRef, Fields};
+use serde::{Deserialize, Serialize};
 
 /// A column, or a field inside structs: its position at each level.
 pub type ColumnPath = Vec<usize>;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TableSchema {
     pub columns: Vec<Column>,
     /// Positions in `columns`, in the order of the partition keys.
     pub partition_columns: Vec<usize>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Column {
     pub name: String,
     /// The name in data files, statistics and partition values.
@@ -30,9 +31,9 @@ pub struct Column {
     pub declared_type: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum ColumnType {
-    Primitive(DataType),
+    Primitive(#[serde(with = "crate::packed")] DataType),
     Struct(Vec<Column>),
     Array(Box<ColumnType>),
     Map(Box<ColumnType>, Box<ColumnType>),

@@ -3,6 +3,7 @@ use arrow::buffer::BooleanBuffer;
 use arrow::compute::{SortOptions, cast, sort_to_indices};
 use arrow::datatypes::{DataType, Float64Type};
 use limno_storage::Result;
+use serde::{Deserialize, Serialize};
 
 use crate::ColumnPath;
 
@@ -50,9 +51,10 @@ impl ColumnStats {
 }
 
 /// One of the columns whose statistics were requested, seen through casts that keep its order.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StatsColumn {
     slot: usize,
+    #[serde(with = "crate::packed::each")]
     casts: Vec<DataType>,
 }
 

@@ -1,3 +1,4 @@
+use std::borrow::Cow;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -17,6 +18,7 @@ use limno_storage::Storage;
 use crate::catalog::{Names, Tables};
 use crate::error::Result;
 use crate::operators::{KnownRowsExec, Planned, Stop};
+use crate::remote::Dispatcher;
 use crate::rules;
 use crate::scan::Batches;
 use crate::settings::Settings;
@@ -28,6 +30,7 @@ pub(crate) struct Context {
     pub(crate) settings: Settings,
     pub(crate) names: Names,
     pub(crate) tables: Arc<Tables>,
+    pub(crate) dispatcher: Option<Dispatcher>,
     /// What ran during planning, for EXPLAIN.
     resolved_first: Mutex<Vec<String>>,
     leaves: AtomicUsize,
@@ -41,6 +44,7 @@ impl Context {
         names: &Names,
         storage: Storage,
         stop: Stop,
+        dispatcher: Option<Dispatcher>,
     ) -> Self {
         let mut state = state.clone();
         state.mark_start_execution();
@@ -49,6 +53,7 @@ impl Context {
             settings: settings.clone(),
             names: names.clone(),
             tables: Arc::new(Tables::new(storage, settings.clone())),
+            dispatcher,
             resolved_first: Mutex::default(),
             leaves: AtomicUsize::new(0),
             stop,
@@ -60,15 +65,32 @@ impl Context {
         Ok(self.state.analyzer().execute_and_check(plan, self.state.config_options(), |_, _| {})?)
     }
 
+    /// A plan that needs [`Self::start`] before it is executed.
     pub(crate) async fn physical_plan(
         &self,
         analyzed: LogicalPlan,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        let plan = rules::optimize(self, analyzed).await?;
-        let planner =
-            DefaultPhysicalPlanner::with_extension_planners(vec![Arc::new(rules::TopNPlanner)]);
-        if !has_lambda(&plan)? {
-            return Ok(self.stop.watch(planner.create_physical_plan(&plan, &self.state).await?)?);
+        self.plan_optimized(rules::optimize(self, analyzed).await?, false).await
+    }
+
+    /// `is_written` says that executors will write the rows into files.
+    pub(crate) async fn plan_optimized(
+        &self,
+        plan: LogicalPlan,
+        is_written: bool,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        let state = self.state_for(&plan)?;
+        if let Some(dispatcher) = &self.dispatcher {
+            return dispatcher.plan(self, &state, plan, is_written).await;
+        }
+        let top_n = Arc::new(rules::TopNPlanner { is_spread: false });
+        let planner = DefaultPhysicalPlanner::with_extension_planners(vec![top_n]);
+        Ok(self.stop.watch(planner.create_physical_plan(&plan, &*state).await?)?)
+    }
+
+    fn state_for(&self, plan: &LogicalPlan) -> Result<Cow<'_, SessionState>> {
+        if !has_lambda(plan)? {
+            return Ok(Cow::Borrowed(&self.state));
         }
         // These rules renumber an expression's columns, and forget a lambda's parameters.
         let kept = self.state.physical_optimizers().iter().filter(|rule| {
@@ -78,12 +100,32 @@ impl Context {
         });
         let state = SessionStateBuilder::new_from_existing(self.state.clone())
             .with_physical_optimizer_rules(kept.cloned().collect());
-        Ok(self.stop.watch(planner.create_physical_plan(&plan, &state.build()).await?)?)
+        Ok(Cow::Owned(state.build()))
+    }
+
+    /// Runs the part of a plan that is for a cluster, if there is one, and gives the rest.
+    pub(crate) async fn start(
+        &self,
+        plan: Arc<dyn ExecutionPlan>,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        match &self.dispatcher {
+            Some(dispatcher) => Ok(self.stop.watch(dispatcher.start(self, plan).await?)?),
+            None => Ok(plan),
+        }
+    }
+
+    /// Says that a cluster, if there is one, cannot do a `deed`.
+    pub(crate) fn runs_locally(&self, deed: &str) {
+        self.dispatcher.iter().for_each(|own| own.journal.ran_locally(deed));
     }
 
     /// Runs a plan whose result is small.
     pub(crate) async fn collect(&self, analyzed: LogicalPlan) -> Result<RecordBatch> {
-        let plan = self.physical_plan(analyzed).await?;
+        self.collect_plan(self.physical_plan(analyzed).await?).await
+    }
+
+    pub(crate) async fn collect_plan(&self, plan: Arc<dyn ExecutionPlan>) -> Result<RecordBatch> {
+        let plan = self.start(plan).await?;
         let batches = collect(plan.clone(), self.state.task_ctx()).await?;
         Ok(concat_batches(&plan.schema(), &batches)?)
     }
@@ -107,15 +149,15 @@ impl Context {
     }
 
     /// Runs a relation, and gives a stream for each thread.
-    pub(crate) async fn streams(&self, relation: Relation) -> Result<(SchemaRef, Vec<Batches>)> {
-        let plan = self.physical_plan(self.analyze(relation.plan)?).await?;
-        let streams = execute_stream_partitioned(plan.clone(), self.state.task_ctx())?;
-        Ok((plan.schema(), streams.into_iter().map(|stream| stream.err_into().boxed()).collect()))
+    pub(crate) async fn streams(&self, relation: Relation) -> Result<Vec<Batches>> {
+        let plan = self.start(self.physical_plan(self.analyze(relation.plan)?).await?).await?;
+        let streams = execute_stream_partitioned(plan, self.state.task_ctx())?;
+        Ok(streams.into_iter().map(|stream| stream.err_into().boxed()).collect())
     }
 
     /// Runs a relation, and gives its batches in no order.
     pub(crate) async fn stream(&self, relation: Relation) -> Result<(SchemaRef, Batches)> {
-        let plan = self.physical_plan(self.analyze(relation.plan)?).await?;
+        let plan = self.start(self.physical_plan(self.analyze(relation.plan)?).await?).await?;
         Ok((plan.schema(), execute_stream(plan, self.state.task_ctx())?.err_into().boxed()))
     }
 

@@ -1,4 +1,4 @@
-//! Spark SQL over Delta Lake tables, answered from metadata wherever that is exact.
+//! Spark SQL over Delta Lake and Hive tables, answered from metadata wherever that is exact.
 //!
 //! ```no_run
 //! # async fn example() -> Result<(), limno::Error> {
@@ -27,6 +27,8 @@ mod nearest;
 mod operators;
 mod output;
 mod relations;
+#[doc(hidden)]
+pub mod remote;
 mod rules;
 mod scan;
 mod session;

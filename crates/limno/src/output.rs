@@ -9,6 +9,7 @@ use futures::{FutureExt, StreamExt, TryStreamExt};
 use limno_storage::Storage;
 
 use crate::error::{Error, Result};
+use crate::remote::Journal;
 
 /// What a statement read, counted in distinct files. A footer read counts as a data file read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,6 +29,7 @@ pub struct Output {
     pub(crate) storage: Storage,
     pub(crate) started: Instant,
     pub(crate) metastore_calls: u64,
+    pub(crate) journal: Journal,
 }
 
 pub(crate) struct Rows {
@@ -52,6 +54,12 @@ impl Output {
             Some(rows) => without_panic(rows.batches.try_next()).await,
             None => Ok(None),
         }
+    }
+
+    /// What the user should know of where the statement ran.
+    #[doc(hidden)]
+    pub fn notes(&self) -> Vec<String> {
+        self.journal.notes()
     }
 
     /// What has been read so far, which is everything once the last batch is fetched.

@@ -20,6 +20,7 @@ use crate::context::Context;
 use crate::engine::new_state;
 use crate::error::{Error, Result};
 use crate::output::{Output, Rows, without_panic};
+use crate::remote::{Cluster, Dispatcher, Journal};
 use crate::settings::{APP_VERSION, APP_VERSION_RESETS, Settings, WRITE_ATTEMPTS};
 use crate::sql::{Command, Read, Scope, Statement, Write};
 use crate::writes::{self, Gate};
@@ -49,6 +50,7 @@ pub struct Session {
     names: Names,
     gate: Gate,
     monitor: Option<Monitor>,
+    dispatcher: Option<Dispatcher>,
 }
 
 impl Session {
@@ -69,7 +71,15 @@ impl Session {
             database: DEFAULT_DATABASE.to_owned(),
             temporary: Views::default(),
         };
-        Ok(Self { runtime, state, settings, names, gate: Gate::default(), monitor: None })
+        Ok(Self {
+            runtime,
+            state,
+            settings,
+            names,
+            gate: Gate::default(),
+            monitor: None,
+            dispatcher: None,
+        })
     }
 
     /// The same as the statement `SET key = value`.
@@ -82,6 +92,8 @@ impl Session {
 
     pub async fn execute(&mut self, statement: &Statement) -> Result<Output> {
         let (started, storage) = (Instant::now(), Storage::default());
+        let journal = Journal::default();
+        self.dispatcher.iter_mut().for_each(|own| own.journal = journal.clone());
         let earlier_calls = self.names.catalog.calls();
         let rows = without_panic(self.run(&statement.command, storage.clone())).await;
         let rows =
@@ -90,8 +102,15 @@ impl Session {
             rows,
             storage,
             started,
+            journal,
             metastore_calls: self.names.catalog.calls() - earlier_calls,
         })
+    }
+
+    /// Has the cluster's executors read and write data files from now on.
+    #[doc(hidden)]
+    pub fn use_cluster(&mut self, cluster: Arc<dyn Cluster>) {
+        self.dispatcher = Some(Dispatcher { cluster, journal: Journal::default() });
     }
 
     #[doc(hidden)]
@@ -201,8 +220,9 @@ impl Session {
     }
 
     fn context(&self, storage: Storage) -> Context {
+        let (stop, dispatcher) = (self.gate.stop(), self.dispatcher.clone());
         let context =
-            Context::new(&self.state, &self.settings, &self.names, storage, self.gate.stop());
+            Context::new(&self.state, &self.settings, &self.names, storage, stop, dispatcher);
         self.monitor.iter().for_each(|monitor| monitor.follow(&context.tables));
         context
     }

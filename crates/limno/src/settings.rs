@@ -27,6 +27,7 @@ pub(crate) const MOST_PARTITIONS: [&str; 2] =
 pub(crate) const INFERS_KEYS: &str = "spark.sql.sources.partitionColumnTypeInference.enabled";
 pub(crate) const MERGES_PARQUET: &str = "spark.sql.parquet.mergeSchema";
 pub(crate) const MERGES_ORC: &str = "spark.sql.orc.mergeSchema";
+pub(crate) const MOST_SHARES: &str = "spark.sql.shuffle.partitions";
 
 #[derive(Clone, Copy)]
 enum Accepts {
@@ -37,7 +38,7 @@ enum Accepts {
 }
 
 /// Each with its default. An empty value means that it is not set.
-const VALUES: [(&str, &str, Accepts); 14] = [
+const VALUES: [(&str, &str, Accepts); 15] = [
     (WRITE_ATTEMPTS, "30", Accepts::Number(1)),
     (USER_METADATA, "", Accepts::Text),
     (RETENTION_CHECK, "true", Accepts::Either("true", "false")),
@@ -52,6 +53,7 @@ const VALUES: [(&str, &str, Accepts); 14] = [
     (INFERS_KEYS, "true", Accepts::Either("true", "false")),
     (MERGES_PARQUET, "false", Accepts::Either("true", "false")),
     (MERGES_ORC, "false", Accepts::Either("true", "false")),
+    (MOST_SHARES, "200", Accepts::Number(1)),
 ];
 
 /// A rule that reads less, and never changes an answer.

@@ -41,7 +41,8 @@ async fn reads(storage: &Storage, folder: &Location) -> Result<()> {
     assert_eq!(names(storage, &file, "").await?, None);
     assert!(storage.status(folder).await?.is_some_and(|status| status.is_folder));
     assert!(storage.status(&file).await?.is_some_and(|own| own.size == 4 && !own.is_folder));
-    assert_eq!(storage.glob(&folder.join("b*/x")).await?, [folder.join("b11/x")]);
+    let matches = storage.glob(&folder.join("b*/x")).await?;
+    assert!(matches.iter().map(|(found, _)| found).eq([&folder.join("b11/x")]));
     assert_eq!(storage.read_range(&file, 1..3, Data).await?, "12");
     assert_eq!(storage.read_range(&file, 4..4, Data).await?, "");
     for beyond in [2..5, 7..9, 0..u64::MAX] {

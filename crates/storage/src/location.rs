@@ -80,6 +80,11 @@ impl Location {
         self.to_uri().replace('%', "%25").replace('?', "%3F")
     }
 
+    /// The inverse of [`Self::to_encoded`].
+    pub fn decode(uri: &str) -> Result<Self> {
+        Self::from_path("/".into()).resolve(uri)
+    }
+
     /// The same place with links followed, so that two spellings of one table compare equal.
     pub fn canonical(&self) -> Self {
         let real = self.is_local().then(|| self.path.canonicalize().ok()).flatten();

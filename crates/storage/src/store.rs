@@ -71,6 +71,12 @@ impl Storage {
         self.counters.last().map(|own| own.counts()).unwrap_or_default()
     }
 
+    /// Counts what another process has read for this one.
+    pub fn count_elsewhere(&self, data_files: &[Location], bytes: u64) {
+        data_files.iter().for_each(|file| self.count_opened(file, FileKind::Data));
+        self.count_read(bytes as usize, FileKind::Data);
+    }
+
     /// A folder's entries whose names sort at or after `from`, in order. `None` if it is absent.
     pub async fn list(&self, folder: &Location, from: &str) -> Result<Option<Vec<Entry>>> {
         if let Some(remote) = folder.remote() {
@@ -96,16 +102,9 @@ impl Storage {
         Ok(Some(entries))
     }
 
-    /// The files and folders that match a pattern with `*`, `?` or `[…]`, in order.
-    pub async fn glob(&self, pattern: &Location) -> Result<Vec<Location>> {
-        Ok(self.glob_statuses(pattern).await?.into_iter().map(|(found, _)| found).collect())
-    }
-
-    /// The same, each with its status where finding it gave that at no cost.
-    pub async fn glob_statuses(
-        &self,
-        pattern: &Location,
-    ) -> Result<Vec<(Location, Option<FileStatus>)>> {
+    /// The files and folders that match a pattern with `*`, `?` or `[…]`, in order, each with its
+    /// status where finding it gave that at no cost.
+    pub async fn glob(&self, pattern: &Location) -> Result<Vec<(Location, Option<FileStatus>)>> {
         if !pattern.is_local() {
             return remote::glob(self, pattern).await;
         }

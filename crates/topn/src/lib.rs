@@ -12,12 +12,14 @@ mod records;
 mod reduce;
 mod winners;
 
+use serde::{Deserialize, Serialize};
+
 pub use chooser::{Chooser, Feeder};
 pub use held::HeldBatches;
 pub use memory::Budget;
 pub use winners::{Chosen, Winners};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Hash, Serialize, Deserialize)]
 pub enum Ranking {
     RowNumber,
     Rank,
@@ -25,7 +27,7 @@ pub enum Ranking {
 }
 
 /// The rows whose `ranking` within their key is at most `limit`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Hash, Serialize, Deserialize)]
 pub struct Cut {
     pub ranking: Ranking,
     pub limit: usize,

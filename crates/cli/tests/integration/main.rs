@@ -5,17 +5,23 @@
 mod aggregates;
 mod apply_changes;
 mod bad_input;
+#[cfg(feature = "cluster")]
+mod cluster;
+#[cfg(feature = "cluster")]
+mod cluster_faults;
 mod command_line;
 mod conflicts;
 mod csv_files;
 mod export;
 mod faults;
+mod fuzz;
 mod help;
 mod hive_folders;
 mod hive_swaps;
 mod inspect;
 mod json_files;
 mod log;
+mod manual;
 mod metastore_faults;
 mod output_formats;
 mod partitions;

@@ -49,7 +49,7 @@ fn shortcuts_never_change_an_aggregate() {
     assert!(2 * from_metadata > queries, "shortcuts helped in {from_metadata} of {queries}");
 }
 
-fn table(random: &mut StdRng, db: &mut Db, name: &str) -> Table {
+pub fn table(random: &mut StdRng, db: &mut Db, name: &str) -> Table {
     let columns = DOMAINS.map(|(name, data_type, _)| format!("{name} {data_type}")).join(", ");
     let partition_by = DOMAINS[DATA_COLUMNS..].iter().map(|domain| domain.0).collect();
     let options = TableOptions { partition_by, column_mapping: random.random() };
@@ -95,7 +95,7 @@ fn data_file(random: &mut StdRng, table: &mut Table) -> (Value, u64) {
     (file, rows)
 }
 
-fn query(random: &mut StdRng, newest: u64) -> String {
+pub fn query(random: &mut StdRng, newest: u64) -> String {
     let source = match random.random_range(0..8) {
         0 => format!("t VERSION AS OF {}", random.random_range(0..=newest)),
         1 => "(SELECT * FROM t UNION ALL SELECT * FROM u)".to_owned(),

@@ -35,8 +35,7 @@ fn shortcuts_never_change_the_winners() {
         spilling.answer(&tables.concat());
 
         for _ in 0..25 {
-            let query =
-                if random.random_bool(0.6) { window(&mut random) } else { join(&mut random) };
+            let query = query(&mut random);
             let expected = db.without_shortcuts(&query).sorted_lines();
             assert_eq!(db.answer(&query).sorted_lines(), expected, "seed {seed}: {query}");
             let plan = db.explain(&query);
@@ -54,8 +53,12 @@ fn shortcuts_never_change_the_winners() {
     assert!(2 * rewritten > queries, "only {rewritten} of {queries} queries used the operator");
 }
 
+pub fn query(random: &mut StdRng) -> String {
+    if random.random_bool(0.6) { window(random) } else { join(random) }
+}
+
 /// Gives the statement that makes its view.
-fn table(random: &mut StdRng, db: &mut Db, name: &str, most_rows: u64) -> String {
+pub fn table(random: &mut StdRng, db: &mut Db, name: &str, most_rows: u64) -> String {
     let mut table = db.table(name, COLUMNS, &["p"]);
     let mut numbers = (if name == "t" { 0 } else { 1_000_000 })..;
     for _ in 0..random.random_range(1..5) {

@@ -71,38 +71,35 @@ fn write(random: &mut StdRng) -> (String, String) {
 
 #[test]
 fn writes_agree_with_queries_and_with_their_change_feed() {
-    for seed in 0..seeds(8) {
-        let (mut db, mut random) = (Db::new(), StdRng::seed_from_u64(seed));
-        let definition = DEFINITIONS[seed as usize % DEFINITIONS.len()];
-        db.answer(&format!(
-            "CREATE TABLE t {definition}, delta.enableChangeDataFeed = true) AS {}",
-            rows(&mut random)
-        ));
-        for _ in 0..12 {
-            let (write, query) = write(&mut random);
-            let expected = db.without_shortcuts(&query).sorted_lines();
-            db.answer(&write);
-            assert_eq!(db.answer("TABLE t").sorted_lines(), expected, "seed {seed}: {write}");
-        }
-        let summary =
-            "SELECT count(*), count(n), min(id), max(n), max(s), count(DISTINCT p) FROM t";
-        assert_eq!(
-            db.answer(summary).lines(),
-            db.without_shortcuts(summary).lines(),
-            "seed {seed}"
-        );
-        let changes = |kinds| {
-            format!("SELECT id, n, s, p FROM table_changes('t', 0) WHERE _change_type IN ({kinds})")
-        };
-        let replayed = format!(
-            "{} EXCEPT ALL {}",
-            changes("'insert', 'update_postimage'"),
-            changes("'delete', 'update_preimage'")
-        );
-        assert_eq!(
-            db.answer(&replayed).sorted_lines(),
-            db.answer("TABLE t").sorted_lines(),
-            "seed {seed}"
-        );
+    (0..seeds(8)).for_each(|seed| check_writes(Db::new(), seed));
+}
+
+pub fn check_writes(mut db: Db, seed: u64) {
+    let mut random = StdRng::seed_from_u64(seed);
+    let definition = DEFINITIONS[seed as usize % DEFINITIONS.len()];
+    db.answer(&format!(
+        "CREATE TABLE t {definition}, delta.enableChangeDataFeed = true) AS {}",
+        rows(&mut random)
+    ));
+    for _ in 0..12 {
+        let (write, query) = write(&mut random);
+        let expected = db.without_shortcuts(&query).sorted_lines();
+        db.answer(&write);
+        assert_eq!(db.answer("TABLE t").sorted_lines(), expected, "seed {seed}: {write}");
     }
+    let summary = "SELECT count(*), count(n), min(id), max(n), max(s), count(DISTINCT p) FROM t";
+    assert_eq!(db.answer(summary).lines(), db.without_shortcuts(summary).lines(), "seed {seed}");
+    let changes = |kinds| {
+        format!("SELECT id, n, s, p FROM table_changes('t', 0) WHERE _change_type IN ({kinds})")
+    };
+    let replayed = format!(
+        "{} EXCEPT ALL {}",
+        changes("'insert', 'update_postimage'"),
+        changes("'delete', 'update_preimage'")
+    );
+    assert_eq!(
+        db.answer(&replayed).sorted_lines(),
+        db.answer("TABLE t").sorted_lines(),
+        "seed {seed}"
+    );
 }

@@ -1,4 +1,4 @@
-//! Runs the sqllogictest files of tests/sql, with shortcuts on and then off.
+//! Runs the sqllogictest files of tests/sql, with shortcuts on and then off, here and on a cluster.
 //!
 //! A query may carry comments that are checked too:
 //!
@@ -25,6 +25,18 @@ struct Connection {
 
 #[test]
 fn sql_files() {
+    run_files("local", Db::new);
+}
+
+#[cfg(feature = "cluster")]
+#[test]
+fn sql_files_on_a_cluster() {
+    let cluster = crate::support::Cluster::new();
+    run_files("cluster", || cluster.db());
+    cluster.assert_all_worked();
+}
+
+fn run_files(label: &str, new_db: impl Fn() -> Db) {
     let only = std::env::var("SQL_FILES").unwrap_or_default();
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/sql");
     let files = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
@@ -32,7 +44,8 @@ fn sql_files() {
     let mut failures = Vec::new();
     for file in &files {
         for shortcuts in [true, false] {
-            let mut runner = Runner::new(|| async { Ok(Connection::new(shortcuts)) });
+            let mut runner = Runner::new(|| async { Ok(Connection::new(new_db(), shortcuts)) });
+            runner.add_label(label);
             if shortcuts {
                 runner.add_label("shortcuts");
             }
@@ -46,8 +59,7 @@ fn sql_files() {
 }
 
 impl Connection {
-    fn new(shortcuts: bool) -> Self {
-        let mut db = Db::new();
+    fn new(mut db: Db, shortcuts: bool) -> Self {
         create_orders(&mut db);
         create_history(&mut db);
         db.answer(&format!("SET limno.shortcuts = {shortcuts}"));
@@ -55,6 +67,9 @@ impl Connection {
     }
 
     fn check_comments(&mut self, sql: &str, answer: &Answer) -> Result<(), String> {
+        if let Some(note) = answer.notes.iter().find(|note| note.ends_with(" step")) {
+            return Err(note.clone());
+        }
         let mut operators = Vec::new();
         if sql.contains("-- operator: ") {
             let plan = self.db.explain(sql);

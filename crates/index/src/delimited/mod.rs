@@ -7,6 +7,7 @@ mod values;
 use std::collections::BTreeMap;
 
 use limno_storage::{Error, Result};
+use serde::{Deserialize, Serialize};
 
 pub(crate) use self::values::instant_of;
 
@@ -14,7 +15,7 @@ pub(crate) use self::values::instant_of;
 const SEPARATORS: [u8; 24] =
     [1, 2, 3, 4, 5, 6, 7, 8, 11, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 28, 29];
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Delimited {
     /// Between fields, then between items, then between a key and its value, and so on down.
     separators: [u8; 24],

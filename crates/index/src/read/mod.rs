@@ -21,6 +21,7 @@ use arrow::compute::{filter_record_batch, take};
 use arrow::datatypes::{Fields, SchemaRef};
 use limno_storage::{Error, FileKind, Location, ParquetFile, Result, Storage, ViewStrings};
 use roaring::RoaringTreemap;
+use serde::{Deserialize, Serialize};
 
 use self::calendar::Calendar;
 pub use self::calendar::{FIRST_GREGORIAN_DAY, FIRST_MODERN_MICROS, is_utc};
@@ -32,7 +33,7 @@ use crate::{ColumnStats, DataFile, Delimited, TableSchema};
 
 type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum FileFormat {
     Parquet,
     /// Its timestamps are times on a clock, which are read in this zone.

@@ -32,6 +32,21 @@ pub(crate) struct Table {
 }
 
 impl Table {
+    pub(crate) fn new(name: String, index: Arc<dyn FileIndex>, storage: Storage) -> Self {
+        Self {
+            name,
+            index,
+            snapshot: None,
+            hive: None,
+            stored: None,
+            storage,
+            prunes: true,
+            is_pinned: false,
+            uses: AtomicUsize::new(1),
+            accesses: Mutex::default(),
+        }
+    }
+
     pub(crate) fn schema(&self) -> &TableSchema {
         self.index.schema()
     }

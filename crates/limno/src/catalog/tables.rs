@@ -1,6 +1,6 @@
 //! Opens the tables of one statement, each once, so that it sees one snapshot of each.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use limno_delta::Snapshot;
@@ -181,16 +181,8 @@ impl Tables {
 
     fn table(&self, name: String, index: Arc<dyn FileIndex>, storage: Storage) -> Table {
         Table {
-            name,
-            index,
-            snapshot: None,
-            hive: None,
-            stored: None,
-            storage,
             prunes: self.settings.allows(Shortcut::Pruning),
-            is_pinned: false,
-            uses: AtomicUsize::new(1),
-            accesses: Mutex::default(),
+            ..Table::new(name, index, storage)
         }
     }
 

@@ -1,6 +1,7 @@
 //! EXPLAIN: the plan, and in plain words what it does with each table's files.
 
 use arrow::array::RecordBatch;
+use datafusion::common::tree_node::TreeNode;
 use datafusion::physical_plan::display::DisplayableExecutionPlan;
 use datafusion::physical_plan::execute_stream;
 use datafusion::physical_plan::metrics::MetricType;
@@ -10,6 +11,7 @@ use super::{describe, plan, text_rows};
 use crate::catalog::{Access, Reason, Table};
 use crate::context::Context;
 use crate::error::Result;
+use crate::remote::needs_executors;
 use crate::sql::Relational;
 
 pub(super) async fn explain(
@@ -20,7 +22,8 @@ pub(super) async fn explain(
     let (plan, _) = plan(context, subject).await?;
     let (mut shown, mut rows) = (DisplayableExecutionPlan::new(plan.as_ref()), 0);
     if analyze {
-        let mut batches = execute_stream(plan.clone(), context.state.task_ctx())?;
+        let mut batches =
+            execute_stream(context.start(plan.clone()).await?, context.state.task_ctx())?;
         while let Some(batch) = batches.try_next().await? {
             rows += batch.num_rows();
         }
@@ -30,6 +33,16 @@ pub(super) async fn explain(
     let mut lines =
         vec!["== Plan ==".to_owned(), shown.indent(false).to_string().trim_end().to_owned()];
     lines.extend(context.resolved_first().iter().map(|note| format!("Resolved first: {note}")));
+    if let Some(dispatcher) = &context.dispatcher {
+        lines.push("\n== Cluster ==".to_owned());
+        lines.extend(dispatcher.journal.jobs());
+        lines.extend(match plan.exists(|node| Ok(needs_executors(node)))? {
+            true => (!analyze).then(|| "Executors read the data files.".to_owned()),
+            false => {
+                Some("The plan reads no table's data files, so the client runs it.".to_owned())
+            }
+        });
+    }
     for table in context.tables.opened() {
         lines.extend(report(&table, analyze).await?);
     }

@@ -62,6 +62,7 @@ async fn plan(
 
 async fn run(context: &Context, statement: &Relational) -> Result<Rows> {
     let (plan, names) = plan(context, statement).await?;
+    let plan = context.start(plan).await?;
     check_streamed_files(&plan).await?;
     let batches = execute_stream(plan.clone(), context.state.task_ctx())?;
     Ok(Rows::named(&names, &plan.schema(), batches.err_into().boxed()))

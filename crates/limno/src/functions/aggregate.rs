@@ -13,7 +13,6 @@ use datafusion::logical_expr::{AggregateUDF, Expr, lit, when};
 
 use super::call::{Call, Function, MANY, TEXT, Typed, function};
 use super::coerce::{MOST_DIGITS, decimal, digits};
-use super::kernel::kernel;
 use super::scalar::{arithmetic, overflow, sorted_quantile};
 use super::{last_in_key, row_key, sort_key};
 use crate::error::Result;
@@ -156,7 +155,8 @@ fn sum(call: &Call) -> Result<Typed> {
         })?,
     };
     let data_type = result.clone();
-    Ok(kernel("checked_sum", vec![native::sum::sum(addend)], result, move |args| {
+    let total = Typed::new(native::sum::sum(addend), result.clone());
+    call.step("checked_sum", [total]).kernel(result, move |args| {
         let narrow = arrow::compute::cast(&args[0], &data_type)?;
         let is_too_long = narrow
             .as_primitive_opt::<Decimal128Type>()
@@ -166,7 +166,7 @@ fn sum(call: &Call) -> Result<Typed> {
         } else {
             Ok(narrow)
         }
-    }))
+    })
 }
 
 /// Skips the checks of a cast, which cost more than the sum.

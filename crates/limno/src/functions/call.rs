@@ -8,6 +8,7 @@ use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::logical_expr::{Expr, ExprSchemable, ScalarUDF, cast, lit};
 
 use super::coerce::{casts_implicitly, common_type};
+use super::recipe::Expansion;
 use crate::error::{Error, Result};
 use crate::sql::type_name;
 
@@ -33,6 +34,7 @@ pub(super) struct Call<'a> {
     pub(super) name: &'a str,
     pub(super) args: Vec<Typed>,
     pub(super) zone: &'a Arc<str>,
+    pub(super) expansion: &'a Expansion,
 }
 
 pub(super) const fn function(
@@ -87,7 +89,7 @@ impl Typed {
 impl<'a> Call<'a> {
     /// Another call, as a step in this one's expansion.
     pub(super) fn step(&self, name: &'a str, args: impl IntoIterator<Item = Typed>) -> Self {
-        Self { name, args: args.into_iter().collect(), zone: self.zone }
+        Self { name, args: args.into_iter().collect(), ..*self }
     }
 
     pub(super) fn type_of(&self, position: usize) -> &DataType {

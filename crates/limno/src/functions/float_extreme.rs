@@ -20,7 +20,7 @@ pub(crate) fn float_extreme(function: &Arc<AggregateUDF>) -> Option<Arc<Aggregat
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
-struct FloatExtreme(Arc<AggregateUDF>);
+pub(super) struct FloatExtreme(pub(super) Arc<AggregateUDF>);
 
 impl FloatExtreme {
     fn grouped<T: ArrowPrimitiveType + Send>(&self) -> Box<dyn GroupsAccumulator> {

@@ -12,11 +12,13 @@ use datafusion::logical_expr::{
 };
 
 use super::call::{Call, Typed};
+use super::recipe::Recipe;
 use crate::error::Result;
 
 type Body = dyn Fn(&[ArrayRef]) -> Result<ArrayRef> + Send + Sync;
 
-struct Kernel {
+pub(super) struct Kernel {
+    pub(super) recipe: Recipe,
     name: String,
     returns: DataType,
     signature: Signature,
@@ -25,14 +27,20 @@ struct Kernel {
 
 /// Kernels with the same name, argument types and result type must compute the same.
 pub(super) fn kernel(
+    recipe: Recipe,
     name: &str,
     args: Vec<Expr>,
     returns: DataType,
     body: impl Fn(&[ArrayRef]) -> Result<ArrayRef> + Send + Sync + 'static,
 ) -> Typed {
     let signature = Signature::variadic_any(Volatility::Immutable);
-    let kernel =
-        Kernel { name: name.to_owned(), returns: returns.clone(), signature, body: Box::new(body) };
+    let kernel = Kernel {
+        recipe,
+        name: name.to_owned(),
+        returns: returns.clone(),
+        signature,
+        body: Box::new(body),
+    };
     Typed::new(ScalarUDF::from(kernel).call(args), returns)
 }
 
@@ -42,7 +50,13 @@ impl Call<'_> {
         returns: DataType,
         body: impl Fn(&[ArrayRef]) -> Result<ArrayRef> + Send + Sync + 'static,
     ) -> Result<Typed> {
-        Ok(kernel(self.name, self.exprs(), returns, body))
+        let mut made = self.expansion.kernels.borrow_mut();
+        let recipe = Recipe::Step(self.expansion.invocation.clone(), made.len());
+        let call = kernel(recipe, self.name, self.exprs(), returns, body);
+        if let Expr::ScalarFunction(own) = &call.expr {
+            made.push(own.func.call(Vec::new()));
+        }
+        Ok(call)
     }
 }
 

@@ -33,15 +33,23 @@ fn encode(encoder: &RowConverter, columns: &[ArrayRef]) -> Result<Rows> {
 }
 
 #[derive(Debug)]
-struct KeySet {
+pub(super) struct KeySet {
     encoder: RowConverter,
     members: HashSet<Box<[u8]>>,
     signature: Signature,
 }
 
+impl KeySet {
+    pub(super) fn members(&self) -> Result<Vec<ArrayRef>> {
+        let parser = self.encoder.parser();
+        Ok(self.encoder.convert_rows(self.members.iter().map(|row| parser.parse(row)))?)
+    }
+}
+
 impl PartialEq for KeySet {
     fn eq(&self, other: &Self) -> bool {
         std::ptr::eq(self, other)
+            || self.signature == other.signature && self.members == other.members
     }
 }
 

@@ -14,9 +14,11 @@ mod float_extreme;
 mod kernel;
 mod key_set;
 mod ordering;
+mod recipe;
 mod recomputed;
 mod row;
 mod scalar;
+mod sent;
 mod stand_in;
 
 pub(crate) use call::Typed;
@@ -30,6 +32,7 @@ pub(crate) use ordering::{
 };
 pub(crate) use recomputed::recomputed;
 pub(crate) use scalar::{GENERATORS, generator_columns};
+pub use sent::{decode_aggregate, decode_function, encode_aggregate, encode_function};
 pub(crate) use stand_in::{
     aggregate_function, expand_aggregate, expand_scalar, function_names, is_aggregate_function,
     is_scalar_function, is_stand_in, scalar_function,

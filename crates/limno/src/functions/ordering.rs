@@ -12,6 +12,7 @@ use datafusion::logical_expr::Expr;
 
 use super::call::Typed;
 use super::kernel::kernel;
+use super::recipe::Recipe;
 use crate::error::Result;
 
 fn has_floats(data_type: &DataType) -> bool {
@@ -52,7 +53,11 @@ pub(crate) fn with_canonical_floats(value: Typed) -> Expr {
     if !has_floats(&value.data_type) {
         return value.expr;
     }
-    kernel("canonical", vec![value.expr], value.data_type, |args| canonical_floats(&args[0])).expr
+    let recipe = Recipe::Canonical(value.data_type.clone());
+    kernel(recipe, "canonical", vec![value.expr], value.data_type, |args| {
+        canonical_floats(&args[0])
+    })
+    .expr
 }
 
 /// What to sort or group by in place of `value`. It is null where the value is.
@@ -60,18 +65,24 @@ pub(crate) fn sort_key(value: Typed) -> Expr {
     if !value.data_type.is_nested() {
         return with_canonical_floats(value);
     }
-    kernel("sort_key", vec![value.expr], DataType::Binary, |args| {
-        let rows = converter(args)?.convert_columns(&[canonical_floats(&args[0])?])?;
-        Ok(Arc::new(BinaryArray::from_iter(
-            (0..rows.num_rows()).map(|n| args[0].is_valid(n).then(|| rows.row(n).data())),
-        )))
-    })
+    kernel(
+        Recipe::SortKey(value.data_type),
+        "sort_key",
+        vec![value.expr],
+        DataType::Binary,
+        |args| {
+            let rows = converter(args)?.convert_columns(&[canonical_floats(&args[0])?])?;
+            Ok(Arc::new(BinaryArray::from_iter(
+                (0..rows.num_rows()).map(|n| args[0].is_valid(n).then(|| rows.row(n).data())),
+            )))
+        },
+    )
     .expr
 }
 
 /// The sort key of several values together, which is never null.
 pub(crate) fn row_key(values: Vec<Expr>) -> Expr {
-    kernel("row_key", values, DataType::Binary, |args| {
+    kernel(Recipe::RowKey, "row_key", values, DataType::Binary, |args| {
         let columns = args.iter().map(canonical_floats).collect::<Result<Vec<_>>>()?;
         Ok(Arc::new(converter(args)?.convert_columns(&columns)?.try_into_binary()?))
     })
@@ -82,7 +93,7 @@ pub(crate) fn row_key(values: Vec<Expr>) -> Expr {
 pub(crate) fn last_in_key(key: Expr, types: Vec<DataType>) -> Typed {
     let (name, returns) =
         (format!("last of {types:?}"), types.last().cloned().unwrap_or(DataType::Null));
-    kernel(&name, vec![key], returns, move |args| {
+    kernel(Recipe::LastInKey(types.clone()), &name, vec![key], returns, move |args| {
         let nulls = Vec::from_iter(types.iter().map(|data_type| new_null_array(data_type, 1)));
         let converter = converter(&nulls)?;
         let (absent, parser) = (converter.convert_columns(&nulls)?, converter.parser());

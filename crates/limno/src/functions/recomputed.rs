@@ -20,7 +20,7 @@ pub(crate) fn recomputed(function: Arc<AggregateUDF>) -> Arc<AggregateUDF> {
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
-struct Recomputed(Arc<AggregateUDF>);
+pub(super) struct Recomputed(pub(super) Arc<AggregateUDF>);
 
 impl AggregateUDFImpl for Recomputed {
     fn name(&self) -> &str {

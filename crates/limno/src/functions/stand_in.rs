@@ -12,6 +12,7 @@ use datafusion::logical_expr::{
 };
 
 use super::call::{Call, Function, Typed};
+use super::recipe::{Argument, Expansion, Invocation};
 use super::{aggregate, scalar};
 use crate::error::Error;
 
@@ -66,6 +67,12 @@ pub(crate) fn expand_aggregate(
     function.map(|function| function.expand_over(args, schema)).transpose()
 }
 
+pub(super) fn expand(expansion: &Expansion, args: Vec<Typed>) -> Result<Typed, Error> {
+    let Invocation { name, is_aggregate, zone, .. } = &*expansion.invocation;
+    let function = find(name, *is_aggregate).ok_or_else(|| Error::unsupported(name))?;
+    function.expand(&Call { name, args, zone, expansion })
+}
+
 fn table(aggregates: bool) -> impl Iterator<Item = &'static Function> {
     if aggregates { &[aggregate::FUNCTIONS][..] } else { scalar::FUNCTIONS }
         .iter()
@@ -86,8 +93,13 @@ impl StandIn {
     }
 
     fn expand(&self, args: Vec<Typed>) -> Result<Typed> {
-        let function = find(&self.name, self.is_aggregate).ok_or_else(|| self.unexpanded())?;
-        Ok(function.expand(&Call { name: &self.name, args, zone: &self.zone })?)
+        let invocation = Arc::new(Invocation {
+            name: self.name.clone(),
+            is_aggregate: self.is_aggregate,
+            zone: self.zone.clone(),
+            args: args.iter().map(Argument::of).collect(),
+        });
+        Ok(expand(&Expansion { invocation, kernels: Default::default() }, args)?)
     }
 
     fn expand_over(&self, args: &[Expr], schema: &DFSchema) -> Result<Expr> {

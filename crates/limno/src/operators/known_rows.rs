@@ -16,16 +16,22 @@ use datafusion::physical_plan::projection::ProjectionExec;
 use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, PhysicalExpr, PlanProperties, StatisticsArgs,
 };
+use limno_index::packed::{Packed, read_batches, write_batches};
 
-use crate::scan::leaf_properties;
+use crate::catalog::Table;
+use crate::remote::{Exprs, Portable, Unpacking, compress, expand};
+use crate::scan::{Dealer, leaf_properties};
 
 const BATCH_ROWS: usize = 8192;
+
+/// Fewer are not worth a task of their own.
+const SHARE_ROWS: usize = 16 * BATCH_ROWS;
 
 /// Rows that planning has already worked out.
 #[derive(Debug)]
 pub(crate) struct KnownRowsExec {
     origin: String,
-    batches: Vec<RecordBatch>,
+    partitions: Vec<Vec<RecordBatch>>,
     properties: Arc<PlanProperties>,
 }
 
@@ -37,39 +43,82 @@ impl KnownRowsExec {
                 .step_by(BATCH_ROWS)
                 .map(move |start| batch.slice(start, BATCH_ROWS.min(rows - start)))
         });
-        Self { origin, batches: slices.collect(), properties: leaf_properties(schema, 1) }
+        Self::in_partitions(origin, schema, vec![slices.collect()])
+    }
+
+    fn in_partitions(origin: String, schema: SchemaRef, partitions: Vec<Vec<RecordBatch>>) -> Self {
+        Self { origin, properties: leaf_properties(schema, partitions.len()), partitions }
     }
 
     pub(crate) fn of(origin: String, batch: RecordBatch) -> Arc<Self> {
         Arc::new(Self::new(origin, batch.schema(), &[batch]))
     }
 
-    fn rows(&self) -> usize {
-        self.batches.iter().map(RecordBatch::num_rows).sum()
+    /// Those of one partition, or of all.
+    fn rows(&self, partition: Option<usize>) -> usize {
+        let chosen =
+            (0..).zip(&self.partitions).filter(|(n, _)| partition.is_none_or(|own| own == *n));
+        chosen.flat_map(|(_, batches)| batches).map(RecordBatch::num_rows).sum()
     }
 }
 
 impl DisplayAs for KnownRowsExec {
     fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "KnownRows: {}, rows={}", self.origin, self.rows())
+        write!(f, "KnownRows: {}, rows={}", self.origin, self.rows(None))
     }
 }
 
 impl ExecutionPlan for KnownRowsExec {
     super::leaf_operator!("KnownRows");
 
-    fn execute(&self, _: usize, _: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        Ok(Box::pin(MemoryStream::try_new(self.batches.clone(), self.schema(), None)?))
+    fn execute(&self, partition: usize, _: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+        let batches = self.partitions.get(partition).cloned().unwrap_or_default();
+        Ok(Box::pin(MemoryStream::try_new(batches, self.schema(), None)?))
     }
 
     fn statistics_from_inputs(
         &self,
         _: &[Arc<Statistics>],
-        _: &StatisticsArgs,
+        args: &StatisticsArgs,
     ) -> Result<Arc<Statistics>> {
         Ok(Arc::new(
-            Statistics::new_unknown(&self.schema()).with_num_rows(Precision::Exact(self.rows())),
+            Statistics::new_unknown(&self.schema())
+                .with_num_rows(Precision::Exact(self.rows(args.partition()))),
         ))
+    }
+}
+
+impl Portable for KnownRowsExec {
+    type Task = (String, Packed<SchemaRef>);
+    type Share = Packed<Vec<u8>>;
+
+    fn files(&self) -> Option<(&Arc<Table>, Vec<&str>)> {
+        None
+    }
+
+    fn dealt(&self, dealer: Dealer) -> crate::error::Result<Self> {
+        let (batches, count) = (self.partitions.concat(), self.rows(None) / SHARE_ROWS);
+        let partitions = match count.min(dealer.most) {
+            0 | 1 => vec![batches],
+            count => batches.chunks(batches.len().div_ceil(count)).map(<[_]>::to_vec).collect(),
+        };
+        Ok(Self::in_partitions(self.origin.clone(), self.schema(), partitions))
+    }
+
+    fn pack(&self, _: &dyn Exprs) -> crate::error::Result<(Self::Task, Vec<Self::Share>)> {
+        let share =
+            |batches: &Vec<_>| compress(&write_batches(&self.schema(), batches)?).map(Packed);
+        let shares = self.partitions.iter().map(share).collect::<Result<_, _>>()?;
+        Ok(((self.origin.clone(), Packed(self.schema())), shares))
+    }
+
+    fn unpack(
+        (origin, schema): Self::Task,
+        shares: Vec<Self::Share>,
+        _: Unpacking,
+    ) -> crate::error::Result<Self> {
+        let partitions = shares.iter().map(|share| Ok(read_batches(&expand(&share.0)?)?));
+        Ok(Self::in_partitions(origin, schema.0, partitions.collect::<crate::error::Result<_>>()?))
     }
 }
 

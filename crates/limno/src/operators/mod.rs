@@ -10,7 +10,7 @@ pub(crate) use contenders::{Contenders, Search};
 pub(crate) use extremes::ExtremesExec;
 pub(crate) use known_rows::{KnownRowsExec, Planned};
 pub use stoppable::Stop;
-pub(crate) use top_n::{Reading, TableInput, TopNExec, TopNJob};
+pub(crate) use top_n::{Part, Reading, TableInput, TopNExec, TopNJob};
 
 /// The methods of `ExecutionPlan` that are the same for every operator without inputs.
 macro_rules! leaf_operator {

@@ -25,7 +25,7 @@ impl Stop {
     }
 
     /// A join that gives rows now yields between them. One that gives none looks here in its filter.
-    pub(crate) fn watch(&self, plan: Arc<dyn ExecutionPlan>) -> Result<Arc<dyn ExecutionPlan>> {
+    pub fn watch(&self, plan: Arc<dyn ExecutionPlan>) -> Result<Arc<dyn ExecutionPlan>> {
         let watched = plan.transform_up(|node| {
             let join: Arc<dyn ExecutionPlan> = match node.downcast_ref::<NestedLoopJoinExec>() {
                 Some(join) => {

@@ -20,6 +20,7 @@ use futures::future::BoxFuture;
 pub(crate) use self::guards::guard;
 pub(crate) use self::limits::{Limits, limits_on};
 pub(crate) use self::semantics::SparkSemantics;
+pub(crate) use self::subqueries::{first_rows, only_value};
 pub(crate) use self::top_n::TopNPlanner;
 use crate::context::Context;
 use crate::error::Result;

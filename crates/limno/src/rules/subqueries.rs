@@ -21,6 +21,7 @@
 
 use std::sync::Arc;
 
+use arrow::array::RecordBatch;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::common::{NullEquality, ScalarValue};
 use datafusion::logical_expr::utils::split_conjunction;
@@ -87,17 +88,7 @@ async fn resolve_scalars(context: &Context, filter: &Filter) -> Result<Option<Lo
     let mut values = Vec::new();
     for subquery in &chosen {
         let rows = context.collect(first_rows(&subquery.subquery, 2)?).await?;
-        let value = match rows.num_rows() {
-            0 => ScalarValue::try_new_null(rows.column(0).data_type())?,
-            1 => ScalarValue::try_from_array(rows.column(0), 0)?,
-            _ => {
-                return Err(Error::statement(
-                    "a scalar subquery returned more than one row. Use IN, or LIMIT 1",
-                ));
-            }
-        };
-        context.note_resolved(format!("a subquery, which gave {value}"));
-        values.push(value);
+        values.push(only_value(context, &rows)?);
     }
     let resolved = filter.predicate.clone().transform_up(|part| match &part {
         Expr::ScalarSubquery(subquery)
@@ -108,6 +99,21 @@ async fn resolve_scalars(context: &Context, filter: &Filter) -> Result<Option<Lo
         _ => Ok(Transformed::no(part)),
     })?;
     Ok(Some(LogicalPlan::Filter(Filter::try_new(resolved.data, filter.input.clone())?)))
+}
+
+/// The value of a scalar subquery, from its first two rows.
+pub(crate) fn only_value(context: &Context, rows: &RecordBatch) -> Result<ScalarValue> {
+    let value = match rows.num_rows() {
+        0 => ScalarValue::try_new_null(rows.column(0).data_type())?,
+        1 => ScalarValue::try_from_array(rows.column(0), 0)?,
+        _ => {
+            return Err(Error::statement(
+                "a scalar subquery returned more than one row. Use IN, or LIMIT 1",
+            ));
+        }
+    };
+    context.note_resolved(format!("a subquery, which gave {value}"));
+    Ok(value)
 }
 
 /// Resolves the right side of a join to filter the left, or the other way round if `flipped`.
@@ -166,22 +172,18 @@ async fn resolve_join(
     Ok(Some(LogicalPlan::Join(Join { left, right, ..join.clone() })))
 }
 
-fn first_rows(plan: &LogicalPlan, count: usize) -> Result<LogicalPlan> {
+pub(crate) fn first_rows(plan: &LogicalPlan, count: usize) -> Result<LogicalPlan> {
     Ok(LogicalPlanBuilder::from(plan.clone()).limit(0, Some(count))?.build()?)
 }
 
 /// A plan that gives `rows` under the names of `original`, so that it is not run again.
-fn known_rows(
-    context: &Context,
-    original: &LogicalPlan,
-    rows: arrow::array::RecordBatch,
-) -> Result<LogicalPlan> {
+fn known_rows(context: &Context, original: &LogicalPlan, rows: RecordBatch) -> Result<LogicalPlan> {
     let columns = rows
         .columns()
         .iter()
         .enumerate()
         .map(|(n, column)| (format!("c{n}"), column.clone(), true));
-    let rows = arrow::array::RecordBatch::try_from_iter_with_nullable(columns)?;
+    let rows = RecordBatch::try_from_iter_with_nullable(columns)?;
     let scan = context.leaf(KnownRowsExec::of("a resolved subquery".to_owned(), rows))?;
     let columns = scan.schema().columns().into_iter().zip(original.schema().columns());
     let columns =

@@ -19,8 +19,10 @@ use datafusion::physical_plan::{
 use futures::{StreamExt, TryStreamExt};
 use limno_index::{FileBatch, require_files};
 
-use super::FileScan;
-use super::shares::Shares;
+use super::shares::for_threads;
+use super::{Dealer, FileScan, SentScan, Share};
+use crate::catalog::Table;
+use crate::remote::{Exprs, Portable, SentFiles, SentTable, Unpacking};
 
 /// The share of rows assumed to pass a filter on data columns, which is DataFusion's default.
 const FILTER_SELECTIVITY: f64 = 0.2;
@@ -35,7 +37,7 @@ pub(crate) struct ScanExec {
     files: Arc<FileBatch>,
     /// Whether the consumer is known to stop after some rows.
     limited: bool,
-    shares: Shares,
+    shares: Vec<Share>,
     properties: Arc<PlanProperties>,
     metrics: ExecutionPlanMetricsSet,
 }
@@ -53,11 +55,20 @@ pub(crate) fn leaf_properties(schema: SchemaRef, partitions: usize) -> Arc<PlanP
 
 impl ScanExec {
     pub(crate) fn new(scan: Arc<FileScan>, files: FileBatch, limited: bool) -> Self {
-        let shares = Shares::new(files.sizes.values(), limited);
+        let shares = for_threads(files.sizes.values(), limited);
+        Self::in_shares(scan, Arc::new(files), limited, shares)
+    }
+
+    fn in_shares(
+        scan: Arc<FileScan>,
+        files: Arc<FileBatch>,
+        limited: bool,
+        shares: Vec<Share>,
+    ) -> Self {
         Self {
-            properties: leaf_properties(scan.schema.clone(), shares.count),
+            properties: leaf_properties(scan.schema.clone(), shares.len()),
             scan,
-            files: Arc::new(files),
+            files,
             limited,
             shares,
             metrics: ExecutionPlanMetricsSet::new(),
@@ -79,7 +90,7 @@ impl ScanExec {
     fn files_at_once(&self) -> usize {
         let root = self.scan.selection.table.index.root();
         let largest = self.files.sizes.values().iter().copied().max().unwrap_or(0).max(1);
-        let fitting = (READ_AHEAD_BYTES / largest) as usize / self.shares.count;
+        let fitting = (READ_AHEAD_BYTES / largest) as usize / self.shares.len().max(1);
         if root.is_local() || self.limited { 1 } else { fitting.clamp(1, root.concurrency()) }
     }
 }
@@ -97,11 +108,12 @@ impl ExecutionPlan for ScanExec {
         let (scan, files) = (self.scan.clone(), self.files.clone());
         let rows =
             MetricBuilder::new(&self.metrics).with_type(MetricType::Summary).output_rows(partition);
-        let batches = futures::stream::iter(self.shares.of(partition, self.files.sizes.values()))
-            .map(move |(file, bytes)| scan.clone().read(files.file(file), bytes).into_future())
-            .buffered(self.files_at_once())
-            .flat_map(|(first, rest)| futures::stream::iter(first).chain(rest))
-            .inspect_ok(move |batch| rows.add(batch.num_rows()));
+        let batches =
+            futures::stream::iter(self.shares.get(partition).cloned().unwrap_or_default())
+                .map(move |(file, bytes)| scan.clone().read(files.file(file), bytes).into_future())
+                .buffered(self.files_at_once())
+                .flat_map(|(first, rest)| futures::stream::iter(first).chain(rest))
+                .inspect_ok(move |batch| rows.add(batch.num_rows()));
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches.err_into())))
     }
 
@@ -126,5 +138,41 @@ impl ExecutionPlan for ScanExec {
         }
         let statistics = Statistics::new_unknown(&self.schema());
         Ok(Arc::new(statistics.with_num_rows(Precision::Inexact(rows.ceil() as usize))))
+    }
+}
+
+impl Portable for ScanExec {
+    type Task = (SentTable, SentScan, bool);
+    type Share = SentFiles;
+
+    fn files(&self) -> Option<(&Arc<Table>, Vec<&str>)> {
+        Some((&self.scan.selection.table, self.files.paths.iter().flatten().collect()))
+    }
+
+    fn dealt(&self, dealer: Dealer) -> crate::error::Result<Self> {
+        let shares =
+            if self.limited { self.shares.clone() } else { dealer.deal(self.files.sizes.values()) };
+        Ok(Self::in_shares(self.scan.clone(), self.files.clone(), self.limited, shares))
+    }
+
+    fn pack(&self, exprs: &dyn Exprs) -> crate::error::Result<(Self::Task, Vec<SentFiles>)> {
+        let table = &self.scan.selection.table;
+        let shares = self.shares.iter().map(|share| SentFiles::of(table, share, &self.files));
+        let task = (SentTable::new(table), self.scan.sent(exprs)?, self.limited);
+        Ok((task, shares.collect::<Result<_, _>>()?))
+    }
+
+    fn unpack(
+        (table, scan, limited): Self::Task,
+        shares: Vec<SentFiles>,
+        with: Unpacking,
+    ) -> crate::error::Result<Self> {
+        let own = table.receive(shares, with.storage)?;
+        Ok(Self::in_shares(
+            scan.receive(own.table, with.exprs)?,
+            own.files.into(),
+            limited,
+            own.shares,
+        ))
     }
 }

@@ -13,10 +13,14 @@ use datafusion::physical_expr_common::physical_expr::fmt_sql;
 use datafusion::physical_plan::PhysicalExpr;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
+use limno_index::packed::Packed;
 use limno_index::{DataFile, DataReader, IndexRequest, Outcomes, RowGroup};
+use serde::{Deserialize, Serialize};
 
 use super::{Mask, Selection, compile, evaluate};
+use crate::catalog::Table;
 use crate::error::{Error, Result};
+use crate::remote::Exprs;
 
 /// Reads a selection from one file at a time, skipping the row groups that cannot match.
 #[derive(Debug)]
@@ -34,6 +38,15 @@ struct RowFilter {
     schema: SchemaRef,
 }
 
+/// A [`FileScan`] on its way to an executor.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct SentScan {
+    columns: Vec<usize>,
+    filter_columns: Vec<usize>,
+    request: IndexRequest,
+    condition: Option<Packed<Vec<u8>>>,
+}
+
 /// Below one wanted row in this many, skipping rows costs less than decoding and dropping them.
 pub(super) const SPARSE: usize = 32;
 
@@ -41,11 +54,21 @@ pub(crate) type Batches = BoxStream<'static, Result<RecordBatch>>;
 
 impl FileScan {
     pub(crate) fn new(state: &dyn Session, selection: Selection) -> Result<Arc<Self>> {
-        let filter = conjunction(selection.filters.clone()).map(|condition| {
+        let condition = conjunction(selection.filters.clone());
+        Self::with(selection, condition, |own, input| {
+            compile(state, own, &DFSchema::try_from(input.clone())?)
+        })
+    }
+
+    fn with<T>(
+        selection: Selection,
+        condition: Option<T>,
+        build: impl FnOnce(T, &SchemaRef) -> Result<Arc<dyn PhysicalExpr>>,
+    ) -> Result<Arc<Self>> {
+        let filter = condition.map(|condition| {
             let columns = [selection.columns.as_slice(), &selection.filter_columns].concat();
             let schema = selection.table.arrow_schema(&columns);
-            let condition = compile(state, condition, &DFSchema::try_from(schema.clone())?)?;
-            Ok::<_, Error>(RowFilter { condition, columns, schema })
+            Ok::<_, Error>(RowFilter { condition: build(condition, &schema)?, columns, schema })
         });
         let (filter, schema) =
             (filter.transpose()?, selection.table.arrow_schema(&selection.columns));
@@ -130,6 +153,25 @@ impl FileScan {
 
     pub(crate) fn column_names(&self) -> String {
         Vec::from_iter(self.schema.fields().iter().map(|field| field.name().as_str())).join(", ")
+    }
+
+    pub(crate) fn sent(&self, exprs: &dyn Exprs) -> Result<SentScan> {
+        let Selection { columns, filter_columns, request, .. } = self.selection.clone();
+        let condition = self.filter.as_ref().map(|own| exprs.encode(&own.condition, &own.schema));
+        Ok(SentScan {
+            columns,
+            filter_columns,
+            request,
+            condition: condition.transpose()?.map(Packed),
+        })
+    }
+}
+
+impl SentScan {
+    pub(crate) fn receive(self, table: Arc<Table>, exprs: &dyn Exprs) -> Result<Arc<FileScan>> {
+        let Self { columns, filter_columns, request, condition } = self;
+        let selection = Selection { table, columns, filters: Vec::new(), filter_columns, request };
+        FileScan::with(selection, condition, |bytes, input| exprs.decode(&bytes.0, input))
     }
 }
 

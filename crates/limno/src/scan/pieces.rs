@@ -16,19 +16,20 @@ use limno_index::{
     positions_within,
 };
 use roaring::RoaringTreemap;
+use serde::{Deserialize, Serialize};
 
 use super::Batches;
 use super::file_scan::{SPARSE, row_group_outcomes};
-use super::shares::Shares;
+use super::shares::{Share, for_threads};
 use crate::catalog::Table;
 use crate::error::{Error, Result};
 
 /// Some of a file's live rows.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Positions {
     All,
-    Only(RoaringTreemap),
-    Except(RoaringTreemap),
+    Only(#[serde(with = "limno_index::packed")] RoaringTreemap),
+    Except(#[serde(with = "limno_index::packed")] RoaringTreemap),
 }
 
 /// The value of an added column in the rows for which the file stores none.
@@ -106,10 +107,12 @@ impl Pieces {
     }
 
     /// For each thread, its pieces and their bytes.
-    pub(crate) fn shares(&self) -> Vec<Vec<(usize, Range<u64>)>> {
-        let sizes = Vec::from_iter(self.pieces.iter().map(|piece| piece.size));
-        let shares = Shares::new(&sizes, false);
-        (0..shares.count).map(|share| shares.of(share, &sizes)).collect()
+    pub(crate) fn shares(&self) -> Vec<Share> {
+        for_threads(&self.sizes(), false)
+    }
+
+    pub(crate) fn sizes(&self) -> Vec<i64> {
+        self.pieces.iter().map(|piece| piece.size).collect()
     }
 
     /// The rows of a piece in the row groups that start within `bytes`.

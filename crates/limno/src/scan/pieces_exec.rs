@@ -1,7 +1,6 @@
 //! [`Pieces`] as a relation in a plan.
 
 use std::fmt;
-use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
@@ -17,17 +16,24 @@ use datafusion::physical_plan::{
 };
 use futures::{StreamExt, TryStreamExt};
 
-use super::{Pieces, leaf_properties};
+use super::{Pieces, Share, leaf_properties};
 use crate::context::Context;
 use crate::sql::Relation;
 
 /// It gives no estimate of its rows, so a join streams it and holds the other side.
 #[derive(Debug)]
-struct PiecesExec {
-    pieces: Pieces,
-    columns: Vec<usize>,
-    shares: Vec<Vec<(usize, Range<u64>)>>,
+pub(crate) struct PiecesExec {
+    pub(crate) pieces: Pieces,
+    pub(super) columns: Vec<usize>,
+    pub(crate) shares: Vec<Share>,
     properties: Arc<PlanProperties>,
+}
+
+impl PiecesExec {
+    pub(crate) fn new(pieces: Pieces, columns: Vec<usize>, shares: Vec<Share>) -> Self {
+        let properties = leaf_properties(pieces.arrow_schema(&columns), shares.len());
+        Self { pieces, columns, shares, properties }
+    }
 }
 
 impl Pieces {
@@ -54,10 +60,8 @@ impl TableProvider for Pieces {
         _: &[Expr],
         _: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        let (columns, shares) =
-            (projection.cloned().unwrap_or_else(|| self.all_columns()), self.shares());
-        let properties = leaf_properties(self.arrow_schema(&columns), shares.len());
-        Ok(Arc::new(PiecesExec { pieces: self.clone(), columns, shares, properties }))
+        let columns = projection.cloned().unwrap_or_else(|| self.all_columns());
+        Ok(Arc::new(PiecesExec::new(self.clone(), columns, self.shares())))
     }
 }
 

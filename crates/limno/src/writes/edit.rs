@@ -48,7 +48,7 @@ impl Edit {
         for (picks, change_type) in [(deleted, "delete"), (updated, "update_preimage")] {
             if writes_changes {
                 let rows = target.tracked(&job.transaction, picks.positions())?;
-                sink.report(rows, change_type).await?;
+                sink.report(job.context, rows, change_type).await?;
             }
         }
         Ok(Self { target, sink, gone, scan_ms })
@@ -80,7 +80,8 @@ impl Edit {
             }
         }
         let transaction = &mut job.transaction;
-        let copied_rows = self.sink.copy(self.target.tracked(transaction, copied)?).await?;
+        let copied_rows =
+            self.sink.copy(job.context, self.target.tracked(transaction, copied)?).await?;
         self.sink.finish(transaction).await?;
         transaction.delete_rows(vectors).await?;
         self.target.entries.into_values().for_each(|entry| transaction.remove(entry));

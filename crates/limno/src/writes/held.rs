@@ -6,8 +6,9 @@ use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use arrow::datatypes::{Field, Schema, SchemaRef};
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
 use futures::TryStreamExt;
+use limno_index::packed::compacted;
 
-use super::sink::compacted;
+use super::sink::HELD_SLACK;
 use crate::context::Context;
 use crate::error::Result;
 use crate::sql::Relation;
@@ -29,7 +30,7 @@ impl Held {
         let memory = MemoryConsumer::new(name).register(&context.state.runtime_env().memory_pool);
         let mut batches = Vec::new();
         while let Some(batch) = stream.try_next().await? {
-            let (_, columns, _) = compacted(batch)?.into_parts();
+            let (_, columns, _) = compacted(batch, HELD_SLACK)?.into_parts();
             memory.try_grow(columns.iter().map(held_bytes).sum())?;
             batches.push(RecordBatch::try_new(schema.clone(), columns)?);
         }

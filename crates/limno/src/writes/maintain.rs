@@ -19,6 +19,7 @@ pub(super) async fn vacuum(
     dry_run: bool,
 ) -> Result<Rows> {
     let (snapshot, Job { context, write, gate, .. }) = (table.delta("VACUUM")?, &job);
+    context.runs_locally("run VACUUM");
     let is_guarded = context.settings.value(RETENTION_CHECK) != Some(false);
     let retention_ms = retained_hours.map(|hours| (hours * 3_600_000.0).ceil() as i64);
     let garbage = snapshot.garbage(retention_ms, is_guarded).await?;

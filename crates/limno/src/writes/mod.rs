@@ -31,6 +31,7 @@ mod validate;
 pub(crate) use self::apply::{Applied, STATE_PROPERTY};
 pub use self::gate::{Gate, Interrupted};
 use self::job::Job;
+pub(crate) use self::sink::WriteExec;
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::output::Rows;

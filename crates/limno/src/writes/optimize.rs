@@ -54,7 +54,7 @@ pub(super) async fn run(
     }
     let rows = moved.iter().map(|&file| (file, Positions::All)).collect();
     let mut sink = Sink::new(&job, false)?;
-    sink.combine(target.tracked(&job.transaction, rows)?, runs).await?;
+    sink.combine(job.context, target.tracked(&job.transaction, rows)?, runs).await?;
     sink.finish(&mut job.transaction).await?;
     job.transaction.forget_reads();
     moved

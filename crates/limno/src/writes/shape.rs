@@ -10,6 +10,7 @@ use datafusion::sql::sqlparser::ast::{Expr, Ident, Query};
 use limno_delta::fields::key;
 use limno_delta::{Field, Transaction};
 use limno_index::TableSchema;
+use serde::{Deserialize, Serialize};
 
 use super::Job;
 use super::expressions::{columns_in, null};
@@ -51,6 +52,7 @@ pub(super) struct NewRows {
     pub(super) checks: Arc<Checks>,
 }
 
+#[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Checks {
     schema: Arc<TableSchema>,
     /// Each one's title, and the columns to show for a row that fails it.

@@ -21,6 +21,7 @@ pub struct Answer {
     pub names: Vec<String>,
     pub rows: Vec<Vec<String>>,
     pub stats: Stats,
+    pub notes: Vec<String>,
 }
 
 impl Answer {
@@ -44,6 +45,11 @@ impl Db {
         let folder = TempDir::new().unwrap();
         options.warehouse.get_or_insert(folder.path().canonicalize().unwrap().join("warehouse"));
         Self { session: Some(Session::new(options).unwrap()), folder }
+    }
+
+    #[cfg(feature = "cluster")]
+    pub fn use_cluster(&mut self, url: &str) {
+        self.session.as_mut().unwrap().use_cluster(limno_cluster::connect(url.parse().unwrap()));
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -126,7 +132,7 @@ async fn run(session: &mut Session, script: &str) -> Result<Answer, Error> {
             let row = |row| columns.iter().map(|column| column.value(row).to_string()).collect();
             answer.rows.extend((0..batch.num_rows()).map(row));
         }
-        answer.stats = output.stats();
+        (answer.stats, answer.notes) = (output.stats(), output.notes());
     }
     Ok(answer)
 }

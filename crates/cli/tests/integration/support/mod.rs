@@ -1,9 +1,13 @@
 mod binary;
+#[cfg(feature = "cluster")]
+mod cluster;
 mod db;
 mod folder;
 mod race;
 
 pub use binary::{Run, command, limno, limno_with_stdin};
+#[cfg(feature = "cluster")]
+pub use cluster::{Cluster, Service, wait_until};
 pub use db::{Answer, Db};
 pub use folder::Folder;
 pub use race::race;

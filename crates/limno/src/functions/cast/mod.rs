@@ -28,6 +28,7 @@ pub(crate) use self::render_text::to_text;
 use super::call::{TEXT, Typed};
 use super::coerce::{DAYS, DURATION, MICROS_PER_DAY, is_datetime};
 use super::kernel::kernel;
+use super::recipe::Recipe;
 use crate::error::{Error, Result};
 use crate::scan::keeps_order;
 use crate::sql::{is_string, map_parts, quote_string, type_name};
@@ -49,8 +50,8 @@ impl Typed {
                 "data type mismatch: cannot cast {from} to {to}"
             )));
         }
-        let (target, zone): (_, Tz) = (to.clone(), zone.parse()?);
-        let convert = move |args: &[ArrayRef]| convert(&args[0], &target, zone, or_null);
+        let (target, clock): (_, Tz) = (to.clone(), zone.parse()?);
+        let convert = move |args: &[ArrayRef]| convert(&args[0], &target, clock, or_null);
         if let Some(value) = self.expr.as_literal()
             && let Ok(converted) = convert(&[value.to_array()?])
         {
@@ -62,7 +63,9 @@ impl Typed {
             return Ok(Self::adapted(self.expr, to.clone()));
         }
         let name = format!("{}cast_to_{}", if or_null { "try_" } else { "" }, type_name(to));
-        Ok(kernel(&name, vec![self.expr], to.clone(), convert))
+        let recipe =
+            Recipe::Cast { from: from.clone(), to: to.clone(), zone: zone.clone(), or_null };
+        Ok(kernel(recipe, &name, vec![self.expr], to.clone(), convert))
     }
 }
 

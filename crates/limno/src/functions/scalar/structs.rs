@@ -47,7 +47,7 @@ pub(super) fn named_struct(call: &Call, names: &[&str], values: Vec<Typed>) -> R
     let fields: Fields =
         names.iter().zip(&types).map(|(name, own)| Field::new(*name, own.clone(), true)).collect();
     let name = format!("struct<{}>", names.join(","));
-    Call { name: &name, args: values, zone: call.zone }
+    Call { name: &name, args: values, ..*call }
         .taking(&types)?
         .kernel(DataType::Struct(fields.clone()), move |args| {
             Ok(Arc::new(StructArray::try_new(fields.clone(), args.to_vec(), None)?))
@@ -91,7 +91,7 @@ pub(super) fn field_at(call: &Call, parent: Typed, position: usize) -> Result<Ty
         ));
     }
     let name = format!("each.{}", field.name());
-    Call { name: &name, args: vec![parent], zone: call.zone }.kernel(
+    Call { name: &name, args: vec![parent], ..*call }.kernel(
         list_of(field.data_type()),
         move |args| {
             let lists = args[0].as_list::<i32>();

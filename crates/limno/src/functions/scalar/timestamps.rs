@@ -185,11 +185,7 @@ fn unit(call: &Call) -> Result<(String, Shift)> {
 pub(super) fn add_units(call: &Call) -> Result<Typed> {
     let (name, step) = unit(call)?;
     shift_time(
-        &Call {
-            name: &name,
-            args: vec![call.args[2].clone(), call.args[1].clone()],
-            zone: call.zone,
-        },
+        &Call { name: &name, args: vec![call.args[2].clone(), call.args[1].clone()], ..*call },
         step,
     )
 }
@@ -197,7 +193,7 @@ pub(super) fn add_units(call: &Call) -> Result<Typed> {
 pub(super) fn units_between(call: &Call) -> Result<Typed> {
     let (name, step) = unit(call)?;
     let (months, days, micros) = step(1);
-    let times = Call { name: &name, args: call.args[1..].to_vec(), zone: call.zone };
+    let times = Call { name: &name, args: call.args[1..].to_vec(), ..*call };
     times.taking(&[LOCAL_TIME])?.try_rows(move |row| {
         Ok(Some(match months {
             0 => in_range(row.int(1).checked_sub(row.int(0)))? / (days * 86_400 * SECOND + micros),

@@ -5,6 +5,7 @@
 
 mod choose;
 mod fetch;
+mod sent;
 
 use std::fmt;
 use std::ops::Range;
@@ -22,7 +23,8 @@ use datafusion::physical_plan::metrics::{
 };
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{
-    DisplayAs, DisplayFormatType, ExecutionPlan, PhysicalExpr, PlanProperties,
+    DisplayAs, DisplayFormatType, Distribution, ExecutionPlan, ExecutionPlanProperties,
+    InputDistributionRequirements, PhysicalExpr, PlanProperties,
 };
 use futures::future::{BoxFuture, Shared};
 use futures::{FutureExt, StreamExt, TryFutureExt, TryStreamExt};
@@ -32,7 +34,7 @@ use limno_topn::Cut;
 
 use self::choose::{Outcome, choose};
 use crate::error::Result;
-use crate::scan::{FileScan, evaluate, leaf_properties};
+use crate::scan::{FileScan, Share, evaluate, leaf_properties, stretches};
 
 /// A larger file is shared among threads.
 const PIECE_BYTES: u64 = 32 << 20;
@@ -40,8 +42,9 @@ const PIECE_BYTES: u64 = 32 << 20;
 const SMALLEST_SHARED: i64 = 1 << 20;
 
 /// What to rank. Its result has the `outputs`, then the reported rankings.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct TopNJob {
+    pub(crate) part: Part,
     pub(crate) cut: Cut,
     pub(crate) key_count: usize,
     pub(crate) directions: Vec<SortOptions>,
@@ -52,14 +55,25 @@ pub(crate) struct TopNJob {
     pub(crate) description: String,
 }
 
-#[derive(Debug)]
+/// How much of the work one operator does.
+#[derive(Clone, Debug)]
+pub(crate) enum Part {
+    All,
+    /// It drops the losers among whichever partitions a task gets, of one table or one input.
+    First,
+    /// Its one input has the rows of equal keys in one partition.
+    Last(Distribution),
+}
+
+#[derive(Clone, Debug)]
 pub(crate) struct TableInput {
     pub(crate) files: FileBatch,
+    pub(crate) shares: Vec<Share>,
     pub(crate) keys_and_orders: Reading,
     pub(crate) outputs: Reading,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Reading {
     pub(crate) scan: Arc<FileScan>,
     pub(crate) exprs: Vec<Arc<dyn PhysicalExpr>>,
@@ -85,13 +99,9 @@ impl TopNJob {
     fn pieces(&self) -> Vec<Piece> {
         let mut pieces = Vec::new();
         for (table, input) in self.tables.iter().enumerate() {
-            for (file, &size) in input.files.sizes.values().iter().enumerate() {
-                let last = size.clamp(0, 1 << 40) as u64 / PIECE_BYTES;
-                pieces.extend((0..=last).map(|n| {
-                    // Open-ended, in case the file is larger than the log says.
-                    let end = if n == last { u64::MAX } else { (n + 1) * PIECE_BYTES };
-                    Piece { table, file, bytes: n * PIECE_BYTES..end }
-                }));
+            for (file, bytes) in input.shares.concat() {
+                let each = stretches(input.files.sizes.value(file), bytes, PIECE_BYTES);
+                pieces.extend(each.map(|bytes| Piece { table, file, bytes }));
             }
         }
         pieces
@@ -109,7 +119,15 @@ impl TopNExec {
         let sizes = job.tables.iter().flat_map(|table| table.files.sizes.values());
         let is_small =
             inputs.is_empty() && sizes.copied().fold(0, i64::saturating_add) < SMALLEST_SHARED;
-        let properties = leaf_properties(job.schema.clone(), if is_small { 1 } else { threads() });
+        let shares = job.tables.iter().map(|table| table.shares.len());
+        let partitions = match job.part {
+            Part::All if is_small => 1,
+            Part::All => threads(),
+            _ => shares
+                .chain(inputs.iter().map(|own| own.output_partitioning().partition_count()))
+                .sum(),
+        };
+        let properties = leaf_properties(job.schema.clone(), partitions);
         let properties = Arc::unwrap_or_clone(properties).with_emission_type(EmissionType::Final);
         let (choice, metrics) = Default::default();
         Self { job, inputs, choice, properties: Arc::new(properties), metrics }
@@ -124,7 +142,8 @@ impl fmt::Debug for TopNExec {
 
 impl DisplayAs for TopNExec {
     fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "TopNPerKey: {}", self.job.description)?;
+        let part = if matches!(self.job.part, Part::First) { "in each task, " } else { "" };
+        write!(f, "TopNPerKey: {part}{}", self.job.description)?;
         self.job.tables.iter().try_for_each(|table| {
             let (first, then) = (&table.keys_and_orders.scan, table.outputs.scan.column_names());
             write!(f, "; from {first}, files={}, then the winners' [{then}]", table.files.len())
@@ -143,6 +162,14 @@ impl ExecutionPlan for TopNExec {
 
     fn children(&self) -> Vec<&Arc<dyn ExecutionPlan>> {
         self.inputs.iter().collect()
+    }
+
+    fn input_distribution_requirements(&self) -> InputDistributionRequirements {
+        let needed = match &self.job.part {
+            Part::Last(by_key) => by_key.clone(),
+            _ => Distribution::UnspecifiedDistribution,
+        };
+        InputDistributionRequirements::new(vec![needed; self.inputs.len()])
     }
 
     fn with_new_children(

@@ -3,14 +3,15 @@
 //! `window` and `self_join` each recognise some spellings, and both give the one `node`.
 
 mod node;
+mod planner;
 mod self_join;
 mod window;
 
 use datafusion::common::DFSchema;
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, Projection};
 
-pub(crate) use self::node::TopNPlanner;
 pub(super) use self::node::drop_unused_outputs;
+pub(crate) use self::planner::TopNPlanner;
 pub(super) use self::self_join::rewrite as rewrite_self_join;
 use crate::error::Result;
 

@@ -1,4 +1,4 @@
-//! The top-N operator in a logical plan, and the step from there to the physical one.
+//! The top-N operator in a logical plan.
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -8,25 +8,18 @@ use std::sync::Arc;
 use arrow::compute::SortOptions;
 use arrow::datatypes::{DataType, Field, Schema};
 use arrow::row::{RowConverter, SortField};
-use async_trait::async_trait;
-use datafusion::catalog::Session;
+use datafusion::common::DFSchemaRef;
 use datafusion::common::tree_node::Transformed;
-use datafusion::common::{DFSchema, DFSchemaRef};
 use datafusion::logical_expr::expr_rewriter::unnormalize_cols;
-use datafusion::logical_expr::physical_planning_context::PhysicalPlanningContext;
 use datafusion::logical_expr::{
     Expr, ExprSchemable, Extension, LogicalPlan, LogicalPlanBuilder, Projection, SortExpr,
-    UserDefinedLogicalNode, UserDefinedLogicalNodeCore,
+    UserDefinedLogicalNodeCore,
 };
-use datafusion::physical_plan::ExecutionPlan;
-use datafusion::physical_planner::{ExtensionPlanner, PhysicalPlanner};
 use limno_topn::Cut;
 
 use crate::catalog::Table;
 use crate::error::Result;
-use crate::operators::{Reading, TableInput, TopNExec, TopNJob};
 use crate::rules::branches::Branch;
-use crate::scan::{FileScan, Selection, compile, files_to_read};
 
 /// What a rule asks for. Each branch's expressions are the keys, the orders and then the outputs.
 pub(super) struct Request {
@@ -38,23 +31,25 @@ pub(super) struct Request {
 
 /// Its columns are the outputs, then the reported rankings.
 #[derive(Clone, Debug)]
-struct TopN {
-    cut: Cut,
-    key_count: usize,
-    directions: Vec<SortOptions>,
-    tables: Arc<Vec<TableBranch>>,
-    inputs: Vec<LogicalPlan>,
+pub(super) struct TopN {
+    pub(super) cut: Cut,
+    pub(super) key_count: usize,
+    pub(super) directions: Vec<SortOptions>,
+    pub(super) tables: Arc<Vec<TableBranch>>,
+    pub(super) inputs: Vec<LogicalPlan>,
     /// Positions in a branch's expressions.
-    outputs: Vec<usize>,
-    schema: DFSchemaRef,
-    description: String,
+    pub(super) outputs: Vec<usize>,
+    /// Those of a branch's expressions.
+    pub(super) types: Vec<DataType>,
+    pub(super) schema: DFSchemaRef,
+    pub(super) description: String,
 }
 
 #[derive(Debug)]
-struct TableBranch {
-    table: Arc<Table>,
-    exprs: Vec<Expr>,
-    filters: Vec<Expr>,
+pub(super) struct TableBranch {
+    pub(super) table: Arc<Table>,
+    pub(super) exprs: Vec<Expr>,
+    pub(super) filters: Vec<Expr>,
 }
 
 impl Request {
@@ -71,6 +66,13 @@ impl Request {
             return Ok(None);
         }
 
+        // An output that is also a key or an order is carried once.
+        let first_alike = |output: usize| {
+            let is_alike =
+                |n: &usize| branches.iter().all(|own| own.exprs[*n] == own.exprs[output]);
+            (0..output).find(is_alike).unwrap_or(output)
+        };
+        let positions = (compared.len()..types.len()).map(first_alike).collect();
         let (mut tables, mut inputs) = (Vec::new(), Vec::new());
         for branch in branches {
             let exprs = branch.exprs.iter().zip(&types);
@@ -103,7 +105,8 @@ impl Request {
             directions: orders.iter().map(|o| SortOptions::new(!o.asc, o.nulls_first)).collect(),
             tables: Arc::new(tables),
             inputs,
-            outputs: (compared.len()..types.len()).collect(),
+            outputs: positions,
+            types,
             schema,
         };
         Ok(Some(LogicalPlan::Extension(Extension { node: Arc::new(node) })))
@@ -194,56 +197,5 @@ impl UserDefinedLogicalNodeCore for TopN {
         inputs: Vec<LogicalPlan>,
     ) -> datafusion::common::Result<Self> {
         Ok(Self { inputs, ..self.clone() })
-    }
-}
-
-pub(crate) struct TopNPlanner;
-
-#[async_trait]
-impl ExtensionPlanner for TopNPlanner {
-    async fn plan_extension(
-        &self,
-        _: &dyn PhysicalPlanner,
-        node: &dyn UserDefinedLogicalNode,
-        _: &[&LogicalPlan],
-        inputs: &[Arc<dyn ExecutionPlan>],
-        session: &dyn Session,
-        _: &PhysicalPlanningContext,
-    ) -> datafusion::common::Result<Option<Arc<dyn ExecutionPlan>>> {
-        let Some(node) = node.as_any().downcast_ref::<TopN>() else { return Ok(None) };
-        let mut tables = Vec::new();
-        for branch in node.tables.iter() {
-            tables.push(node.table_input(session, branch).await?);
-        }
-        let job = TopNJob {
-            cut: node.cut.clone(),
-            key_count: node.key_count,
-            directions: node.directions.clone(),
-            tables,
-            outputs: node.outputs.clone(),
-            schema: node.schema.inner().clone(),
-            description: node.description.clone(),
-        };
-        Ok(Some(Arc::new(TopNExec::new(Arc::new(job), inputs.to_vec()))))
-    }
-}
-
-impl TopN {
-    async fn table_input(&self, session: &dyn Session, branch: &TableBranch) -> Result<TableInput> {
-        let TableBranch { table, exprs, filters } = branch;
-        let columns = Selection::columns_of(table, exprs);
-        let selection = Selection::new(session, table.clone(), columns, filters)?;
-        let reading = |exprs: Vec<Expr>| -> Result<Reading> {
-            let scan =
-                FileScan::new(session, selection.narrowed(Selection::columns_of(table, &exprs)))?;
-            let schema = DFSchema::try_from(scan.schema.clone())?;
-            let exprs = exprs.into_iter().map(|expr| compile(session, expr, &schema));
-            Ok(Reading { scan, exprs: exprs.collect::<Result<_, _>>()? })
-        };
-        Ok(TableInput {
-            keys_and_orders: reading(exprs[..self.key_count + self.directions.len()].to_vec())?,
-            outputs: reading(self.outputs.iter().map(|&n| exprs[n].clone()).collect())?,
-            files: files_to_read(&selection, None).await?,
-        })
     }
 }

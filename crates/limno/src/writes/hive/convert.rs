@@ -28,6 +28,7 @@ pub(in crate::writes) async fn convert(
     keys: &[Field],
     has_statistics: bool,
 ) -> Result<()> {
+    context.runs_locally("run CONVERT TO DELTA");
     let own = Conversion { context, write, gate, has_statistics };
     if let Some((format, path)) = by_path(&write.table.name) {
         let root = Location::parse(&path)?;

@@ -62,6 +62,7 @@ pub(super) async fn finish(
     if let FileFormat::Text(layout) =
         table.file_format(&table.layout, &context.settings.time_zone)?
     {
+        context.runs_locally("turn the rows that it wrote into text");
         let columns = &schema.columns[..schema.columns.len() - schema.partition_columns.len()];
         let rewrite = |file| {
             let (storage, columns, layout) =

@@ -1,31 +1,32 @@
-//! Writes streams of rows into a transaction's files, on every thread.
+//! Writes streams of rows into a transaction's files, on every thread of one process.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions};
+use arrow::array::RecordBatch;
 use datafusion::common::ScalarValue;
 use datafusion::execution::memory_pool::MemoryLimit;
 use futures::future::join_all;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use limno_delta::{Content, DataWriter, Transaction};
+use limno_index::packed::compacted;
 use limno_storage::{spawned, threads};
 
-use super::Job;
-use super::shape::{Checks, NewRows};
+use super::{Ends, Route};
 use crate::error::Result;
-use crate::scan::{Batches, Pieces};
+use crate::scan::{Batches, Pieces, Share};
 
 /// What the writers together may hold, without a memory limit.
 const HELD_BYTES: usize = 256 << 20;
-/// The rows of a file this large are copied into a file of their own, which keeps its statistics
-/// tight.
-const OWN_FILE_BYTES: i64 = 8 << 20;
 
 const DENSE_ROWS: usize = 4096;
 
-pub(super) struct Sink {
+/// A few strings that are held must not keep pages of more than this many times their size.
+pub(in crate::writes) const HELD_SLACK: usize = 4;
+
+pub(super) struct Lanes {
     lanes: Vec<Lane>,
 }
 
@@ -43,25 +44,18 @@ enum Step {
 
 type Steps = BoxStream<'static, Result<Step>>;
 
-/// Where some rows go.
-#[derive(Clone)]
-struct Route {
-    to_table: bool,
-    checks: Option<Arc<Checks>>,
-    /// For the change data feed, if it is written.
-    change_type: Option<&'static str>,
-}
-
-const COPY: Route = Route { to_table: true, checks: None, change_type: None };
-
-impl Sink {
-    pub(super) fn new(job: &Job, writes_changes: bool) -> Result<Self> {
-        let memory = match job.context.state.runtime_env().memory_pool.memory_limit() {
+impl Lanes {
+    pub(super) fn new(
+        transaction: &Transaction,
+        limit: MemoryLimit,
+        writes_changes: bool,
+    ) -> Result<Self> {
+        let memory = match limit {
             MemoryLimit::Finite(limit) => (limit / 4).min(HELD_BYTES),
             _ => HELD_BYTES,
         };
-        let writers = |content| job.transaction.writers(content, threads(), memory);
-        let (width, changes) = (job.transaction.schema().columns.len(), writers(Content::Changes)?);
+        let writers = |content| transaction.writers(content, threads(), memory);
+        let (width, changes) = (transaction.schema().columns.len(), writers(Content::Changes)?);
         let lanes = writers(Content::Rows)?.into_iter().zip(changes);
         let lanes = lanes.map(|(rows, changes)| Lane {
             rows,
@@ -71,14 +65,8 @@ impl Sink {
         Ok(Self { lanes: lanes.collect() })
     }
 
-    /// Gives the number of rows, as do the next two.
-    pub(super) async fn add(
-        &mut self,
-        job: &Job<'_>,
-        rows: NewRows,
-        change_type: &'static str,
-    ) -> Result<u64> {
-        let (_, streams) = job.context.streams(rows.relation).await?;
+    /// Gives the number of rows, as does the next.
+    pub(super) async fn add(&mut self, streams: Vec<Batches>, route: Route) -> Result<u64> {
         let mut shares = Vec::from_iter(self.lanes.iter().map(|_| Vec::new()));
         for (number, stream) in streams.into_iter().enumerate() {
             shares[number % self.lanes.len()].push(stream);
@@ -86,45 +74,29 @@ impl Sink {
         // One operator may feed all of the streams, so none can wait for another to end.
         let steps =
             shares.into_iter().map(|streams| steps(stream::select_all(streams).boxed(), false));
-        let route =
-            Route { to_table: true, checks: Some(rows.checks), change_type: Some(change_type) };
         self.pour(steps.collect(), route).await
     }
 
-    /// Moves rows from old files. The pieces have the columns that a writer takes.
-    pub(super) async fn copy(&mut self, pieces: Pieces) -> Result<u64> {
-        self.pour(shared_out(&pieces, OWN_FILE_BYTES), COPY).await
-    }
-
-    /// Puts rows of old files into the change data feed.
-    pub(super) async fn report(
+    /// Takes each share on one thread. `ends` has an entry for each piece.
+    pub(super) async fn copy(
         &mut self,
         pieces: Pieces,
-        change_type: &'static str,
+        shares: Vec<Share>,
+        ends: Arc<[Ends]>,
+        route: Route,
     ) -> Result<u64> {
-        let route = Route { to_table: false, checks: None, change_type: Some(change_type) };
-        self.pour(shared_out(&pieces, i64::MAX), route).await
-    }
-
-    /// Copies each run of pieces into one file.
-    pub(super) async fn combine(
-        &mut self,
-        pieces: Pieces,
-        runs: Vec<std::ops::Range<usize>>,
-    ) -> Result<u64> {
-        let queue = Arc::new(std::sync::Mutex::new(runs.into_iter()));
+        let queue = Arc::new(std::sync::Mutex::new(shares.into_iter()));
         let lanes = self.lanes.iter().map(|_| {
-            let (queue, pieces) = (queue.clone(), pieces.clone());
-            let runs = stream::iter(std::iter::from_fn(move || queue.lock().ok()?.next()));
-            let run = move |run| {
-                let pieces = pieces.clone();
-                let rows = stream::iter(run)
-                    .flat_map(move |piece| pieces.read(piece, 0..u64::MAX, pieces.all_columns()));
-                steps(rows.boxed(), true).chain(stream::iter([Ok(Step::EndFiles)]))
+            let (queue, pieces, ends) = (queue.clone(), pieces.clone(), ends.clone());
+            let shares = std::iter::from_fn(move || queue.lock().ok()?.next());
+            let read = move |(piece, bytes): (usize, Range<u64>)| {
+                let end = |is_end: bool| stream::iter(is_end.then_some(Ok(Step::EndFiles)));
+                let rows = steps(pieces.read(piece, bytes, pieces.all_columns()), true);
+                end(ends[piece].before).chain(rows).chain(end(ends[piece].after))
             };
-            runs.flat_map(run).boxed()
+            stream::iter(shares.flatten()).flat_map(read).boxed()
         });
-        self.pour(lanes.collect(), COPY).await
+        self.pour(lanes.collect(), route).await
     }
 
     pub(super) async fn finish(self, transaction: &mut Transaction) -> Result<()> {
@@ -182,8 +154,8 @@ impl Lane {
         if route.to_table {
             self.rows.write(rows).await?;
         }
-        if let (Some(changes), Some(change_type)) = (&mut self.changes, route.change_type) {
-            let types = ScalarValue::Utf8View(Some(change_type.into()))
+        if let (Some(changes), Some(change_type)) = (&mut self.changes, &route.change_type) {
+            let types = ScalarValue::Utf8View(Some(change_type.clone()))
                 .to_array_of_size(rows.num_rows())?;
             let columns = rows.columns()[..self.width].iter().cloned().chain([types]);
             changes
@@ -199,41 +171,11 @@ impl Lane {
 fn steps(batches: Batches, is_scan: bool) -> Steps {
     // A scan's rows that fill their batch are all of their pages, or nearly.
     let step = move |rows: RecordBatch| {
-        if rows.num_rows() > DENSE_ROWS && is_scan { Ok(rows) } else { compacted(rows) }
+        if rows.num_rows() > DENSE_ROWS && is_scan {
+            Ok::<_, crate::Error>(rows)
+        } else {
+            Ok(compacted(rows, HELD_SLACK)?)
+        }
     };
     batches.map(move |rows| step(rows?).map(Step::Rows)).boxed()
-}
-
-/// A stream for each thread. Pieces from this size on get files of their own.
-fn shared_out(pieces: &Pieces, own_file_bytes: i64) -> Vec<Steps> {
-    let each = pieces.shares().into_iter().map(|share| {
-        let pieces = pieces.clone();
-        let read = move |(piece, bytes): (usize, _)| {
-            let is_large = pieces.pieces[piece].size >= own_file_bytes;
-            let end = || stream::iter(is_large.then_some(Ok(Step::EndFiles)));
-            end().chain(steps(pieces.read(piece, bytes, pieces.all_columns()), true)).chain(end())
-        };
-        stream::iter(share).flat_map(read).boxed()
-    });
-    each.collect()
-}
-
-/// The same rows, in a form to hold: a few strings no longer keep whole pages in memory.
-pub(super) fn compacted(rows: RecordBatch) -> Result<RecordBatch> {
-    let compact = |column: ArrayRef| match column.as_string_view_opt() {
-        Some(texts)
-            if texts.get_buffer_memory_size()
-                > 4 * (texts.total_buffer_bytes_used() + 16 * texts.len()) =>
-        {
-            Arc::new(texts.gc())
-        }
-        _ => column,
-    };
-    let (schema, columns, count) = rows.into_parts();
-    let options = RecordBatchOptions::new().with_row_count(Some(count));
-    Ok(RecordBatch::try_new_with_options(
-        schema,
-        columns.into_iter().map(compact).collect(),
-        &options,
-    )?)
 }

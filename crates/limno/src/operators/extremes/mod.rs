@@ -1,5 +1,7 @@
 //! Opens files in the order of their bounds, and stops when no file left can win.
 
+mod sent;
+
 use std::fmt;
 use std::sync::Arc;
 
@@ -20,7 +22,7 @@ use limno_storage::{spawned, threads};
 
 use super::{Contenders, Search};
 use crate::error::Result;
-use crate::scan::{FileScan, evaluate, leaf_properties};
+use crate::scan::{FileScan, Share, evaluate, leaf_properties, whole};
 
 /// A search reads one file at a time at first, and one more at a time after each this many.
 const FILES_BEFORE_WIDENING: usize = 4;
@@ -35,6 +37,8 @@ pub(crate) struct ExtremesExec {
     /// What metadata has proved, in the form of the output.
     known: RecordBatch,
     most_files: usize,
+    /// The contenders that each partition searches.
+    shares: Vec<Share>,
     properties: Arc<PlanProperties>,
 }
 
@@ -46,7 +50,8 @@ impl ExtremesExec {
         known: RecordBatch,
     ) -> Result<Self> {
         let properties = leaf_properties(known.schema(), 1);
-        let exec = Self { scan, extremes, contenders, known, most_files: 0, properties };
+        let shares = vec![whole(0..contenders.files.len())];
+        let exec = Self { scan, extremes, contenders, known, most_files: 0, shares, properties };
         let search = Search::new(&exec.contenders, &exec.directions(), &exec.known)?;
         let most_files =
             (0..exec.contenders.files.len()).filter(|&file| search.can_win(file)).count();
@@ -62,11 +67,13 @@ impl ExtremesExec {
         self.extremes.iter().map(|(direction, _)| *direction).collect()
     }
 
-    async fn search(self: Arc<Self>) -> Result<RecordBatch> {
+    async fn search(self: Arc<Self>, partition: usize) -> Result<RecordBatch> {
         let mut search = Search::new(&self.contenders, &self.directions(), &self.known)?;
         let found = Rollup::new(self.known.schema(), self.directions());
-        let (mut waiting, mut reading, mut done) =
-            (search.order().into_iter(), FuturesOrdered::new(), 0);
+        let mut is_own = vec![false; self.contenders.files.len()];
+        self.shares.get(partition).into_iter().flatten().for_each(|(file, _)| is_own[*file] = true);
+        let mut waiting = search.order().into_iter().filter(|&file| is_own[file]);
+        let (mut reading, mut done) = (FuturesOrdered::new(), 0);
         loop {
             while reading.len() < threads().min(1 + done / FILES_BEFORE_WIDENING)
                 && let Some(file) = waiting.find(|&file| search.can_win(file))
@@ -134,10 +141,10 @@ impl ExecutionPlan for ExtremesExec {
 
     fn execute(
         &self,
-        _: usize,
+        partition: usize,
         _: Arc<TaskContext>,
     ) -> datafusion::common::Result<SendableRecordBatchStream> {
-        let rows = futures::stream::once(Arc::new(self.clone()).search()).err_into();
+        let rows = futures::stream::once(Arc::new(self.clone()).search(partition)).err_into();
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), rows.boxed())))
     }
 }

@@ -1,0 +1,138 @@
+//! A cluster that loses an executor or its scheduler, or is not there at all.
+
+use std::fs;
+use std::net::TcpListener;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use limno::Error;
+
+use crate::support::{Answer, Cluster, Db, Folder, Service, limno, wait_until};
+
+/// There are enough files for a write to have four tasks.
+const ROWS: &str = "SELECT id, id % 256 p FROM range(2560)";
+const TOTALS: &str = "2560|2560|3275520";
+
+fn source(db: &Db) -> Folder {
+    let source = Folder(db.path("source"));
+    Db::new().answer(&format!("CREATE TABLE {} PARTITIONED BY (p) AS {ROWS}", source.name()));
+    source
+}
+
+fn is_busy(executor: &Service) -> bool {
+    executor.events("started").len() > executor.events("finished").len()
+}
+
+/// Has one task hang on a file of `source` until the others are done, and then does some `harm`.
+fn run_and_harm(
+    cluster: &mut Cluster,
+    (mut db, source): (Db, &Folder),
+    statement: &str,
+    harm: impl FnOnce(&mut Cluster),
+) -> Result<Answer, Error> {
+    let last = source.actions(0, "add").pop().unwrap();
+    let (file, aside) = (source.0.join(last["path"].as_str().unwrap()), source.0.join("aside"));
+    fs::rename(&file, &aside).unwrap();
+    assert!(Command::new("mkfifo").arg(&file).status().unwrap().success());
+    std::thread::scope(|scope| {
+        let running = scope.spawn(|| db.run(statement));
+        let mut stuck_since = Instant::now();
+        wait_until("one task hangs", || {
+            let busy = cluster.executors.iter().filter(|own| is_busy(own)).count();
+            if busy != 1 || cluster.totals("data_files_read").iter().sum::<u64>() < 128 {
+                stuck_since = Instant::now();
+            }
+            stuck_since.elapsed() > Duration::from_secs(1) || running.is_finished()
+        });
+        fs::rename(&aside, &file).unwrap();
+        assert!(!running.is_finished(), "{:?}", running.join());
+        harm(cluster);
+        running.join().unwrap()
+    })
+}
+
+fn kill_the_busy_executor(cluster: &mut Cluster) {
+    cluster.executors.iter_mut().find(|own| is_busy(own)).unwrap().kill();
+}
+
+fn impatient_cluster() -> Cluster {
+    Cluster::with(2, &["--executor-timeout", "5"])
+}
+
+#[test]
+fn a_query_outlives_an_executor() {
+    let (mut cluster, tables) = (impatient_cluster(), Db::new());
+    let (db, source) = (cluster.db(), source(&tables));
+    let query = format!("SELECT count(id + 1), count(DISTINCT id), sum(id) FROM {}", source.name());
+    let answer = run_and_harm(&mut cluster, (db, &source), &query, kill_the_busy_executor);
+    assert_eq!(answer.unwrap().lines(), [TOTALS]);
+}
+
+#[test]
+fn a_write_outlives_an_executor_and_adds_each_row_once() {
+    let (mut cluster, mut tables) = (impatient_cluster(), Db::new());
+    let (db, source, target) = (cluster.db(), source(&tables), Folder(tables.path("target")));
+    let (s, t) = (source.name(), target.name());
+    tables.answer(&format!("CREATE TABLE {t} (id BIGINT, p BIGINT)"));
+    let insert = format!("INSERT INTO {t} TABLE {s}");
+    run_and_harm(&mut cluster, (db, &source), &insert, kill_the_busy_executor).unwrap();
+    tables.check(&format!("SELECT count(*), count(DISTINCT id), sum(id) FROM {t}"), &[TOTALS]);
+    tables.check(&format!("SELECT max(version) FROM history({t})"), &["1"]);
+    // What the dead executor wrote is in no commit, and VACUUM finds it.
+    target.age(8);
+    tables.answer(&format!("VACUUM {t}"));
+    let files = target.files().into_iter().filter(|file| !file.starts_with("_delta_log"));
+    assert_eq!(files.count(), target.actions(1, "add").len());
+}
+
+#[test]
+fn a_write_that_loses_its_scheduler_commits_nothing() {
+    let (mut cluster, mut tables) = (Cluster::new(), Db::new());
+    let (db, source, t) = (cluster.db(), source(&tables), Folder(tables.path("target")).name());
+    tables.answer(&format!("CREATE TABLE {t} AS SELECT 7L id, 7L p"));
+    let overwrite = format!("INSERT OVERWRITE {t} TABLE {}", source.name());
+    let outcome = run_and_harm(&mut cluster, (db, &source), &overwrite, |own| own.scheduler.kill());
+    assert!(outcome.unwrap_err().to_string().starts_with("cannot reach a scheduler at 127.0.0.1:"));
+    tables.check(&format!("TABLE {t}"), &["7|7"]);
+}
+
+#[test]
+fn a_statements_error_on_an_executor_is_the_one_it_would_give_locally() {
+    let (cluster, mut here) = (Cluster::new(), Db::new());
+    let (mut there, t) = (cluster.db(), Folder(here.path("t")).name());
+    here.answer(&format!(
+        "CREATE TABLE {t} (n INT NOT NULL); INSERT INTO {t} VALUES (0);
+         ALTER TABLE {t} ADD CONSTRAINT small CHECK (n < 5)"
+    ));
+    let statements = [
+        format!("SELECT 1 / n FROM {t}"),
+        format!("INSERT INTO {t} SELECT nullif(n, 0) FROM {t}"),
+        format!("UPDATE {t} SET n = n + 5"),
+    ];
+    for statement in statements {
+        assert_eq!(there.error(&statement).lines().next(), here.error(&statement).lines().next());
+    }
+    here.check(&format!("TABLE {t}"), &["0"]);
+}
+
+#[test]
+fn a_cluster_that_cannot_work_gives_an_error() {
+    let mut db = Db::new();
+    let table = Folder(db.path("t")).name();
+    db.answer(&format!("CREATE TABLE {table} AS SELECT 1 n"));
+    let (silent, idle) = (TcpListener::bind("127.0.0.1:0").unwrap(), Cluster::with(0, &[]));
+    let mut ended = Cluster::with(0, &[]);
+    ended.scheduler.kill();
+    let cases = [
+        (silent.local_addr().unwrap().to_string(), 1, "no answer in 10 seconds"),
+        (ended.url.clone(), 1, "Start one with `limno-cluster scheduler`"),
+        (idle.url.clone(), 1, "has no executors"),
+        ("https://127.0.0.1/path".to_owned(), 2, "df://HOST:PORT"),
+    ];
+    let query = format!("TABLE {table}");
+    std::thread::scope(|scope| {
+        for (url, status, message) in &cases {
+            scope.spawn(|| limno(&["--cluster", url, "-c", &query]).fails(*status, &[message]));
+        }
+    });
+}

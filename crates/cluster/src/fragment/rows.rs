@@ -1,0 +1,45 @@
+//! Rows as they are shuffled.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, BooleanArray, RecordBatch, RecordBatchOptions};
+use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use limno_index::packed::compacted;
+
+use crate::Result;
+
+/// Columns are named by position, since an operator's names may repeat. There is at least one, to
+/// carry the number of rows.
+pub(crate) fn shuffled_schema(schema: &Schema) -> SchemaRef {
+    let types = schema.fields().iter().map(|field| field.data_type().clone());
+    let types = types.chain(schema.fields().is_empty().then_some(DataType::Boolean));
+    let fields = types.enumerate().map(|(n, own)| Field::new(format!("c{n}"), own, true));
+    Arc::new(Schema::new(Vec::from_iter(fields)))
+}
+
+/// DataFusion checks a batch for nulls against its schema, but some plans promise too much.
+pub(crate) fn nullable(schema: &Schema) -> SchemaRef {
+    let fields = schema.fields().iter().map(|field| Field::clone(field).with_nullable(true));
+    Arc::new(Schema::new_with_metadata(Vec::from_iter(fields), schema.metadata().clone()))
+}
+
+pub(super) fn departing(rows: RecordBatch, shuffled: &SchemaRef) -> Result<RecordBatch> {
+    // A few strings may keep whole pages alive, and those would be written too.
+    let (_, mut columns, count) = compacted(rows, 1)?.into_parts();
+    if columns.is_empty() {
+        columns.push(Arc::new(BooleanArray::new_null(count)));
+    }
+    with_schema(columns, count, shuffled)
+}
+
+/// Drops the columns that only served the shuffle, which are the last.
+pub(crate) fn arriving(rows: RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
+    let (_, mut columns, count) = rows.into_parts();
+    columns.truncate(schema.fields().len());
+    with_schema(columns, count, schema)
+}
+
+fn with_schema(columns: Vec<ArrayRef>, count: usize, schema: &SchemaRef) -> Result<RecordBatch> {
+    let options = RecordBatchOptions::new().with_row_count(Some(count));
+    Ok(RecordBatch::try_new_with_options(schema.clone(), columns, &options)?)
+}

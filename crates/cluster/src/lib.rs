@@ -1,0 +1,44 @@
+//! Runs the engine's plans on Apache DataFusion Ballista. None of it is API.
+//!
+//! The client `cut`s a plan at its shuffles, and packs the operators between two of them into a
+//! `fragment`. Ballista schedules fragments and moves their rows, and never looks inside one. So
+//! it cannot plan our operators anew, and the `wire` form of each is checked before it is sent.
+
+#![doc(hidden)]
+
+mod address;
+mod client;
+mod cut;
+mod fragment;
+mod operator;
+mod runtime;
+mod services;
+mod wire;
+
+use std::sync::Arc;
+
+pub use client::connect;
+use datafusion::physical_plan::ExecutionPlan;
+pub use services::{ExecutorOptions, SchedulerOptions, run_executor, run_scheduler};
+
+pub use self::address::Address;
+
+type Plan = Arc<dyn ExecutionPlan>;
+
+type Result<T, E = limno::Error> = std::result::Result<T, E>;
+
+/// The limit on one gRPC message. A plan carries the rows of a MERGE's source.
+const MESSAGE_BYTES: u32 = 1 << 30;
+
+fn internal(cause: impl std::fmt::Display) -> limno::Error {
+    limno_storage::Error::internal(cause).into()
+}
+
+fn unavailable(message: impl Into<String>) -> limno::Error {
+    limno::remote::failure(limno::ErrorKind::System, message)
+}
+
+/// Network errors say the most in their last cause.
+fn root_cause(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}

@@ -1,0 +1,47 @@
+//! Threads with timers and sockets, which the command's own lack, and with room for deep plans,
+//! which Ballista's lack.
+
+use std::future::poll_fn;
+use std::pin::pin;
+use std::sync::LazyLock;
+
+use futures::stream::{self, BoxStream};
+use futures::{Stream, StreamExt};
+use tokio::runtime::{Builder, Handle, Runtime};
+
+use crate::{Result, unavailable};
+
+/// Only the pages that are used are ever mapped.
+const STACK_BYTES: usize = 256 << 20;
+
+pub(crate) fn new() -> std::io::Result<Runtime> {
+    Builder::new_multi_thread().thread_stack_size(STACK_BYTES).enable_all().build()
+}
+
+pub(crate) fn handle() -> Result<&'static Handle> {
+    static RUNTIME: LazyLock<std::io::Result<Runtime>> = LazyLock::new(new);
+    RUNTIME
+        .as_ref()
+        .map(Runtime::handle)
+        .map_err(|cause| unavailable(format!("cannot start: {cause}")))
+}
+
+/// The caller still polls the work, and so dropping it ends it at once.
+pub(crate) async fn within<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let (handle, mut work) = (handle()?, pin!(work));
+    poll_fn(|waker| {
+        let _entered = handle.enter();
+        work.as_mut().poll(waker)
+    })
+    .await
+}
+
+pub(crate) fn stream_within<T>(
+    mut items: BoxStream<'static, T>,
+) -> Result<impl Stream<Item = T> + Send + use<T>> {
+    let handle = handle()?;
+    Ok(stream::poll_fn(move |waker| {
+        let _entered = handle.enter();
+        items.poll_next_unpin(waker)
+    }))
+}

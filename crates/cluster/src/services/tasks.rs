@@ -1,0 +1,152 @@
+//! Wraps each task of an executor, to refuse a repeated stage, to cancel it, and to log its work.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::sync::Arc;
+use std::time::Instant;
+
+use async_trait::async_trait;
+use ballista_core::JobId;
+use ballista_core::execution_plans::create_shuffle_path;
+use ballista_core::serde::protobuf::ShuffleWritePartition;
+use ballista_executor::execution_engine::{
+    DefaultExecutionEngine, ExecutionEngine, QueryStageExecutor,
+};
+use datafusion::common::Result;
+use datafusion::execution::TaskContext;
+use datafusion::physical_plan::metrics::MetricsSet;
+use datafusion::prelude::SessionConfig;
+use serde_json::json;
+
+use super::announce;
+use super::connections::Connections;
+use crate::Plan;
+use crate::fragment::{BYTES_READ, Cancellation, FILES_READ};
+use crate::wire::bare_context;
+use crate::wire::errors::lost;
+
+pub(super) struct Engine(DefaultExecutionEngine);
+
+#[derive(Debug)]
+struct Task {
+    ballistas: Arc<dyn QueryStageExecutor>,
+    job: JobId,
+    stage: usize,
+    work_dir: String,
+}
+
+/// Ballista cancels a task by dropping it.
+struct CancelOnDrop(Arc<Cancellation>);
+
+impl Engine {
+    pub(super) fn new() -> Self {
+        Self(DefaultExecutionEngine::with_client_pool(Arc::new(Connections::default())))
+    }
+}
+
+impl ExecutionEngine for Engine {
+    fn create_query_stage_exec(
+        &self,
+        job: JobId,
+        stage: usize,
+        task: usize,
+        partitions: Vec<usize>,
+        plan: Plan,
+        work_dir: &str,
+        config: &SessionConfig,
+    ) -> Result<Arc<dyn QueryStageExecutor>> {
+        let ballistas = self.0.create_query_stage_exec(
+            job.clone(),
+            stage,
+            task,
+            partitions,
+            plan,
+            work_dir,
+            config,
+        )?;
+        Ok(Arc::new(Task { ballistas, job, stage, work_dir: work_dir.to_owned() }))
+    }
+}
+
+#[async_trait]
+impl QueryStageExecutor for Task {
+    async fn execute_query_stage(
+        &self,
+        task: usize,
+        context: Arc<TaskContext>,
+    ) -> Result<Vec<ShuffleWritePartition>> {
+        // The client starts the whole job again instead, and says why.
+        if !is_first_attempt_at_stage(&context) {
+            return Err(lost("an executor was lost with a stage's rows"));
+        }
+        let (started, guard) = (Instant::now(), CancelOnDrop(Arc::default()));
+        announce(
+            json!({"event": "started", "job": self.job.as_str(), "stage": self.stage, "task": task}),
+        );
+        let config = context.session_config().clone().with_extension(guard.0.clone());
+        let written = self
+            .ballistas
+            .execute_query_stage(task, bare_context(config, context.runtime_env()))
+            .await?;
+        announce(json!({
+            "event": "finished",
+            "job": self.job.as_str(),
+            "stage": self.stage,
+            "task": task,
+            "data_files_read": self.total(FILES_READ),
+            "data_bytes_read": self.total(BYTES_READ),
+            "output_rows": written.iter().map(|own| own.num_rows).sum::<u64>(),
+            "output_bytes": self.bytes_on_disk(&written),
+            "elapsed_ms": started.elapsed().as_millis() as u64,
+        }));
+        Ok(written)
+    }
+
+    fn collect_plan_metrics(&self) -> Vec<MetricsSet> {
+        self.ballistas.collect_plan_metrics()
+    }
+}
+
+impl Task {
+    fn total(&self, prefix: &str) -> usize {
+        let sets = self.collect_plan_metrics();
+        let values = sets.iter().flat_map(MetricsSet::iter).map(|metric| metric.value());
+        values.filter(|own| own.name().starts_with(prefix)).map(|own| own.as_usize()).sum()
+    }
+
+    /// Ballista's own figure is before compression. Several partitions may share a file.
+    fn bytes_on_disk(&self, written: &[ShuffleWritePartition]) -> u64 {
+        let paths = written.iter().filter_map(|own| {
+            let partition = own.partition_id as usize;
+            create_shuffle_path(
+                &self.work_dir,
+                &self.job,
+                self.stage,
+                partition,
+                own.file_id,
+                own.is_sort_shuffle,
+            )
+            .ok()
+        });
+        BTreeSet::from_iter(paths).iter().filter_map(|path| Some(path.metadata().ok()?.len())).sum()
+    }
+}
+
+/// Only a task's id tells: `TID job/stage.attempt/task.attempt`.
+fn is_first_attempt_at_stage(context: &TaskContext) -> bool {
+    context
+        .task_id()
+        .is_some_and(|id| id.rsplit('/').nth(1).is_some_and(|stage| stage.ends_with(".0")))
+}
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.set();
+    }
+}
+
+impl fmt::Display for Task {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(&self.ballistas, f)
+    }
+}

@@ -1,0 +1,54 @@
+//! Ballista passes on a task's error only inside a text of its own. A mark carries ours through.
+
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
+use datafusion::common::DataFusionError;
+use limno::remote::failure;
+use limno::{Error, ErrorKind};
+
+const START: &str = "<limno ";
+
+/// A mark begins with a position here, or with `LOST`.
+const KINDS: [ErrorKind; 7] = [
+    ErrorKind::Internal,
+    ErrorKind::Statement,
+    ErrorKind::NotFound,
+    ErrorKind::Corrupt,
+    ErrorKind::Unsupported,
+    ErrorKind::System,
+    ErrorKind::Conflict,
+];
+const LOST: u8 = u8::MAX;
+
+pub(crate) enum Failure {
+    /// It would fail anywhere.
+    Statement(Error),
+    /// The rows of an earlier stage are gone.
+    Lost(String),
+}
+
+pub(crate) fn marked(error: Error) -> DataFusionError {
+    let kind = KINDS.iter().position(|kind| *kind == error.kind()).unwrap_or_default();
+    mark(kind as u8, error.to_string())
+}
+
+pub(crate) fn lost(cause: impl ToString) -> DataFusionError {
+    mark(LOST, cause.to_string())
+}
+
+fn mark(kind: u8, message: String) -> DataFusionError {
+    DataFusionError::Execution(match read(&message) {
+        Some(_) => message,
+        None => format!("{START}{}>", BASE64.encode([&[kind], message.as_bytes()].concat())),
+    })
+}
+
+pub(crate) fn read(text: &str) -> Option<Failure> {
+    let bytes = BASE64.decode(text.split_once(START)?.1.split_once('>')?.0).ok()?;
+    let (kind, message) = bytes.split_first()?;
+    let message = String::from_utf8_lossy(message).into_owned();
+    Some(match KINDS.get(usize::from(*kind)) {
+        Some(kind) => Failure::Statement(failure(*kind, message)),
+        None => Failure::Lost(message),
+    })
+}

@@ -1,0 +1,114 @@
+//! How a kernel was made. Its body is a closure, so an executor makes it again the same way.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, new_empty_array};
+use arrow::datatypes::DataType;
+use datafusion::common::ScalarValue;
+use datafusion::logical_expr::{Expr, ident};
+use limno_index::packed::{self, Pack};
+use serde::{Deserialize, Serialize};
+
+use super::call::Typed;
+use super::{last_in_key, row_key, sort_key, stand_in, with_canonical_floats};
+use crate::error::{Error, Result};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) enum Recipe {
+    /// The kernel of this number among those that a call's expansion makes.
+    Step(Arc<Invocation>, usize),
+    Cast {
+        #[serde(with = "packed")]
+        from: DataType,
+        #[serde(with = "packed")]
+        to: DataType,
+        zone: Arc<str>,
+        or_null: bool,
+    },
+    SortKey(#[serde(with = "packed")] DataType),
+    Canonical(#[serde(with = "packed")] DataType),
+    RowKey,
+    LastInKey(#[serde(with = "packed::each")] Vec<DataType>),
+}
+
+/// All of a call that its expansion depends on.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Invocation {
+    pub(super) name: String,
+    pub(super) is_aggregate: bool,
+    pub(super) zone: Arc<str>,
+    #[serde(with = "packed::each")]
+    pub(super) args: Vec<Argument>,
+}
+
+#[derive(Clone)]
+pub(super) enum Argument {
+    Literal(ScalarValue),
+    Other(DataType),
+}
+
+/// An expansion that is under way.
+pub(super) struct Expansion {
+    pub(super) invocation: Arc<Invocation>,
+    /// Calls without their arguments.
+    pub(super) kernels: RefCell<Vec<Expr>>,
+}
+
+impl Recipe {
+    /// A call of the kernel, on stand-ins.
+    pub(super) fn make(self) -> Result<Expr> {
+        let value = |data_type| Typed::new(ident("value"), data_type);
+        Ok(match self {
+            Self::Step(invocation, number) => {
+                let args = invocation.args.iter().enumerate().map(|(n, arg)| match arg.clone() {
+                    Argument::Literal(value) => Typed::constant(value),
+                    Argument::Other(own) => Typed::new(ident(format!("argument {n}")), own),
+                });
+                let args = args.collect();
+                let expansion = Expansion { invocation, kernels: RefCell::default() };
+                stand_in::expand(&expansion, args)?;
+                let kernel = expansion.kernels.into_inner().into_iter().nth(number);
+                kernel.ok_or_else(|| Error::internal("a call expanded differently"))?
+            }
+            Self::Cast { from, to, zone, or_null } => {
+                value(from).convert(&to, &zone, or_null)?.expr
+            }
+            Self::SortKey(data_type) => sort_key(value(data_type)),
+            Self::Canonical(data_type) => with_canonical_floats(value(data_type)),
+            Self::RowKey => row_key(Vec::new()),
+            Self::LastInKey(types) => last_in_key(ident("key"), types).expr,
+        })
+    }
+}
+
+impl Argument {
+    pub(super) fn of(arg: &Typed) -> Self {
+        match arg.expr.as_literal() {
+            Some(value) => Self::Literal(value.clone()),
+            None => Self::Other(arg.data_type.clone()),
+        }
+    }
+}
+
+/// As an array of one value or of none.
+impl Pack for Argument {
+    fn to_bytes(&self) -> limno_storage::Result<Vec<u8>> {
+        match self {
+            Self::Literal(value) => {
+                value.to_array().map_err(limno_storage::Error::internal)?.to_bytes()
+            }
+            Self::Other(data_type) => new_empty_array(data_type).to_bytes(),
+        }
+    }
+
+    fn from_bytes(bytes: &[u8]) -> limno_storage::Result<Self> {
+        let array = ArrayRef::from_bytes(bytes)?;
+        match array.is_empty() {
+            true => Ok(Self::Other(array.data_type().clone())),
+            false => ScalarValue::try_from_array(&array, 0)
+                .map(Self::Literal)
+                .map_err(limno_storage::Error::internal),
+        }
+    }
+}

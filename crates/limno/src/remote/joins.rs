@@ -1,0 +1,46 @@
+//! Chooses joins that executors can share.
+
+use std::sync::Arc;
+
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
+use datafusion::common::{JoinType, Result};
+use datafusion::config::ConfigOptions;
+use datafusion::physical_optimizer::PhysicalOptimizerRule;
+use datafusion::physical_plan::ExecutionPlan;
+use datafusion::physical_plan::joins::{HashJoinExec, PartitionMode};
+
+/// A join that gives its small side's unmatched rows must see all of the other side. So it cannot
+/// send the small side to every executor, and both sides are split by their keys instead.
+#[derive(Debug)]
+pub(super) struct SplitOuterJoins;
+
+impl PhysicalOptimizerRule for SplitOuterJoins {
+    fn optimize(
+        &self,
+        plan: Arc<dyn ExecutionPlan>,
+        _: &ConfigOptions,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        let split = plan.transform_up(|node| match node.downcast_ref::<HashJoinExec>() {
+            Some(join) if !join.null_aware && !streams_right(*join.join_type()) => {
+                let join = join.builder().with_partition_mode(PartitionMode::Partitioned);
+                join.build_exec().map(Transformed::yes)
+            }
+            _ => Ok(Transformed::no(node)),
+        });
+        split.data()
+    }
+
+    fn name(&self) -> &str {
+        "SplitOuterJoins"
+    }
+
+    fn schema_check(&self) -> bool {
+        true
+    }
+}
+
+/// Whether each row of a join's result follows from one row on the right, and the whole left.
+pub fn streams_right(join: JoinType) -> bool {
+    use JoinType::*;
+    matches!(join, Inner | Right | RightSemi | RightAnti | RightMark)
+}

@@ -1,0 +1,46 @@
+//! Runs scalar subqueries first. DataFusion hands their values over in memory, which executors do
+//! not share.
+
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
+use datafusion::logical_expr::expr_rewriter::NamePreserver;
+use datafusion::logical_expr::{Expr, LogicalPlan, Subquery, lit};
+
+use crate::context::Context;
+use crate::error::Result;
+use crate::rules::{first_rows, only_value};
+
+pub(super) async fn resolve(context: &Context, optimized: LogicalPlan) -> Result<LogicalPlan> {
+    let mut found: Vec<Subquery> = Vec::new();
+    optimized.apply(|node| {
+        node.apply_expressions(|expr| {
+            expr.apply(|part| {
+                if let Expr::ScalarSubquery(own) = part
+                    && own.outer_ref_columns.is_empty()
+                    && !found.contains(own)
+                {
+                    found.push(own.clone());
+                }
+                Ok(TreeNodeRecursion::Continue)
+            })
+        })
+    })?;
+    let mut values = Vec::new();
+    for own in &found {
+        let plan = Box::pin(context.plan_optimized(first_rows(&own.subquery, 2)?, false)).await?;
+        values.push(only_value(context, &context.collect_plan(plan).await?)?);
+    }
+    let substitute = |part: Expr| match &part {
+        Expr::ScalarSubquery(own) if let Some(n) = found.iter().position(|other| other == own) => {
+            Ok(Transformed::yes(lit(values[n].clone())))
+        }
+        _ => Ok(Transformed::no(part)),
+    };
+    let resolved = optimized.transform_up(|node| {
+        let names = NamePreserver::new(&node);
+        node.map_expressions(|expr| {
+            let name = names.save(&expr);
+            Ok(expr.transform_up(substitute)?.update_data(|expr| name.restore(expr)))
+        })
+    });
+    Ok(resolved.data()?)
+}

@@ -1,0 +1,109 @@
+//! [`Pieces`] on their way to executors.
+
+use std::sync::Arc;
+
+use arrow::array::ArrayRef;
+use datafusion::common::ScalarValue;
+use limno_index::{IndexRequest, TableSchema, packed};
+use serde::{Deserialize, Serialize};
+
+use super::{Dealer, Fill, Piece, Pieces, PiecesExec, Positions, Share};
+use crate::catalog::Table;
+use crate::error::Result;
+use crate::remote::{Exprs, Portable, SentFiles, SentTable, Unpacking};
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Task {
+    table: SentTable,
+    schema: Arc<TableSchema>,
+    pruning: IndexRequest,
+    columns: Vec<usize>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct SentPieces {
+    files: SentFiles,
+    rows: Vec<Positions>,
+    fills: Vec<SentFills>,
+}
+
+/// One added column, with an entry for each piece.
+#[derive(Serialize, Deserialize)]
+struct SentFills {
+    counting_from: Vec<Option<i64>>,
+    #[serde(with = "packed")]
+    values: ArrayRef,
+}
+
+impl Pieces {
+    fn sent(&self, share: &Share) -> Result<SentPieces> {
+        let own = Vec::from_iter(share.iter().map(|(piece, _)| &self.pieces[*piece]));
+        let added = own.first().map_or(0, |piece| piece.fills.len());
+        let mut fills = Vec::new();
+        for (n, column) in
+            self.schema.columns[self.schema.columns.len() - added..].iter().enumerate()
+        {
+            let null = ScalarValue::try_new_null(&column.data_type())?;
+            let each = own.iter().map(|piece| match &piece.fills[n] {
+                Fill::Counting(first) => (Some(*first), null.clone()),
+                Fill::Value(value) => (None, value.clone()),
+            });
+            let (counting_from, values): (_, Vec<_>) = each.unzip();
+            fills.push(SentFills { counting_from, values: ScalarValue::iter_to_array(values)? });
+        }
+        let file = |n: usize| (self.pieces[n].file.clone(), self.pieces[n].size);
+        let rows = own.iter().map(|piece| piece.rows.clone()).collect();
+        Ok(SentPieces { files: SentFiles::new(&self.table, share, file)?, rows, fills })
+    }
+}
+
+impl SentFills {
+    fn of(&self, piece: usize) -> Result<Fill> {
+        Ok(match self.counting_from[piece] {
+            Some(first) => Fill::Counting(first),
+            None => Fill::Value(ScalarValue::try_from_array(&self.values, piece)?),
+        })
+    }
+}
+
+impl Portable for PiecesExec {
+    type Task = Task;
+    type Share = SentPieces;
+
+    fn files(&self) -> Option<(&Arc<Table>, Vec<&str>)> {
+        let paths = self.pieces.pieces.iter().map(|piece| piece.file.path.as_str());
+        Some((&self.pieces.table, paths.collect()))
+    }
+
+    fn dealt(&self, dealer: Dealer) -> Result<Self> {
+        Ok(Self::new(self.pieces.clone(), self.columns.clone(), dealer.deal(&self.pieces.sizes())))
+    }
+
+    fn pack(&self, _: &dyn Exprs) -> Result<(Task, Vec<SentPieces>)> {
+        let Pieces { table, schema, pruning, .. } = self.pieces.clone();
+        let task =
+            Task { table: SentTable::new(&table), schema, pruning, columns: self.columns.clone() };
+        Ok((task, self.shares.iter().map(|share| self.pieces.sent(share)).collect::<Result<_>>()?))
+    }
+
+    fn unpack(task: Task, shares: Vec<SentPieces>, with: Unpacking) -> Result<Self> {
+        let (mut files, mut details) = (Vec::new(), Vec::new());
+        for share in shares {
+            files.push(share.files);
+            for (n, rows) in share.rows.into_iter().enumerate() {
+                let fills = share.fills.iter().map(|column| column.of(n));
+                details.push((rows, fills.collect::<Result<Vec<_>>>()?));
+            }
+        }
+        let Task { table, schema, pruning, columns } = task;
+        let own = table.receive(files, with.storage)?;
+        let pieces = details.into_iter().enumerate().map(|(n, (rows, fills))| Piece {
+            file: own.files.file(n),
+            size: own.files.sizes.value(n),
+            rows,
+            fills,
+        });
+        let pieces = Pieces { pieces: pieces.collect(), table: own.table, schema, pruning };
+        Ok(Self::new(pieces, columns, own.shares))
+    }
+}
