@@ -162,6 +162,7 @@ def test_partitions_with_a_place_and_a_format_of_their_own(both, tmp_path):
     assert both.agree("placed") == 3
     assert both.limno("SELECT id FROM placed WHERE p = 2")[0] == [[None]]
     both.refuses("INSERT INTO placed VALUES (1, 2)", "a format of its own")
+    both.refuses("ALTER TABLE placed PARTITION (p = 1) RENAME TO PARTITION (p = 3)", "would move")
 
 
 def test_views_and_delta_tables_go_both_ways(both, tmp_path):
@@ -178,6 +179,15 @@ def test_views_and_delta_tables_go_both_ways(both, tmp_path):
     assert [both.agree(name) for name in ["our_delta", "our_view", "converted"]] == [2, 2, 2]
     assert both.agree("their_view", "SELECT * FROM {} ORDER BY 1") == 2
     assert [row[1] for row in both.limno("SHOW VIEWS")[0]] == ["our_view", "their_view"]
+
+
+def test_a_converted_table_keeps_its_plain_names(both, tmp_path):
+    both.in_spark(
+        f"""CREATE TABLE unmapped STORED AS PARQUET LOCATION '{tmp_path}'
+        TBLPROPERTIES ('delta.columnMapping.mode' = 'name') AS SELECT 1 AS n"""
+    )
+    both.limno("CONVERT TO DELTA unmapped")
+    assert both.agree("unmapped", "SELECT * FROM {} WHERE n = 1") == 1
 
 
 def test_the_incremental_cycle(both):

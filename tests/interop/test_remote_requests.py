@@ -94,6 +94,13 @@ def test_a_failed_upload_commits_nothing(proxy, s3, t):
     assert s3.rows(f"SELECT max(version) FROM history({t})") == [[0]]
 
 
+def test_a_copy_that_fails_inside_a_200_loses_no_file(proxy, s3):
+    proxy.answer = lambda own: error(200, "No") if "x-amz-copy-source" in own.headers else proxy.forward(own)
+    proxy.store.run(f"CREATE TABLE t USING parquet LOCATION '{s3.url}' AS SELECT 5 AS n")
+    assert any("x-amz-copy-source" in own.headers for own in proxy.requests)
+    assert s3.rows(f"SELECT sum(n) FROM parquet.`{s3.url}`") == [[5]]
+
+
 def test_a_file_that_is_replaced_while_it_is_read_is_an_error(proxy, s3, t):
     s3.run(f"INSERT INTO {t} SELECT id FROM range(50000)")
 

@@ -99,6 +99,7 @@ def test_hadoop_configuration_names_the_cluster(hdfs, tmp_path):
     store, default = hdfs.using(HADOOP_CONF_DIR=tmp_path), f"delta.`hdfs:///{hdfs.key}`"
     store.run(f"CREATE TABLE delta.`hdfs://pair/{hdfs.key}` AS SELECT 1 AS n")
     assert store.rows(f"SELECT sum(n) FROM {default}") == [[1]]
+    assert store.rows(f"SELECT sum(n) FROM delta.`hdfs://pair:8020/{hdfs.key}`") == [[1]]
     assert "HADOOP_CONF_DIR" in hdfs.refusal(f"SELECT * FROM {default}")
     refusal = store.using(HADOOP_USER_NAME="guest").refusal(f"INSERT INTO {default} VALUES (2)")
     assert "Permission denied: user=guest" in refusal and "at org.apache" not in refusal

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use foldhash::{HashMap, HashSet};
 use futures::StreamExt;
-use limno_index::FileIndex;
+use limno_index::{Column, ColumnType, FileIndex};
 use limno_storage::{Error, Result};
 use roaring::RoaringTreemap;
 
@@ -108,9 +108,9 @@ impl Snapshot {
         let then = metadata.schema(self.protocol(), &self.time_zone).map_err(Error::unsupported)?;
         let [then, now] = [&then, &**self.schema()].map(|schema| {
             let columns = schema.columns.iter().enumerate();
-            HashSet::from_iter(
-                columns.map(|(n, c)| (c.physical_name.clone(), schema.is_partition(n))),
-            )
+            HashSet::from_iter(columns.flat_map(|(n, column)| {
+                stored_paths(column).into_iter().map(move |path| (path, schema.is_partition(n)))
+            }))
         });
         match now.difference(&then).all(|(_, is_key)| !is_key) && then.is_subset(&now) {
             true => Ok(()),
@@ -156,4 +156,18 @@ impl Snapshot {
         let Some(vector) = &file.deletion_vector else { return Ok(RoaringTreemap::new()) };
         vector.load(&self.log.storage, self.root(), &self.root().resolve(&file.path)?).await
     }
+}
+
+/// The physical path of a column, and of each field at any depth inside it.
+fn stored_paths(column: &Column) -> Vec<Vec<&str>> {
+    fn inside(own: &ColumnType) -> Vec<Vec<&str>> {
+        match own {
+            ColumnType::Struct(fields) => fields.iter().flat_map(stored_paths).collect(),
+            ColumnType::Array(item) => inside(item),
+            ColumnType::Map(key, value) => [inside(key), inside(value)].concat(),
+            ColumnType::Primitive(_) | ColumnType::Variant => Vec::new(),
+        }
+    }
+    let below = [Vec::new()].into_iter().chain(inside(&column.column_type));
+    below.map(|rest| [vec![column.physical_name.as_str()], rest].concat()).collect()
 }

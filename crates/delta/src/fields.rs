@@ -13,6 +13,8 @@ pub mod key {
     pub const GENERATED: &str = "delta.generationExpression";
     pub const IDENTITY: &str = "delta.identity.start";
     pub const INVARIANT: &str = "delta.invariants";
+    pub(crate) const IDENTITY_MARK: &str = "delta.identity.highWaterMark";
+    pub(crate) const IDENTITY_STEP: &str = "delta.identity.step";
     pub(crate) const ID: &str = "delta.columnMapping.id";
     pub(crate) const PHYSICAL_NAME: &str = "delta.columnMapping.physicalName";
 }

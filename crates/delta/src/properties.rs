@@ -26,6 +26,7 @@ pub(crate) const LOG_RETENTION: &str = "delta.logRetentionDuration";
 pub(crate) const MAX_COLUMN_ID: &str = "delta.columnMapping.maxColumnId";
 pub(crate) const READER_VERSION: &str = "delta.minReaderVersion";
 pub(crate) const ROW_ID_COLUMN: &str = "delta.rowTracking.materializedRowIdColumnName";
+pub(crate) const ROW_IDS_SUSPENDED: &str = "delta.rowTrackingSuspended";
 pub(crate) const ROW_TRACKING: &str = "delta.enableRowTracking";
 pub(crate) const ROW_VERSION_COLUMN: &str =
     "delta.rowTracking.materializedRowCommitVersionColumnName";

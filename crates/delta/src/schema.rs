@@ -30,6 +30,9 @@ pub struct Metadata {
     pub created_time: Option<i64>,
 }
 
+/// Marks the fields inside a user-defined type, which column mapping leaves alone.
+const UNMAPPED: &str = "limno.unmapped";
+
 fn parquet_format() -> Value {
     json!({"provider": "parquet", "options": {}})
 }
@@ -102,7 +105,7 @@ impl Metadata {
     ) -> Result<TableSchema, String> {
         let mut json: Value =
             serde_json::from_str(&self.schema_string).map_err(|e| e.to_string())?;
-        unwrap_user_defined_types(&mut json);
+        unwrap_user_defined_types(&mut json, false);
         let fields: StructType = serde_json::from_value(json).map_err(|e| e.to_string())?;
         let mode = self.property(crate::properties::MAPPING_MODE).unwrap_or("none").to_lowercase();
         let mapping = match mode.as_str() {
@@ -125,16 +128,22 @@ impl Metadata {
 }
 
 /// Spark's user-defined types, such as ML vectors, are stored as their `sqlType`.
-fn unwrap_user_defined_types(json: &mut Value) {
+fn unwrap_user_defined_types(json: &mut Value, mut is_inside: bool) {
     if json["type"] == "udt" {
-        *json = json["sqlType"].take();
+        (*json, is_inside) = (json["sqlType"].take(), true);
     }
+    let unwrap = |inner| unwrap_user_defined_types(inner, is_inside);
     match json {
-        Value::Object(members) => members
-            .iter_mut()
-            .filter(|(key, _)| *key != "metadata")
-            .for_each(|(_, member)| unwrap_user_defined_types(member)),
-        Value::Array(items) => items.iter_mut().for_each(unwrap_user_defined_types),
+        Value::Object(members) => {
+            for (key, member) in members {
+                match key == "metadata" {
+                    true if is_inside => *member = json!({UNMAPPED: true}),
+                    true => {}
+                    false => unwrap(member),
+                }
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(unwrap),
         _ => {}
     }
 }
@@ -151,10 +160,11 @@ impl Converter<'_> {
         };
         let unmapped = || format!("the column `{}` has no column mapping", field.name);
         let mut column = Column::new(&field.name, self.column_type(&field.data_type)?);
-        if self.mapping != ColumnMapping::None {
+        let is_mapped = !field.metadata.contains_key(UNMAPPED);
+        if is_mapped && self.mapping != ColumnMapping::None {
             column.physical_name = text(key::PHYSICAL_NAME).ok_or_else(unmapped)?;
         }
-        if self.mapping == ColumnMapping::Id {
+        if is_mapped && self.mapping == ColumnMapping::Id {
             column.field_id = Some(field.column_mapping_id().ok_or_else(unmapped)?);
         }
         column.widened = field.metadata.contains_key("delta.typeChanges");

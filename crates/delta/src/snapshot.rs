@@ -112,7 +112,19 @@ impl Snapshot {
         if !self.protocol.has("clustering") {
             return Ok(Vec::new());
         }
-        Ok(self.domain_value(CLUSTERING_DOMAIN, "clusteringColumns").await?.unwrap_or_default())
+        /// Spark writes a list for each column, and the protocol's example one name.
+        #[derive(serde::Deserialize)]
+        #[serde(untagged)]
+        enum Path {
+            Levels(Vec<String>),
+            Name(String),
+        }
+        let paths = self.domain_value::<Vec<Path>>(CLUSTERING_DOMAIN, "clusteringColumns").await?;
+        let levels = |path| match path {
+            Path::Levels(levels) => levels,
+            Path::Name(name) => vec![name],
+        };
+        Ok(paths.into_iter().flatten().map(levels).collect())
     }
 
     /// One member of a domain's JSON configuration.

@@ -25,6 +25,7 @@ mod manual;
 mod metastore_faults;
 mod output_formats;
 mod partitions;
+mod protocol;
 mod random_aggregates;
 mod random_logs;
 mod random_top_n;

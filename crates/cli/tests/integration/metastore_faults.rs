@@ -49,3 +49,19 @@ fn one_that_is_down_stops_only_statements_that_need_it() {
     assert_eq!(limno(&["--metastore", &uri, "-c", "SELECT 1 a"]).ok(), "a\n1\n");
     assert!(ask("localhost:9083").stderr.contains("thrift://host:port"));
 }
+
+#[test]
+fn one_that_hangs_gives_way_to_the_next() {
+    let [silent, working] = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+    let [first, second] = [&silent, &working].map(|own| own.local_addr().unwrap());
+    let server = std::thread::spawn(move || {
+        let (mut stream, _) = working.accept().unwrap();
+        assert!(stream.read(&mut [0; 1024]).unwrap() > 0);
+        let header = b"\x80\x01\x00\x02\0\0\0\x11get_all_databases\0\0\0\0";
+        let one_name = b"\x0f\0\0\x0b\0\0\0\x01\0\0\0\x05sales\0";
+        stream.write_all(&[&header[..], one_name].concat()).unwrap();
+    });
+    let uri = format!("thrift://{first},thrift://{second}?timeout=2");
+    assert!(limno(&["--metastore", &uri, "-c", "SHOW DATABASES"]).ok().ends_with("\nsales\n"));
+    server.join().unwrap();
+}

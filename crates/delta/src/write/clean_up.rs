@@ -15,7 +15,10 @@ const ABANDONED_AFTER_MS: i64 = 24 * HOUR_MS;
 /// Keeps the newest checkpoint among the expired versions, and all that follows it.
 pub(super) async fn delete_expired(snapshot: &Snapshot) -> Result<()> {
     let (log, storage) = (&snapshot.log, &snapshot.log.storage);
-    if snapshot.metadata().flag(LOG_CLEAN_UP) == Some(false) {
+    // A protected checkpoint stands for commits with features that we may not know.
+    if snapshot.metadata().flag(LOG_CLEAN_UP) == Some(false)
+        || snapshot.protocol().has("checkpointProtection")
+    {
         return Ok(());
     }
     let cutoff = now_ms().saturating_sub(snapshot.metadata().log_retention_ms()?);

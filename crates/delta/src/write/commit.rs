@@ -34,10 +34,11 @@ pub(super) struct Head {
 
 impl Transaction {
     /// Gives the new version.
-    pub async fn commit(self, operation: &Operation) -> Result<u64> {
+    pub async fn commit(mut self, operation: &Operation) -> Result<u64> {
         if self.changes_data && !self.removed.is_empty() {
             self.check_removable()?;
         }
+        self.keep_spellings()?;
         let (id, mut head) = (Uuid::new_v4().to_string(), self.head().await?);
         self.log.storage.check_put_if_absent(&self.log.commit(head.next_version)).await?;
         self.staged.settle().await?;
@@ -171,7 +172,7 @@ impl Transaction {
         let mut added =
             Vec::from_iter(self.added.iter().map(|file| marked(file, self.changes_data)));
         added.extend(self.restated.iter().map(|file| marked(file, false)));
-        if self.protocol.has("rowTracking") {
+        if self.gives_row_ids() {
             actions.extend(assign_row_ids(&mut added, head)?.map(Action::DomainMetadata));
         }
         actions.extend(self.removed.iter().map(|file| {

@@ -6,7 +6,7 @@ use uuid::Uuid;
 
 use crate::fields::key;
 use crate::properties::{self as property, MAPPING_MODE, MAX_COLUMN_ID};
-use crate::{Field, FieldType, Metadata};
+use crate::{Field, FieldType, Metadata, Snapshot};
 
 /// The columns that a reader of the change data feed adds.
 pub const CHANGE_COLUMNS: [&str; 3] = ["_change_type", "_commit_version", "_commit_timestamp"];
@@ -24,10 +24,16 @@ fn mapping_mode(metadata: &Metadata) -> String {
     metadata.property(MAPPING_MODE).unwrap_or("none").to_lowercase()
 }
 
-pub(super) fn complete(new: &mut Metadata, old: Option<&Metadata>, files: OldFiles) -> Result<()> {
-    let mut schema = new.fields()?;
+pub(super) fn complete(new: &mut Metadata, base: Option<&Snapshot>, files: OldFiles) -> Result<()> {
+    let (mut schema, old) = (new.fields()?, base.map(Snapshot::metadata));
     let mode = mapping_mode(new);
-    let before = old.filter(|_| files == OldFiles::Stay).map(mapping_mode);
+    // The property means nothing under a protocol without the feature.
+    let before = base.filter(|_| files == OldFiles::Stay).map(|base| {
+        match base.protocol().has("columnMapping") {
+            true => mapping_mode(base.metadata()),
+            false => "none".to_owned(),
+        }
+    });
     let starts_mapping = before.as_deref() == Some("none") && mode == "name";
     if let Some(before) = before.filter(|before| *before != mode && !starts_mapping) {
         return Err(Error::unsupported(format!(
@@ -42,6 +48,12 @@ pub(super) fn complete(new: &mut Metadata, old: Option<&Metadata>, files: OldFil
         new.set_property(MAX_COLUMN_ID, last_id.to_string());
     }
     if new.is_on(property::ROW_TRACKING) {
+        if new.is_on(property::ROW_IDS_SUSPENDED) {
+            return Err(Error::statement(
+                "row tracking is suspended while another engine drops it from this table. \
+                 Let that finish first",
+            ));
+        }
         let columns = [
             (property::ROW_ID_COLUMN, "_row-id-col"),
             (property::ROW_VERSION_COLUMN, "_row-commit-version-col"),

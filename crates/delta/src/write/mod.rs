@@ -12,6 +12,7 @@ mod draft;
 mod plain_files;
 mod protocol;
 mod restore;
+mod spellings;
 mod staged;
 mod transaction;
 mod vacuum;

@@ -15,8 +15,14 @@ const NAMING_WRITER: i32 = 7;
 
 /// With the legacy features and those of readers, these are all that a write upholds. Identity
 /// columns are refused only where rows would get one.
-const WRITER_FEATURES: [&str; 5] =
-    ["allowColumnDefaults", "clustering", "domainMetadata", "inCommitTimestamp", "rowTracking"];
+const WRITER_FEATURES: [&str; 6] = [
+    "allowColumnDefaults",
+    "checkpointProtection",
+    "clustering",
+    "domainMetadata",
+    "inCommitTimestamp",
+    "rowTracking",
+];
 
 /// Flags, and the feature that each needs when it is on.
 const SWITCHES: [(&str, &str); 6] = [
@@ -79,7 +85,11 @@ impl Protocol {
         if missing.contains("rowTracking") || missing.contains("clustering") {
             missing.insert("domainMetadata".into());
         }
-        missing.retain(|name| !self.has(name.trim_end_matches("-preview")));
+        if missing.iter().any(|name| name.starts_with("variantShredding")) {
+            missing.insert("variantType".into());
+        }
+        let is_hidden = |name: &str| name == "columnMapping" && self.min_reader_version < 2;
+        missing.retain(|name| is_hidden(name) || !self.has(name.trim_end_matches("-preview")));
         if missing.is_empty() {
             return self.clone();
         }

@@ -1,14 +1,15 @@
 //! Makes a table's next version like an earlier one.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use limno_index::require_files;
 use limno_storage::Result;
 
 use super::Transaction;
-use crate::Snapshot;
+use crate::fields::key;
 use crate::log::FileEntry;
 use crate::properties::{MAX_COLUMN_ID, ROW_ID_COLUMN, ROW_VERSION_COLUMN};
 use crate::replay::file_key;
+use crate::{Field, FieldType, Metadata, Snapshot};
 
 /// Numbers of files, each with their bytes.
 pub struct Restored {
@@ -41,10 +42,49 @@ impl Transaction {
                 metadata.set_property(key, value);
             }
         }
-        self.adopt(self.protocol.with(earlier.protocol().features()), metadata)?;
+        keep_identity_marks(&mut metadata, current.metadata())?;
+        self.keep_row_ids();
+        let protocol = match *earlier.protocol() == self.protocol {
+            true => self.protocol.clone(),
+            false => self.protocol.with(earlier.protocol().features()),
+        };
+        self.adopt(protocol, metadata)?;
         self.set_clustering(earlier.clustering_paths().await?);
         self.read_whole_table();
         Ok(Restored { table, removed: measure(&self.removed), restored: measure(&self.added) })
+    }
+
+    /// A file that only gets its earlier vector back may have got its ids since.
+    fn keep_row_ids(&mut self) {
+        let live = HashMap::from_iter(self.removed.iter().map(|file| (&file.path, file)));
+        for file in self.added.iter_mut().filter(|file| file.base_row_id.is_none()) {
+            if let Some(now) = live.get(&file.path) {
+                file.base_row_id = now.base_row_id;
+                file.default_row_commit_version = now.default_row_commit_version;
+            }
+        }
+    }
+}
+
+/// Identity values that were given out since must not be given out again.
+fn keep_identity_marks(restored: &mut Metadata, current: &Metadata) -> Result<()> {
+    let (before, now) = (restored.fields()?, current.fields()?);
+    let stored_name =
+        |field: &Field| field.text(key::PHYSICAL_NAME).unwrap_or(&field.name).to_owned();
+    let number = |field: &Field, key| field.metadata.get(key)?.as_i64();
+    let mut fields = before.fields().to_vec();
+    for field in &mut fields {
+        let Some(step) = number(field, key::IDENTITY_STEP) else { continue };
+        let same = now.fields().iter().find(|own| stored_name(own) == stored_name(field));
+        let marks =
+            same.into_iter().chain([&*field]).filter_map(|own| number(own, key::IDENTITY_MARK));
+        if let Some(mark) = if step > 0 { marks.max() } else { marks.min() } {
+            field.metadata.insert(key::IDENTITY_MARK.to_owned(), mark.into());
+        }
+    }
+    match fields == before.fields() {
+        true => Ok(()),
+        false => restored.set_fields(&FieldType::Struct { fields }),
     }
 }
 

@@ -65,7 +65,7 @@ impl Staged {
         std::mem::take(&mut self.files())
     }
 
-    fn files(&self) -> MutexGuard<'_, Vec<Location>> {
+    pub(super) fn files(&self) -> MutexGuard<'_, Vec<Location>> {
         self.files.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

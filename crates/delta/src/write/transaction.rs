@@ -9,7 +9,9 @@ use super::definition::{OldFiles, complete};
 use super::now_ms;
 use super::staged::Staged;
 use crate::log::{AppVersion, Domain, FileEntry, LogFolder};
-use crate::properties::{APPEND_ONLY, DELETION_VECTORS, ROW_TRACKING};
+use crate::properties::{
+    APPEND_ONLY, DELETION_VECTORS, ROW_IDS_SUSPENDED, ROW_TRACKING, STATS_COLUMNS,
+};
 use crate::replay::file_key;
 use crate::snapshot::CLUSTERING_DOMAIN;
 use crate::{Metadata, Protocol, Snapshot};
@@ -124,16 +126,19 @@ impl Transaction {
 
     /// Whether a row must keep its id when it moves to another file.
     pub fn tracks_rows(&self) -> bool {
-        self.metadata.is_on(ROW_TRACKING) && self.protocol.has("rowTracking")
+        self.metadata.is_on(ROW_TRACKING) && self.gives_row_ids()
+    }
+
+    pub(super) fn gives_row_ids(&self) -> bool {
+        self.protocol.has("rowTracking") && !self.metadata.is_on(ROW_IDS_SUSPENDED)
     }
 
     /// Gives the table new metadata, and the protocol that it needs.
     pub fn define(&mut self, mut metadata: Metadata, files: OldFiles) -> Result<()> {
-        let old = self.base.as_ref().map(|base| base.metadata());
-        if let Some(old) = old {
+        if let Some(old) = self.base.as_ref().map(|base| base.metadata()) {
             (metadata.id, metadata.created_time) = (old.id.clone(), old.created_time);
         }
-        complete(&mut metadata, old, files)?;
+        complete(&mut metadata, self.base.as_deref(), files)?;
         let columns = metadata.fields()?;
         let protocol = self.protocol.raised_for(&mut metadata, &columns)?;
         self.adopt(protocol, metadata)?;
@@ -160,6 +165,23 @@ impl Transaction {
             self.schema.along(path).iter().map(|column| column.physical_name.clone()).collect()
         };
         self.set_clustering(columns.iter().map(physical).collect());
+    }
+
+    /// Fails if files that stay would lack the statistics that clustering columns must have.
+    pub async fn check_clusterable(&self, columns: &[ColumnPath]) -> Result<()> {
+        let described = self.described_columns();
+        if let Some(path) = columns.iter().find(|path| !described.contains(path))
+            && let Some(base) = &self.base
+            && !base.live_entries().await?.is_empty()
+        {
+            let names = Vec::from_iter(self.schema.along(path).iter().map(|own| &*own.name));
+            return Err(Error::statement(format!(
+                "cannot cluster by {}: the table keeps no statistics for it. Add it to the \
+                 table property '{STATS_COLUMNS}' first",
+                names.join(".")
+            )));
+        }
+        Ok(())
     }
 
     pub(super) fn set_clustering(&mut self, paths: Vec<Vec<String>>) {

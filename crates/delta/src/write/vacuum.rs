@@ -136,6 +136,11 @@ impl Snapshot {
         let mut commits = self.log.actions_of(recent.into_iter());
         while let Some((version, actions)) = commits.next().await {
             let mut actions = actions?;
+            for action in &mut actions {
+                if let Action::Remove(file) = action {
+                    file.deletion_timestamp.get_or_insert(i64::MAX);
+                }
+            }
             actions.retain(|action| !matches!(action, Action::Add(_)) || version > self.version());
             keep(actions)?;
         }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpStream, ToSocketAddrs};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -31,6 +31,8 @@ pub(super) enum Reply {
 pub(super) struct Link {
     /// Each as `host:port`. The first that answers is used.
     addresses: Vec<String>,
+    /// The position of the address that answered last, which is tried first.
+    preferred: AtomicUsize,
     timeout: Duration,
     idle: Mutex<Option<TcpStream>>,
     calls: AtomicU64,
@@ -70,7 +72,8 @@ impl Link {
         });
         let (addresses, timeout) =
             addresses.collect::<Option<_>>().zip(timeout).ok_or_else(invalid)?;
-        Ok(Self { addresses, timeout, idle: Mutex::default(), calls: AtomicU64::new(0) })
+        let (preferred, idle, calls) = Default::default();
+        Ok(Self { addresses, preferred, timeout, idle, calls })
     }
 
     pub(super) fn calls(&self) -> u64 {
@@ -80,12 +83,13 @@ impl Link {
     /// For a call that can be repeated. The server may have closed a connection that was idle.
     pub(super) fn read(&self, call: &str, args: &Record) -> Result<Reply> {
         let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut ask = |stream: TcpStream| {
+        let ask = |stream: TcpStream| {
             let reply = self.call(&stream, call, args, self.timeout)?;
             Ok((stream, reply))
         };
-        let answered = match idle.take().map(&mut ask) {
-            None | Some(Err(Fault::Closed)) => self.connect().and_then(ask),
+        let answered = match idle.take().map(ask) {
+            None | Some(Err(Fault::Closed)) => self.first_answer(ask),
+            Some(Err(Fault::Slow)) if self.addresses.len() > 1 => self.first_answer(ask),
             Some(answered) => answered,
         };
         let (stream, reply) = answered.map_err(|fault| self.failed(fault, self.timeout, ""))?;
@@ -98,33 +102,41 @@ impl Link {
         let user = args([super::user().as_str().into(), Value::texts::<&str>([])]);
         let introduced =
             |stream| self.call(&stream, "set_ugi", &user, self.timeout).map(|_| stream);
-        let stream = self
-            .connect()
-            .and_then(introduced)
-            .map_err(|fault| self.failed(fault, self.timeout, ""))?;
+        let stream =
+            self.first_answer(introduced).map_err(|fault| self.failed(fault, self.timeout, ""))?;
         let timeout = self.timeout * PATIENCE_WITH_CHANGES;
         self.call(&stream, call, own, timeout).map_err(|fault| {
             self.failed(fault, timeout, ". The change may or may not have been made")
         })
     }
 
-    fn connect(&self) -> Result<TcpStream, Fault> {
-        let mut last = io::Error::other("its host has no address");
-        for address in &self.addresses {
-            let sockets = address.to_socket_addrs().map_err(|cause| last = cause);
-            for socket in sockets.into_iter().flatten() {
-                match TcpStream::connect_timeout(&socket, self.timeout.min(LONGEST_CONNECT)) {
-                    Ok(stream) => {
-                        return stream
-                            .set_nodelay(true)
-                            .map(|()| stream)
-                            .map_err(Fault::Unreachable);
-                    }
-                    Err(cause) => last = cause,
+    /// A server that hangs still takes connections, so only an answer shows that it works.
+    fn first_answer<T>(&self, ask: impl Fn(TcpStream) -> Result<T, Fault>) -> Result<T, Fault> {
+        let (first, count) = (self.preferred.load(Relaxed), self.addresses.len());
+        let mut worst = Fault::Unreachable(io::Error::other("it has no address"));
+        for position in (first..first + count).map(|own| own % count) {
+            match self.connect(&self.addresses[position]).map_err(Fault::Unreachable).and_then(&ask)
+            {
+                Ok(answer) => {
+                    self.preferred.store(position, Relaxed);
+                    return Ok(answer);
                 }
+                Err(fault) if matches!(worst, Fault::Unreachable(_)) => worst = fault,
+                Err(_) => {}
             }
         }
-        Err(Fault::Unreachable(last))
+        Err(worst)
+    }
+
+    fn connect(&self, address: &str) -> io::Result<TcpStream> {
+        let mut last = io::Error::other("its host has no address");
+        for socket in address.to_socket_addrs()? {
+            match TcpStream::connect_timeout(&socket, self.timeout.min(LONGEST_CONNECT)) {
+                Ok(stream) => return stream.set_nodelay(true).map(|()| stream),
+                Err(cause) => last = cause,
+            }
+        }
+        Err(last)
     }
 
     fn call(

@@ -67,9 +67,7 @@ fn piece(table: &Table, change: ChangedFile, zone: &str) -> Result<Piece> {
         ChangedRows::Live => Positions::All,
         ChangedRows::At(positions) => Positions::Only(positions),
     };
-    Ok(Piece {
-        rows,
-        fills: fills.map(Fill::Value).into(),
-        ..Piece::of(table.schema(), &change.file)?
-    })
+    // A data file may have a column of such a name, left by Spark's MERGE or by a dropped column.
+    let fill = |own: ScalarValue| if own.is_null() { Fill::Value(own) } else { Fill::Always(own) };
+    Ok(Piece { rows, fills: fills.map(fill).into(), ..Piece::of(table.schema(), &change.file)? })
 }

@@ -38,6 +38,8 @@ pub(crate) enum Fill {
     Value(ScalarValue),
     /// This number plus the row's position.
     Counting(i64),
+    /// Also where the file does store one.
+    Always(ScalarValue),
 }
 
 #[derive(Debug)]
@@ -183,12 +185,12 @@ impl Pieces {
         for (stored, column) in arrays.iter_mut().zip(columns) {
             let Some(added) = column.checked_sub(first_added) else { continue };
             let filler: ArrayRef = match &fills[added] {
-                Fill::Value(value) => value.to_array_of_size(rows)?,
+                Fill::Value(value) | Fill::Always(value) => value.to_array_of_size(rows)?,
                 Fill::Counting(first) => Arc::new(Int64Array::from_iter_values(
                     positions.iter().map(|position| first.wrapping_add_unsigned(*position)),
                 )),
             };
-            *stored = if stored.null_count() == rows {
+            *stored = if stored.null_count() == rows || matches!(fills[added], Fill::Always(_)) {
                 filler
             } else {
                 zip(&is_null(stored)?, &filler, stored)?

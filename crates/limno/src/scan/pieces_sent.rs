@@ -30,9 +30,16 @@ pub(crate) struct SentPieces {
 /// One added column, with an entry for each piece.
 #[derive(Serialize, Deserialize)]
 struct SentFills {
-    counting_from: Vec<Option<i64>>,
+    kinds: Vec<FillKind>,
     #[serde(with = "packed")]
     values: ArrayRef,
+}
+
+#[derive(Serialize, Deserialize)]
+enum FillKind {
+    Value,
+    Counting(i64),
+    Always,
 }
 
 impl Pieces {
@@ -45,11 +52,12 @@ impl Pieces {
         {
             let null = ScalarValue::try_new_null(&column.data_type())?;
             let each = own.iter().map(|piece| match &piece.fills[n] {
-                Fill::Counting(first) => (Some(*first), null.clone()),
-                Fill::Value(value) => (None, value.clone()),
+                Fill::Counting(first) => (FillKind::Counting(*first), null.clone()),
+                Fill::Value(value) => (FillKind::Value, value.clone()),
+                Fill::Always(value) => (FillKind::Always, value.clone()),
             });
-            let (counting_from, values): (_, Vec<_>) = each.unzip();
-            fills.push(SentFills { counting_from, values: ScalarValue::iter_to_array(values)? });
+            let (kinds, values): (_, Vec<_>) = each.unzip();
+            fills.push(SentFills { kinds, values: ScalarValue::iter_to_array(values)? });
         }
         let file = |n: usize| (self.pieces[n].file.clone(), self.pieces[n].size);
         let rows = own.iter().map(|piece| piece.rows.clone()).collect();
@@ -59,9 +67,11 @@ impl Pieces {
 
 impl SentFills {
     fn of(&self, piece: usize) -> Result<Fill> {
-        Ok(match self.counting_from[piece] {
-            Some(first) => Fill::Counting(first),
-            None => Fill::Value(ScalarValue::try_from_array(&self.values, piece)?),
+        let value = ScalarValue::try_from_array(&self.values, piece)?;
+        Ok(match self.kinds[piece] {
+            FillKind::Value => Fill::Value(value),
+            FillKind::Counting(first) => Fill::Counting(first),
+            FillKind::Always => Fill::Always(value),
         })
     }
 }

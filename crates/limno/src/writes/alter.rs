@@ -142,7 +142,9 @@ async fn apply(
             )
         }
         Alteration::ClusterBy(names) => {
-            job.transaction.cluster_by(&clustering(table.schema(), names)?);
+            let columns = clustering(table.schema(), names)?;
+            job.transaction.check_clusterable(&columns).await?;
+            job.transaction.cluster_by(&columns);
             let old = table.delta("CLUSTER BY")?.clustering_columns().await?.join(",");
             let new = Vec::from_iter(names.iter().map(|name| dotted(name))).join(",");
             ("CLUSTER BY", vec![("oldClusteringColumns", old), ("newClusteringColumns", new)])

@@ -49,6 +49,7 @@ fn stored(
         (ColumnType::Primitive(DataType::Interval(_) | DataType::Duration(_)), _) => {
             return Err(Error::unsupported("limno cannot write a column of intervals"));
         }
+        (ColumnType::Primitive(DataType::Null), _) => return Err(unstorable_void()),
         (ColumnType::Primitive(_), _) => in_utc(values),
         (ColumnType::Struct(children), DataType::Struct(_)) => {
             let parts = children.iter().zip(values.as_struct().columns()).enumerate();
@@ -57,6 +58,9 @@ fn stored(
             });
             let parts: Vec<_> = parts.collect::<Result<_>>()?;
             let (fields, arrays): (Vec<_>, _) = parts.into_iter().flatten().unzip();
+            if fields.is_empty() {
+                return Err(unstorable_void());
+            }
             Arc::new(StructArray::try_new_with_length(fields.into(), arrays, nulls, values.len())?)
         }
         (ColumnType::Array(item), DataType::List(_)) => {
@@ -81,6 +85,13 @@ fn stored(
         }
         (_, other) => return Err(Error::internal(format!("{other} is written as {declared:?}"))),
     })
+}
+
+fn unstorable_void() -> Error {
+    Error::unsupported(
+        "Parquet cannot hold an array, a map or a struct of nothing but `void`. Give that part of \
+         the column a type",
+    )
 }
 
 /// An instant's zone is only a label, and files have this one.

@@ -250,12 +250,12 @@ impl Catalog for Remote {
     }
 
     fn partition_values(&self, table: &FullName) -> Result<Vec<Vec<String>>> {
-        Ok(self
-            .0
-            .partition_names(&table.database, &table.name)?
-            .iter()
-            .map(|own| partition_values(own))
-            .collect())
+        let names = self.0.partition_names(&table.database, &table.name)?;
+        // The metastore gives no names, and no error, for a table that was just dropped or renamed.
+        if names.is_empty() {
+            self.record(table)?;
+        }
+        Ok(names.iter().map(|own| partition_values(own)).collect())
     }
 
     fn partitions(
@@ -287,6 +287,12 @@ impl Catalog for Remote {
         from: &[String],
         to: &[String],
     ) -> Result<()> {
+        if self.record(table)?.text(table::TYPE) == Some("MANAGED_TABLE") {
+            return Err(Error::statement(format!(
+                "the metastore would move this partition's folder into {table}, though it may be \
+                 another table's. Use DROP PARTITION, and ADD PARTITION … LOCATION"
+            )));
+        }
         let record = self
             .partition_records(table, keys, &[from.to_vec()])?
             .pop()

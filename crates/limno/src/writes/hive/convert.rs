@@ -53,6 +53,8 @@ pub(in crate::writes) async fn convert(
             .properties
             .iter()
             .for_each(|(key, value)| metadata.set_property(key, value.clone()));
+        // The files have their columns under the plain names.
+        metadata.unset_property(limno_delta::properties::MAPPING_MODE);
         own.commit(&table, metadata).await?;
     }
     target.catalog().replace(target.name, None, &Entry::Table(target.stored.files.clone()))

@@ -32,6 +32,8 @@ impl Hdfs {
         let at = |authority: &str| ClientBuilder::new().with_url(format!("hdfs://{authority}/"));
         // With no other NameNode to wait for, a refusal should be reported before the time-out.
         let alone = |host: &str| at(host).with_config(FEW_RETRIES);
+        // Hive writes the usual port after a name service too.
+        let authority = authority.strip_suffix(HDFS_PORT).unwrap_or(authority);
         let client = match authority.contains(':') {
             true => alone(authority).build(),
             false => at(authority).build().or_else(|error| match error {

@@ -54,6 +54,10 @@ impl Objects {
         let ListResult { common_prefixes, objects } =
             self.pages(folder, options, usize::MAX).await?;
         if common_prefixes.is_empty() && objects.is_empty() {
+            // OneLake answers a listing from an offset with nothing.
+            if is_partial && self.service == Service::Azure {
+                return Box::pin(self.entries(folder, "")).await;
+            }
             let exists = folder.is_empty() || (is_partial && self.has_folder(folder).await?);
             return Ok(exists.then(Vec::new));
         }

@@ -118,7 +118,14 @@ impl Backend for Objects {
         }
         let (source, target) = (path(from)?, path(to)?);
         match self.found(self.client.copy(&source, &target).await) {
-            Ok(Some(())) => self.delete_paths(vec![source]).await.map(|()| Some(true)),
+            Ok(Some(())) => {
+                // S3 may report a failed copy in the body of a 200, which the client does not read.
+                let (old, new) = futures::try_join!(self.file_status(from), self.file_status(to))?;
+                match new.is_some_and(|new| old.is_none_or(|old| old.size == new.size)) {
+                    true => self.delete_paths(vec![source]).await.map(|()| Some(true)),
+                    false => Ok(None),
+                }
+            }
             Ok(None) => Ok(Some(false)),
             Err(failure) => match self.file_status(from).await {
                 Ok(Some(status)) if status.size > LARGEST_COPY_BYTES => Ok(None),
