@@ -106,6 +106,13 @@ def test_it_installs_the_command(tmp_path):
     assert [run("-c", "SELECT 1 AS a"), run("-c", "nope"), run("--nope")] == [(0, "a\n1\n"), (1, ""), (2, "")]
 
 
+def test_its_command_says_how_to_get_a_cluster(tmp_path):
+    command = [os.path.join(sysconfig.get_path("scripts"), "limno"), "--cluster", "df://127.0.0.1:1"]
+    done = subprocess.run([*command, "-c", "SELECT 1"], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "--features cluster" in done.stderr
+
+
 def test_a_type_checker_sees_the_types(tmp_path):
     source = "import limno\nn: str = limno.sql('').stats.data_files_read"
     checked = subprocess.run(
