@@ -1,6 +1,6 @@
 //! The text of scripts: reading it, and filling in its variables.
 
-use std::io::Read;
+use limno_storage::WholeFile;
 
 use crate::args::Script;
 use crate::failure::Failure;
@@ -10,12 +10,13 @@ pub fn read(script: Script) -> Result<String, Failure> {
         Script::Text(text) => return Ok(text),
         Script::File(path) => path,
     };
-    let (name, mut bytes) = (path.display(), Vec::new());
+    let name = path.display();
     let read = match path.as_os_str() == "-" {
-        true => std::io::stdin().read_to_end(&mut bytes),
-        false => std::fs::File::open(&path).and_then(|mut file| file.read_to_end(&mut bytes)),
+        true => WholeFile::drain("it", std::io::stdin()),
+        false => std::fs::File::open(&path).and_then(|file| WholeFile::drain("it", file)),
     };
-    read.map_err(|cause| Failure::Usage(format!("cannot read the script {name}: {cause}")))?;
+    let bytes =
+        read.map_err(|cause| Failure::Usage(format!("cannot read the script {name}: {cause}")))?;
     limno_storage::decode_text(&bytes).map_err(|line| {
         Failure::Statement(format!(
             "line {line} of the script {name} is not UTF-8 text. Save the file as UTF-8"

@@ -23,6 +23,7 @@ mod error;
 mod files;
 mod functions;
 mod json;
+mod limits;
 mod nearest;
 mod operators;
 mod output;

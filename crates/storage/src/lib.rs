@@ -7,6 +7,7 @@ mod error;
 pub mod faults;
 mod location;
 mod parallel;
+mod parquet_claims;
 mod parquet_file;
 mod parquet_source;
 mod parquet_writer;
@@ -18,6 +19,7 @@ mod store;
 #[cfg(test)]
 mod tests;
 mod text;
+mod whole;
 mod write;
 
 pub use counters::ReadCounts;
@@ -30,4 +32,5 @@ pub use secrets::without_secrets;
 pub use spill::{SpillFile, Spilled};
 pub use store::{Entry, FileKind, FileStatus, Storage};
 pub use text::{decode_text, decode_unicode};
+pub use whole::WholeFile;
 pub use write::{IfPresent, NewFile, Syncing, failed as write_failed};

@@ -58,7 +58,7 @@ impl ParquetFile {
         let source = Source::open(storage, location, size, kind).await?;
         let metadata = decode(location, || {
             let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
-            let plain = ArrowReaderMetadata::load(&source, options.clone())?;
+            let plain = ArrowReaderMetadata::try_new(source.footer()?.into(), options.clone())?;
             let mut leaves = plain.parquet_schema().columns().iter();
             let fields = plain.schema().fields().iter();
             let fields: Fields = fields.map(|f| decoded_as(f, &mut leaves, views, true)).collect();

@@ -1,14 +1,16 @@
 //! The bytes that a Parquet decoder reads. It cannot wait, so a store's are fetched beforehand.
 
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::{Buf, Bytes};
 use futures::future::try_join_all;
 use parquet::errors::{ParquetError, Result as ParquetResult};
+use parquet::file::metadata::{FooterTail, ParquetMetaData, ParquetMetaDataReader};
 use parquet::file::reader::{ChunkReader, Length};
 
+use crate::parquet_claims::{check_footer, check_page};
 use crate::remote::{PART_BYTES, RemoteFile, Wanted};
 use crate::store::OpenFile;
 use crate::{FileKind, Location, Result, Storage};
@@ -55,6 +57,20 @@ impl Source {
         Ok(Self::Remote(Arc::new(file), vec![(start, tail)]))
     }
 
+    pub(crate) fn footer(&self) -> ParquetResult<ParquetMetaData> {
+        let before = |end: u64, length: usize| {
+            let short = || ParquetError::EOF("it is shorter than its footer".to_owned());
+            self.get_bytes(end.checked_sub(length as u64).ok_or_else(short)?, length)
+        };
+        let tail = FooterTail::try_from(&before(self.len(), 8)?[..])?;
+        if tail.is_encrypted_footer() {
+            return Err(refusal("it is encrypted, which is not supported"));
+        }
+        let footer = before(self.len() - 8, tail.metadata_length())?;
+        check_footer(&footer).map_err(refusal)?;
+        ParquetMetaDataReader::decode_metadata(&footer)
+    }
+
     /// Has some column chunks at hand too, each given by its start and length.
     pub(crate) async fn with_chunks(
         &self,
@@ -67,6 +83,10 @@ impl Source {
         let pieces = ranges.iter().map(|range| range.start).zip(fetched);
         Ok(Self::Remote(file.clone(), pieces.chain(held.iter().cloned()).collect()))
     }
+}
+
+fn refusal(cause: &str) -> ParquetError {
+    ParquetError::General(cause.to_owned())
 }
 
 /// With the eight bytes that follow it.
@@ -107,13 +127,14 @@ impl ChunkReader for Source {
     type T = HeaderReader;
 
     fn get_read(&self, start: u64) -> ParquetResult<HeaderReader> {
-        Ok(match self {
+        let ahead = match self {
             Self::Local(file) => {
                 let cursor = Cursor { file: file.clone(), position: start };
-                HeaderReader::Local { buffer: BufReader::with_capacity(512, cursor), used: 0 }
+                Ahead::Local(BufReader::with_capacity(512, cursor))
             }
-            Self::Remote(_, pieces) => HeaderReader::Fetched(piece(pieces, start, 0)?),
-        })
+            Self::Remote(_, pieces) => Ahead::Fetched(piece(pieces, start, 0)?.reader()),
+        };
+        Ok(HeaderReader { ahead, used: 0 })
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> ParquetResult<Bytes> {
@@ -124,7 +145,7 @@ impl ChunkReader for Source {
     }
 }
 
-pub(crate) struct Cursor {
+struct Cursor {
     file: Arc<OpenFile>,
     position: u64,
 }
@@ -138,24 +159,34 @@ impl Read for Cursor {
 }
 
 /// Reads a page header, whose length is not known in advance.
-pub(crate) enum HeaderReader {
-    Local { buffer: BufReader<Cursor>, used: usize },
-    Fetched(Bytes),
+pub(crate) struct HeaderReader {
+    ahead: Ahead,
+    used: usize,
+}
+
+enum Ahead {
+    Local(BufReader<Cursor>),
+    Fetched(bytes::buf::Reader<Bytes>),
 }
 
 impl Read for HeaderReader {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        match self {
-            Self::Local { buffer, used } => buffer.read(into).inspect(|length| *used += length),
-            Self::Fetched(bytes) => bytes.reader().read(into),
+        let ahead: &mut dyn BufRead = match &mut self.ahead {
+            Ahead::Local(own) => own,
+            Ahead::Fetched(own) => own,
+        };
+        // Not earlier: the decoder also makes readers where no header is, and drops them unused.
+        if self.used == 0 {
+            check_page(ahead.fill_buf()?).map_err(io::Error::other)?;
         }
+        ahead.read(into).inspect(|length| self.used += length)
     }
 }
 
 impl Drop for HeaderReader {
     fn drop(&mut self) {
-        if let Self::Local { buffer, used } = self {
-            buffer.get_ref().file.count(*used);
+        if let Ahead::Local(buffer) = &self.ahead {
+            buffer.get_ref().file.count(self.used);
         }
     }
 }

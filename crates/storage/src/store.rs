@@ -11,6 +11,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use crate::counters::Counters;
 use crate::faults::{Call, attempt};
 use crate::remote::{self, Wanted};
+use crate::whole::{WholeFile, check_size};
 use crate::{Error, ErrorKind, Location, ReadCounts, Result};
 
 /// Decides how a read is counted, and the remedy when the file is missing.
@@ -168,13 +169,16 @@ impl Storage {
     pub async fn read(&self, location: &Location, kind: FileKind) -> Result<Bytes> {
         if let Some(remote) = location.remote() {
             let file = remote.open(self, kind, Wanted::All).await?;
+            check_size(location, file.size)?;
             return file.read(0..file.size).await;
         }
-        let file = self.open(location, kind)?;
-        let mut bytes = Vec::new();
-        (&file.file).read_to_end(&mut bytes).map_err(|cause| refused(location, &cause))?;
-        file.count(bytes.len());
-        Ok(bytes.into())
+        let (file, mut bytes) = (self.open(location, kind)?, Vec::new());
+        check_size(location, file.size)?;
+        let read = match file.size {
+            0 => WholeFile::drain("it", &file.file),
+            _ => (&file.file).read_to_end(&mut bytes).map(|_| bytes.into()),
+        };
+        read.inspect(|own| file.count(own.len())).map_err(|cause| refused(location, &cause))
     }
 
     pub async fn read_range(

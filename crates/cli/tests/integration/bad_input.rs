@@ -153,12 +153,6 @@ fn a_sql_error_points_at_its_place() {
 }
 
 #[test]
-fn a_statement_that_is_nested_without_end_is_refused() {
-    let nested = format!("SELECT {}1{}", "(".repeat(10_000), ")".repeat(10_000));
-    limno(&["-c", &nested]).fails(1, &["nested too deeply"]);
-}
-
-#[test]
 fn damaged_bytes_never_give_an_internal_error() {
     let mut db = Db::new();
     let mut t = three_commits(&mut db);

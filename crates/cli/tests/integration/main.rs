@@ -20,6 +20,7 @@ mod hive_folders;
 mod hive_swaps;
 mod inspect;
 mod json_files;
+mod limits;
 mod log;
 mod manual;
 mod metastore_faults;

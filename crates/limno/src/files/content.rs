@@ -1,13 +1,12 @@
 //! From a path to text: standard input, gzip and encodings.
 
 use std::fmt;
-use std::io::Read;
 use std::sync::OnceLock;
 
 use bytes::Bytes;
 use encoding_rs::{Encoding, WINDOWS_1252};
 use flate2::read::MultiGzDecoder;
-use limno_storage::{ErrorKind, FileKind, Location, Storage, decode_unicode};
+use limno_storage::{ErrorKind, FileKind, Location, Storage, WholeFile, decode_unicode};
 
 use crate::error::{Error, Result};
 
@@ -40,13 +39,9 @@ pub(super) async fn list(storage: &Storage, path: &str, format: &str) -> Result<
 fn standard_input() -> Result<Bytes> {
     static BYTES: OnceLock<Result<Bytes>> = OnceLock::new();
     let read = || {
-        let mut bytes = Vec::new();
-        match std::io::stdin().read_to_end(&mut bytes) {
-            Ok(_) => Ok(bytes.into()),
-            Err(cause) => {
-                Err(Error::new(ErrorKind::System, format!("cannot read standard input: {cause}")))
-            }
-        }
+        WholeFile::drain("it", std::io::stdin()).map_err(|cause| {
+            Error::new(ErrorKind::System, format!("cannot read standard input: {cause}"))
+        })
     };
     BYTES.get_or_init(read).clone()
 }
@@ -58,11 +53,8 @@ impl TextFile {
             Self::Held(_, bytes) => bytes.clone(),
         };
         if bytes.starts_with(&[0x1f, 0x8b]) {
-            let mut plain = Vec::new();
-            MultiGzDecoder::new(&bytes[..])
-                .read_to_end(&mut plain)
-                .map_err(|cause| limno_storage::Error::corrupt(self, cause))?;
-            bytes = plain.into();
+            let mut decoder = MultiGzDecoder::new(&bytes[..]);
+            bytes = WholeFile::expand(self, &bytes, |plain| std::io::copy(&mut decoder, plain))?;
         }
         let unreadable = |what: String| {
             Error::new(

@@ -1,6 +1,7 @@
 //! Files of JSON objects, with one schema inferred from all of them.
 
 use std::collections::HashSet;
+use std::fmt::Display;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray};
@@ -15,7 +16,7 @@ use serde_json::value::RawValue;
 use super::content::TextFile;
 use super::csv::Reading;
 use super::scan::{BATCH_ROWS, Reader, Runs};
-use super::{Destination, ReadOptions};
+use super::{Destination, MOST_COLUMNS, ReadOptions};
 use crate::error::{Error, Result};
 use crate::json::{self, Json, Shape};
 use crate::sql::{quote_string, type_name};
@@ -39,6 +40,7 @@ pub(super) async fn infer(
         (std::pin::pin!(in_parallel(Vec::from_iter(jobs))), Shape::Unknown);
     while let Some(of_file) = shapes.try_next().await? {
         shape.merge(of_file?);
+        check_width(&shape, path)?;
     }
     let mut found = match shape.data_type() {
         Some(DataType::Struct(fields)) => fields.to_vec(),
@@ -82,14 +84,26 @@ pub(super) async fn infer(
 }
 
 async fn shape_of(file: TextFile, encoding: Option<&'static Encoding>) -> Result<Shape> {
-    let (mut objects, mut shape) = (Objects::open(file, encoding).await?, Shape::Unknown);
+    let (mut objects, mut shape) = (Objects::open(file.clone(), encoding).await?, Shape::Unknown);
     while objects
         .next_batch(|batch| batch.iter().flatten().for_each(|object| shape.include(object)))?
         .is_some()
     {
+        check_width(&shape, &file)?;
         tokio::task::coop::consume_budget().await;
     }
     Ok(shape)
+}
+
+/// Keys that are data, such as ids, would each become a column with a value for every row.
+fn check_width(shape: &Shape, path: impl Display) -> Result<()> {
+    match shape.keys() > MOST_COLUMNS {
+        true => Err(Error::statement(format!(
+            "the objects in {path} have over 20,480 different keys, and each would be a column. \
+             Store keys that vary as values"
+        ))),
+        false => Ok(()),
+    }
 }
 
 #[async_trait]

@@ -22,6 +22,9 @@ use self::scan::{Files, Keys};
 use crate::error::Result;
 use crate::sql::Relation;
 
+/// As Spark's option maxColumns has by default.
+const MOST_COLUMNS: usize = 20_480;
+
 /// The table that a file is being loaded into.
 #[derive(Debug)]
 pub(crate) struct Destination {

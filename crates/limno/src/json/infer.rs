@@ -100,6 +100,15 @@ impl Shape {
         };
     }
 
+    /// At all levels.
+    pub(crate) fn keys(&self) -> usize {
+        match self {
+            Self::List(item) => item.keys(),
+            Self::Object(fields) => fields.values().map(|own| 1 + own.keys()).sum(),
+            _ => 0,
+        }
+    }
+
     /// Whether some object has this key with a value other than null.
     pub(crate) fn has_values_for(&self, key: &str) -> bool {
         let Self::Object(fields) = self else { return false };

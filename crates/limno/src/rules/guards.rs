@@ -7,9 +7,15 @@ use datafusion::common::Result;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::utils::split_binary_owned;
-use datafusion::logical_expr::{BinaryExpr, Expr, LogicalPlan, Operator, binary_expr, case, lit};
+use datafusion::logical_expr::{
+    BinaryExpr, Case, Expr, LogicalPlan, Operator, binary_expr, case, lit,
+};
 
 use crate::functions::can_fail;
+use crate::sql::balanced;
+
+/// A CASE inside another for each operand runs faster than one for all, but is slow to plan.
+const MOST_NESTED: usize = 16;
 
 pub(super) fn guard_node(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
     // A scan's filters must stay as they are, to prune by. It guards them as it reads.
@@ -35,6 +41,10 @@ pub(crate) fn guard(expr: Expr) -> Result<Transformed<Expr>> {
         // The optimizer may have put a view's own filter after the query's.
         let mut operands = split_binary_owned(part, op);
         operands.sort_by_cached_key(can_fail);
+        let is_repeatable = !operands.iter().any(Expr::is_volatile);
+        if is_repeatable && operands.iter().filter(|own| can_fail(own)).count() > MOST_NESTED {
+            return Ok(Transformed::new(one_case(operands, op)?, true, TreeNodeRecursion::Jump));
+        }
         let mut guarded: Option<Expr> = None;
         for operand in operands {
             let (is_risky, operand) = (can_fail(&operand), guard(operand)?.data);
@@ -57,4 +67,15 @@ pub(crate) fn guard(expr: Expr) -> Result<Transformed<Expr>> {
         }
         Ok(Transformed::new(guarded.unwrap_or_default(), true, TreeNodeRecursion::Jump))
     })
+}
+
+/// A row that no operand decides has been through all of them, so ELSE may run them again.
+fn one_case(operands: Vec<Expr>, op: Operator) -> Result<Expr> {
+    let operands = operands.into_iter().map(|own| Ok(guard(own)?.data));
+    let (operands, decisive) = (operands.collect::<Result<Vec<_>>>()?, op == Operator::Or);
+    let decides = |own: Expr| if decisive { own } else { !own };
+    let branches = operands.iter().map(|own| (decides(own.clone()).into(), lit(decisive).into()));
+    let branches = branches.collect();
+    let undecided = balanced(operands, &|a, b| binary_expr(a, op, b));
+    Ok(Expr::Case(Case::new(None, branches, undecided.map(Box::new))))
 }

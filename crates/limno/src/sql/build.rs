@@ -190,3 +190,12 @@ pub(super) fn query(body: SetExpr) -> Query {
         pipe_operators: vec![],
     }
 }
+
+/// Joins operands in their order, into the shallowest tree.
+pub(crate) fn balanced<T>(mut operands: Vec<T>, join: &impl Fn(T, T) -> T) -> Option<T> {
+    if operands.len() < 2 {
+        return operands.pop();
+    }
+    let later = operands.split_off(operands.len() / 2);
+    Some(join(balanced(operands, join)?, balanced(later, join)?))
+}

@@ -1,4 +1,5 @@
 use std::any::TypeId;
+use std::cell::Cell;
 
 use datafusion::sql::sqlparser::ast::{BinaryOperator, Expr};
 use datafusion::sql::sqlparser::dialect::{DatabricksDialect, Dialect, Precedence};
@@ -12,8 +13,24 @@ use super::build::binary;
 pub(super) const VERSION_AS_OF: &str = "VERSION AS OF";
 pub(super) const TIMESTAMP_AS_OF: &str = "TIMESTAMP AS OF";
 
-#[derive(Debug)]
-pub(super) struct SparkDialect;
+/// The parser tries `cast(…)` and its kin in two ways, so an error in nested ones takes it
+/// exponential time. It gets this many attempts at an operand for each token.
+const ATTEMPTS_PER_TOKEN: usize = 200;
+
+#[derive(Debug, Default)]
+pub(super) struct SparkDialect {
+    attempts_left: Cell<Option<usize>>,
+}
+
+impl SparkDialect {
+    pub(super) fn for_tokens(count: usize) -> Self {
+        Self { attempts_left: Cell::new(Some((count + 1) * ATTEMPTS_PER_TOKEN)) }
+    }
+
+    pub(super) fn has_given_up(&self) -> bool {
+        self.attempts_left.get() == Some(0)
+    }
+}
 
 macro_rules! supports {
     ($($feature:ident)*) => { $(fn $feature(&self) -> bool { true })* };
@@ -69,6 +86,11 @@ impl Dialect for SparkDialect {
         }
     }
 
+    fn parse_prefix(&self, _: &mut Parser) -> Option<Result<Expr, ParserError>> {
+        self.attempts_left.update(|left| left.map(|own| own.saturating_sub(1)));
+        self.has_given_up().then(|| Err(ParserError::ParserError("too many nested calls".into())))
+    }
+
     fn parse_infix(
         &self,
         parser: &mut Parser,
@@ -89,7 +111,7 @@ impl Dialect for SparkDialect {
 
 /// An expression that binds tighter than this ends before IS, IN or NOT NULL.
 pub(super) fn test_precedence() -> u8 {
-    SparkDialect.prec_value(Precedence::Between)
+    SparkDialect::default().prec_value(Precedence::Between)
 }
 
 fn as_of_ahead(parser: &Parser) -> Option<&'static str> {

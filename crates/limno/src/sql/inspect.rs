@@ -6,6 +6,7 @@ use datafusion::sql::sqlparser::ast::{
     Expr, Ident, Query, SelectItem, SetExpr, TableFactor, TableWithJoins, Visit, visit_expressions,
 };
 
+use crate::error::{Error, Result};
 use crate::functions::is_aggregate_function;
 
 /// What expressions call a relation in FROM.
@@ -63,4 +64,9 @@ pub(crate) fn spans_rows(expr: &Expr) -> bool {
 
 pub(crate) fn is_subquery(expr: &Expr) -> bool {
     matches!(expr, Expr::Subquery(_) | Expr::Exists { .. } | Expr::InSubquery { .. })
+}
+
+/// Ends a visit at the first error.
+pub(super) fn flow(result: Result<()>) -> ControlFlow<Error> {
+    result.map_or_else(ControlFlow::Break, ControlFlow::Continue)
 }

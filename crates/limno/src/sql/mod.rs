@@ -1,6 +1,6 @@
 //! From Spark SQL text to a DataFusion logical plan.
 //!
-//! `tokens`, `dialect` and `parser` make a syntax tree. `planner` then runs a query through
+//! `script`, `tokens`, `dialect` and `parser` make a syntax tree. `planner` then runs a query through
 //! `shorthand` (clauses spelled out), `bind` (tables), `names` (result columns) and `rewrite`
 //! (Spark's syntax in DataFusion's terms) before DataFusion's SQL planner sees it.
 
@@ -12,6 +12,7 @@ mod expr_name;
 mod expr_planner;
 mod fold_case;
 mod generators;
+mod growth;
 mod inspect;
 mod names;
 mod parameters;
@@ -22,6 +23,7 @@ mod quote;
 mod resolve;
 mod rewrite;
 mod scope;
+mod script;
 mod shorthand;
 mod statement;
 mod subqueries;
@@ -32,8 +34,8 @@ mod write;
 
 pub(crate) use bind::{LATEST_PARTITION, LISTED_PARTITIONS, TableName};
 pub(crate) use build::{
-    and, binary, bound, call, column, number, select_all, select_from, select_value, string, table,
-    table_function,
+    and, balanced, binary, bound, call, column, number, select_all, select_from, select_value,
+    string, table, table_function,
 };
 pub(crate) use inspect::{called, factor_name, has_part, is_subquery, spans_rows};
 pub use parameters::{Parameter, Parameters};

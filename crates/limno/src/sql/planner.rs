@@ -20,7 +20,7 @@ use super::provider::Provider;
 use super::resolve::DEEPEST_VIEW;
 use super::rewrite::rewrite;
 use super::shorthand::spell_out;
-use super::{Named, Scope, TableName, is_text};
+use super::{Named, Scope, TableName, growth, is_text};
 use crate::catalog::{Table, View};
 use crate::context::Context;
 use crate::error::{Error, Result};
@@ -92,6 +92,7 @@ impl Context {
                 plans.push(relation.plan);
                 columns.push(relation.names);
             }
+            growth::check(&query, &plans)?;
             let spellings = name_columns(&mut query, &columns)?;
             rewrite(&mut query, &self.names.database)?;
             fold_case(&mut query);

@@ -3,16 +3,19 @@
 use std::ops::ControlFlow;
 
 use datafusion::sql::sqlparser::ast::{
-    Expr, GroupByExpr, GroupByWithModifier, Ident, NamedWindowDefinition, NamedWindowExpr, Query,
-    Select, SelectItem, SetExpr, SetOperator, SetQuantifier, Spanned, TableFactor, VisitMut,
-    VisitorMut, WindowSpec, WindowType,
+    BinaryOperator, Expr, GroupByExpr, GroupByWithModifier, Ident, NamedWindowDefinition,
+    NamedWindowExpr, Query, Select, SelectItem, SetExpr, SetOperator, SetQuantifier, Spanned,
+    TableFactor, VisitMut, VisitorMut, WindowSpec, WindowType,
 };
 
-use super::build::{alias, call, number, select_value};
+use super::build::{alias, balanced, binary, call, number, select_value};
 use super::generators;
-use super::inspect::{has_part, is_subquery};
+use super::inspect::{flow, has_part, is_subquery};
 use super::scope::visit_level;
 use crate::error::{Error, Result};
+use crate::limits::MOST_QUERIES;
+
+const DEEPEST_UNBALANCED: usize = 64;
 
 pub(super) fn spell_out(query: &mut Query) -> Result<()> {
     query.visit(&mut Expander::default()).break_value().map_or(Ok(()), Err)
@@ -25,15 +28,14 @@ struct Expander {
     unnamed_subqueries: usize,
 }
 
-fn flow(result: Result<()>) -> ControlFlow<Error> {
-    result.map_or_else(ControlFlow::Break, ControlFlow::Continue)
-}
-
 impl VisitorMut for Expander {
     type Break = Error;
 
     fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<Error> {
-        values_as_union(&mut query.body);
+        if query.with.as_ref().is_some_and(|with| with.cte_tables.len() > MOST_QUERIES) {
+            return flow(Err(Error::unsupported(format!("a WITH of over {MOST_QUERIES} queries"))));
+        }
+        flow(values_as_union(&mut query.body))?;
         // ORDER BY is outside the SELECT, and may use its windows.
         let own = if let SetExpr::Select(select) = &*query.body {
             select.named_window.clone()
@@ -74,6 +76,7 @@ impl VisitorMut for Expander {
     }
 
     fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Error> {
+        balance_conditions(expr);
         let Expr::Function(function) = expr else { return ControlFlow::Continue(()) };
         let Some(over) = &mut function.over else { return ControlFlow::Continue(()) };
         let resolved = match over {
@@ -111,9 +114,44 @@ impl Expander {
     }
 }
 
+/// DataFusion's time for a chain of AND or OR grows with the square of its depth.
+fn balance_conditions(chain: &mut Expr) {
+    let Expr::BinaryOp { op: op @ (BinaryOperator::And | BinaryOperator::Or), .. } = chain else {
+        return;
+    };
+    let op = op.clone();
+    let links = std::iter::successors(Some(&*chain), |link| match link {
+        Expr::BinaryOp { left, op: own, .. } if *own == op => Some(left),
+        _ => None,
+    });
+    if links.count() <= DEEPEST_UNBALANCED {
+        return;
+    }
+    let (mut rest, mut operands) = (std::mem::replace(chain, number(0)), Vec::new());
+    loop {
+        match rest {
+            Expr::BinaryOp { left, op: own, right } if own == op => {
+                operands.push(*right);
+                rest = *left;
+            }
+            first => break operands.push(first),
+        }
+    }
+    operands.reverse();
+    *chain = balanced(operands, &|a, b| binary(a, op.clone(), b)).unwrap_or_else(|| number(0));
+}
+
 /// DataFusion cannot run a subquery in VALUES.
-fn values_as_union(body: &mut SetExpr) {
-    let SetExpr::Values(values) = body else { return };
+fn values_as_union(body: &mut SetExpr) -> Result<()> {
+    let SetExpr::Values(values) = body else { return Ok(()) };
+    if !has_part(values, is_subquery) {
+        return Ok(());
+    }
+    if values.rows.len() > MOST_QUERIES {
+        return Err(Error::unsupported(format!(
+            "a subquery in VALUES of over {MOST_QUERIES} rows"
+        )));
+    }
     let rows = values.rows.iter().map(|row| {
         let mut one = *select_value(number(1)).body;
         if let SetExpr::Select(select) = &mut one {
@@ -131,9 +169,10 @@ fn values_as_union(body: &mut SetExpr) {
         set_quantifier: SetQuantifier::All,
         right: Box::new(right),
     };
-    if let Some(all) = has_part(values, is_subquery).then(|| rows.reduce(union)).flatten() {
+    if let Some(all) = rows.reduce(union) {
         *body = all;
     }
+    Ok(())
 }
 
 /// DataFusion would ignore `WITH ROLLUP` and its kin.

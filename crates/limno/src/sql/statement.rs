@@ -4,7 +4,7 @@ use datafusion::sql::sqlparser::ast::{Expr, Ident, ObjectName, Query};
 use datafusion::sql::sqlparser::tokenizer::{Span, Token, TokenWithSpan};
 
 use super::parameters::{self, Binder, Binding, Parameters};
-use super::{TableName, Write, parser, tokens};
+use super::{TableName, Write, parser, script};
 use crate::catalog::{Database, Kind, StoredView};
 use crate::error::Result;
 
@@ -22,7 +22,7 @@ impl Statement {
     /// Parses a script, whose statements are separated by semicolons, one statement at a time.
     pub fn parse(script: &str) -> impl Iterator<Item = Result<Self>> + Send + use<> {
         let source: Arc<str> = script.into();
-        tokens::statements(script).into_iter().map(move |tokens| {
+        script::statements(source.clone()).map(move |tokens| {
             let parsed = tokens.and_then(|tokens| Self::of(tokens, &source, &[]));
             parsed.map_err(|error| error.with_excerpt(&source))
         })
@@ -36,7 +36,7 @@ impl Statement {
     }
 
     fn bind(source: &Arc<str>, sets: &[Parameters]) -> Result<Vec<Self>> {
-        let marked = tokens::statements(source).into_iter().map(|own| own.map(parameters::mark));
+        let marked = script::statements(source.clone()).map(|own| own.map(parameters::mark));
         let marked = marked.collect::<Result<Vec<_>>>()?;
         // A marker must stand for a value: bound, a string could pass for a name or a path.
         let is_marker = |own: &TokenWithSpan| matches!(own.token, Token::Placeholder(_));

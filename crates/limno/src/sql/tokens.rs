@@ -1,28 +1,12 @@
-//! Splits a script into statements' tokens, with literals read as Spark reads them.
+//! Reads a statement's literals and keywords as Spark does.
 
 use datafusion::sql::sqlparser::keywords::Keyword;
-use datafusion::sql::sqlparser::parser::ParserError;
-use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
-
-use super::dialect::SparkDialect;
-use crate::error::{Error, Result};
+use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
 const NUMBER_SUFFIXES: [&str; 6] = ["L", "S", "Y", "D", "F", "BD"];
 
-/// The tokens of each statement. Text that cannot be split ends the list with an error.
-pub(super) fn statements(script: &str) -> Vec<Result<Vec<TokenWithSpan>>> {
-    let mut tokens = Vec::new();
-    let mut tokenizer = Tokenizer::new(&SparkDialect, script).with_unescape(false);
-    let failure = tokenizer.tokenize_with_location_into_buf(&mut tokens).err();
-    let mut pieces: Vec<_> = tokens.split(|token| token.token == Token::SemiColon).collect();
-    if failure.is_some() {
-        pieces.pop();
-    }
-    let whole = pieces.into_iter().map(normalize).filter(|tokens| !tokens.is_empty());
-    whole.map(Ok).chain(failure.map(|cause| Err(Error::from(ParserError::from(cause))))).collect()
-}
-
-fn normalize(raw: &[TokenWithSpan]) -> Vec<TokenWithSpan> {
+/// One statement without its spaces and comments.
+pub(super) fn normalize(raw: &[TokenWithSpan]) -> Vec<TokenWithSpan> {
     let mut tokens: Vec<TokenWithSpan> = Vec::with_capacity(raw.len());
     for TokenWithSpan { token, mut span } in raw.iter().cloned() {
         let touching = tokens.last_mut().filter(|last| last.span.end == span.start);

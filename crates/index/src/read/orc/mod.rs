@@ -2,26 +2,21 @@
 
 mod fetched;
 mod stats;
+mod tail;
 mod times;
 
 use std::fmt::Display;
-use std::io::Read;
-use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{RecordBatch, make_array};
 use arrow::datatypes::{Field, Fields, Schema};
 use arrow::error::ArrowError;
-use bytes::Bytes;
 use limno_storage::{Error, FileKind, Location, Result, Storage, catch_panic};
 use orc_rust::array_decoder::NaiveStripeDecoder;
-use orc_rust::compression::Decompressor;
 use orc_rust::projection::ProjectionMask;
-use orc_rust::proto::{CalendarKind, Footer, PostScript, StripeFooter, stream};
-use orc_rust::reader::ChunkReader;
+use orc_rust::proto::{CalendarKind, StripeFooter, stream};
 use orc_rust::reader::metadata::{FileMetadata, read_metadata};
 use orc_rust::stripe::{Stripe, StripeMetadata};
-use prost::Message;
 
 use self::fetched::Fetched;
 use self::times::{Form, arrow_type, may_wrap, restate};
@@ -56,11 +51,11 @@ impl OrcFile {
         let size = storage.require(location, FileKind::Data).await?.size;
         let mut bytes = Fetched::new(storage, location, size);
         bytes.fetch(Some(size.saturating_sub(TAIL_BYTES)..size)).await?;
-        let (script, footer_end) = decode(location, || postscript(&bytes))?;
+        let (script, footer_end) = decode(location, || tail::postscript(&bytes))?;
         let footer_start = footer_end.saturating_sub(script.footer_length());
         bytes.fetch(Some(footer_start.saturating_sub(script.metadata_length())..size)).await?;
+        let footer = decode(location, || tail::footer(&bytes, &script, footer_start..footer_end))?;
         let metadata = decode(location, || read_metadata(&mut bytes))?;
-        let footer: Footer = message(&bytes, &metadata, footer_start..footer_end)?;
         let columns = metadata.root_data_type().children();
         if columns.iter().map(|column| column.name()).eq(ACID_COLUMNS) {
             return Err(Error::unsupported(format!(
@@ -108,7 +103,8 @@ impl OrcFile {
         let (range, mut bytes) =
             (start..start.saturating_add(stripe.footer_length()), self.bytes.clone());
         bytes.fetch([range.clone()]).await?;
-        let footer = message(&bytes, &self.metadata, range)?;
+        let footer =
+            decode(&bytes.location, || tail::message(&bytes, self.metadata.compression(), range))?;
         Ok((bytes, footer))
     }
 
@@ -171,31 +167,6 @@ fn names(own: Vec<&str>, table: &TableSchema) -> Vec<String> {
         table.columns.iter().enumerate().filter(|(n, _)| is_positional && !table.is_partition(*n));
     let mut declared = columns.map(|(_, column)| column.physical_name.as_str());
     own.into_iter().map(|name| declared.next().unwrap_or(name).to_owned()).collect()
-}
-
-/// The postscript, and where it starts.
-fn postscript(bytes: &Fetched) -> std::io::Result<(PostScript, u64)> {
-    let last = bytes.len().saturating_sub(1);
-    let length = u64::from(bytes.get_bytes(last, 1)?[0]).min(last);
-    let script = PostScript::decode(bytes.get_bytes(last - length, length)?).ok();
-    let script = script.filter(|own| own.footer_length.is_some());
-    Ok((
-        script.ok_or_else(|| std::io::Error::other("it does not end as an ORC file does"))?,
-        last - length,
-    ))
-}
-
-fn message<M: Message + Default>(
-    bytes: &Fetched,
-    metadata: &FileMetadata,
-    range: Range<u64>,
-) -> Result<M> {
-    decode(&bytes.location, || {
-        let (stored, mut plain) =
-            (bytes.get_bytes(range.start, range.end - range.start)?, Vec::new());
-        Decompressor::new(stored, metadata.compression(), Vec::new()).read_to_end(&mut plain)?;
-        M::decode(Bytes::from(plain)).map_err(std::io::Error::other)
-    })
 }
 
 fn decode<T, E: Display>(location: &Location, step: impl FnOnce() -> Result<T, E>) -> Result<T> {

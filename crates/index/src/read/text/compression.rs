@@ -1,9 +1,9 @@
 //! Hadoop's codecs, which a file's extension chooses.
 
-use std::io::{self, Read};
+use std::io::{self, Write};
 
 use bytes::{Buf, Bytes};
-use limno_storage::{Error, Location, Result};
+use limno_storage::{Error, Location, Result, WholeFile};
 
 const EXTENSIONS: [&str; 9] =
     ["bz2", "deflate", "gz", "snappy", "zst", "br", "lz4", "lzo", "lzo_deflate"];
@@ -17,20 +17,13 @@ pub(super) fn is_compressed(file: &Location) -> bool {
 }
 
 pub(super) fn decompress(file: &Location, stored: Bytes) -> Result<Bytes> {
-    let mut text = Vec::new();
-    let outcome = match codec(file) {
+    let decode: fn(&[u8], &mut WholeFile) -> io::Result<u64> = match codec(file) {
         None => return Ok(stored),
-        Some("gz") => {
-            flate2::read::MultiGzDecoder::new(&stored[..]).read_to_end(&mut text).map(drop)
-        }
-        Some("deflate") => {
-            flate2::read::ZlibDecoder::new(&stored[..]).read_to_end(&mut text).map(drop)
-        }
-        Some("bz2") => {
-            bzip2::read::MultiBzDecoder::new(&stored[..]).read_to_end(&mut text).map(drop)
-        }
-        Some("zst") => zstd::stream::copy_decode(&stored[..], &mut text),
-        Some("snappy") => snappy_blocks(&stored, &mut text),
+        Some("gz") => |own, text| io::copy(&mut flate2::read::MultiGzDecoder::new(own), text),
+        Some("deflate") => |own, text| io::copy(&mut flate2::read::ZlibDecoder::new(own), text),
+        Some("bz2") => |own, text| io::copy(&mut bzip2::read::MultiBzDecoder::new(own), text),
+        Some("zst") => |own, text| io::copy(&mut zstd::Decoder::new(own)?, text),
+        Some("snappy") => snappy_blocks,
         Some(other) => {
             return Err(Error::unsupported(format!(
                 "{file} has the compression {other}, which is not supported. Use gzip, bzip2, \
@@ -38,19 +31,19 @@ pub(super) fn decompress(file: &Location, stored: Bytes) -> Result<Bytes> {
             )));
         }
     };
-    outcome.map(|()| text.into()).map_err(|cause| Error::corrupt(file, cause))
+    WholeFile::expand(file, &stored, |text| decode(&stored, text))
 }
 
 /// Each block has its plain length, and then pieces that each have their stored length.
-fn snappy_blocks(mut stored: &[u8], text: &mut Vec<u8>) -> io::Result<()> {
-    let mut decoder = snap::raw::Decoder::new();
+fn snappy_blocks(mut stored: &[u8], text: &mut WholeFile) -> io::Result<u64> {
+    let (mut decoder, mut written) = (snap::raw::Decoder::new(), 0);
     while !stored.is_empty() {
-        let end = text.len() + stored.try_get_u32()? as usize;
-        while text.len() < end {
+        let end = written + u64::from(stored.try_get_u32()?);
+        while written < end {
             let length = stored.try_get_u32()? as usize;
             let piece = stored.split_off(..length).ok_or(io::ErrorKind::UnexpectedEof)?;
-            text.append(&mut decoder.decompress_vec(piece)?);
+            written += text.write(&decoder.decompress_vec(piece)?)? as u64;
         }
     }
-    Ok(())
+    Ok(written)
 }

@@ -115,6 +115,7 @@ async fn survey(
 ) -> Result<Option<Survey>> {
     let text = table_text(&file, &options).await?;
     let Some(layout) = layout::detect(&text, &options, into.as_deref()) else { return Ok(None) };
+    check_width(layout.width, &file)?;
     if layout.is_in_doubt {
         return Err(Error::statement(format!(
             "line 1 of {file} could be a title or the name of its only column. \
@@ -174,6 +175,15 @@ fn column_names(
     names
 }
 
+fn check_width(fields: usize, file: &TextFile) -> Result<()> {
+    match fields > super::MOST_COLUMNS {
+        true => Err(Error::statement(format!(
+            "a line of {file} has over 20,480 fields. Check that the file has line ends"
+        ))),
+        false => Ok(()),
+    }
+}
+
 /// `None` is NULL. In quotes, any text stands for itself.
 fn value<'a>(cell: &'a Cell, options: &ReadOptions) -> Option<&'a str> {
     let is_null =
@@ -195,6 +205,7 @@ impl Rows {
                           with escape => '\\\\' or quote => ''";
             bad(wrong.line, wrong.column, format!("{}. {remedy}", wrong.cause))
         })?;
+        check_width(cells.len(), &self.file)?;
         let width = self.layout.width;
         match line {
             Some(line) if cells.len() < width || !cells[width..].iter().all(Cell::is_blank) => {

@@ -5,6 +5,8 @@
 
 use std::borrow::Cow;
 
+use crate::files::MOST_COLUMNS;
+
 #[derive(Clone, Debug)]
 pub(super) struct Dialect {
     /// A file with one column has none.
@@ -78,6 +80,8 @@ impl Dialect {
                     column: cells.len() + 1,
                     cause,
                 })?;
+                // One too many is enough for the reader to refuse.
+                cells.truncate(MOST_COLUMNS);
                 cells.push(cell);
                 match self.separator_at(&text.as_bytes()[at.offset..]) {
                     0 => break at.pass_line_end(text.as_bytes()),

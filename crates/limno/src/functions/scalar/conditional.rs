@@ -114,7 +114,12 @@ pub(super) fn decode(call: &Call) -> Result<Typed> {
 
 fn coalesce(call: &Call) -> Result<Typed> {
     let call = call.unified()?;
-    Ok(Typed::new(core::coalesce().call(call.exprs()), call.type_of(0).clone()))
+    // DataFusion names each operand but the last twice, which doubles with each level of nesting.
+    let flat = call.exprs().into_iter().flat_map(|expr| match expr {
+        Expr::ScalarFunction(inner) if inner.func == core::coalesce() => inner.args,
+        other => vec![other],
+    });
+    Ok(Typed::new(core::coalesce().call(flat.collect()), call.type_of(0).clone()))
 }
 
 fn null_if(call: &Call) -> Result<Typed> {

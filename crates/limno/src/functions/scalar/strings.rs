@@ -2,6 +2,7 @@ use arrow::datatypes::DataType::{Binary, Boolean, Int32, Int64, List};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use datafusion::functions::{crypto, string, unicode};
+use datafusion::logical_expr::Expr;
 use datafusion_spark::function::{hash, string as spark, url};
 
 use super::arrays;
@@ -160,7 +161,17 @@ fn concat(call: &Call) -> Result<Typed> {
     if all(|arg| arg.data_type == Binary) {
         return call.rows(|row| Vec::from_iter((0..row.len()).flat_map(|n| row.bytes(n)).copied()));
     }
-    call.or(0, "").taking(&[TEXT])?.delegate(spark::concat(), TEXT)
+    // `a || b || c` becomes one call, which copies each part once.
+    let parts = call.or(0, "").taking(&[TEXT])?.exprs().into_iter().flat_map(|part| match part {
+        Expr::Cast(ref own)
+            if let Expr::ScalarFunction(inner) = &*own.expr
+                && inner.func == spark::concat() =>
+        {
+            inner.args.clone()
+        }
+        other => vec![other],
+    });
+    Ok(Typed::adapted(spark::concat().call(parts.collect()), TEXT))
 }
 
 fn repeat(call: &Call) -> Result<Typed> {

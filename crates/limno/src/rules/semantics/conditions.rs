@@ -4,6 +4,7 @@ use arrow::datatypes::DataType;
 use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{Result, ScalarValue};
 use datafusion::logical_expr::expr::{Exists, InList, InSubquery};
+use datafusion::logical_expr::utils::split_binary;
 use datafusion::logical_expr::{
     BinaryExpr, Expr, LogicalPlan, Operator, Subquery, binary_expr, cast, lit,
 };
@@ -15,7 +16,8 @@ pub(super) fn protect(expr: &Expr) -> Result<Option<Expr>> {
     Ok(match expr {
         // Two lists on one value are merged as sets, which loses the NULL for a NULL value.
         Expr::BinaryExpr(BinaryExpr { left, op: op @ (Operator::And | Operator::Or), right }) => {
-            let is_union = *op == Operator::Or && is_membership(right);
+            let is_union = *op == Operator::Or
+                && split_binary(right, Operator::Or).into_iter().all(is_membership);
             let is_mergeable = !is_union
                 && has_list(right)?
                 && right.column_refs().len() == 1

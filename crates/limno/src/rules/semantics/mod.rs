@@ -5,6 +5,7 @@
 mod aggregates;
 mod conditions;
 mod filters;
+mod growth;
 mod padding;
 mod relations;
 
@@ -68,8 +69,9 @@ fn expand_expressions(node: LogicalPlan, zone: &Arc<str>) -> Result<LogicalPlan>
             }),
             other => named(other)?,
         }))
-    });
-    Ok(expanded?.data)
+    })?;
+    growth::check_conditions(&expanded.data)?;
+    Ok(expanded.data)
 }
 
 fn expand(expr: Expr, schema: &DFSchema) -> Result<Expr> {
@@ -100,6 +102,7 @@ fn expand_typed(expr: Expr, schema: &DFSchema) -> Result<Typed> {
             let args = call.args.into_iter().map(|arg| expand_typed(arg, schema));
             let Typed { expr, data_type } =
                 expand_scalar(&call.func, args.collect::<Result<_>>()?)?;
+            growth::check_expression(&expr)?;
             Ok(Typed::new(conditions::without_null_items(expr), data_type))
         }
         other => Ok(Typed::of(expand(other, schema)?, schema)?),

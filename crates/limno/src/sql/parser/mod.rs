@@ -2,6 +2,7 @@
 
 mod alterations;
 mod apply;
+mod chains;
 mod changes;
 mod columns;
 mod definitions;
@@ -15,7 +16,7 @@ use datafusion::sql::sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan
 
 use super::dialect::SparkDialect;
 use super::parameters::Binding;
-use super::{Command, Condition, PartitionSpec, Properties, Read, TableName, tokens};
+use super::{Command, Condition, PartitionSpec, Properties, Read, TableName, script};
 use crate::error::{Error, Result};
 
 /// Levels of nested expressions and subqueries.
@@ -26,45 +27,47 @@ pub(super) fn parse(
     source: &str,
     bindings: &[Binding],
 ) -> Result<Command> {
-    whole(tokens, source, |parser| {
-        parser.bindings = bindings;
-        parser.command()
-    })
+    whole(tokens, source, bindings, |parser| parser.command())
 }
 
 /// Reads an expression that a table stores, such as a constraint.
 pub(crate) fn parse_expr(text: &str) -> Result<Expr> {
-    whole(stored_tokens(text)?, text, Statements::expr)
+    whole(stored_tokens(text)?, text, &[], |parser| parser.expr())
 }
 
 /// Reads the query that a view stores.
 pub(crate) fn parse_query(text: &str) -> Result<Query> {
-    whole(stored_tokens(text)?, text, |parser| Ok(*parser.query()?))
+    whole(stored_tokens(text)?, text, &[], |parser| Ok(*parser.query()?))
 }
 
 /// Reads a table's name from a string, as in `history('delta.`path`')`.
 pub(super) fn parse_table_name(text: &str) -> Option<ObjectName> {
-    let mut parser = Parser::new(&SparkDialect).try_with_sql(text).ok()?;
+    let dialect = SparkDialect::for_tokens(text.len());
+    let mut parser = Parser::new(&dialect).try_with_sql(text).ok()?;
     parser.parse_object_name(false).ok().filter(|_| parser.peek_token_ref().token == Token::EOF)
 }
 
 /// They have no places, since errors quote the statement and not this text.
 fn stored_tokens(text: &str) -> Result<Vec<TokenWithSpan>> {
-    let pieces = tokens::statements(text).into_iter().collect::<Result<Vec<_>>>()?;
+    let pieces = script::statements(text.into()).collect::<Result<Vec<_>>>()?;
     let tokens = pieces.join(&TokenWithSpan::wrap(Token::SemiColon));
     Ok(tokens.into_iter().map(|token| TokenWithSpan::wrap(token.token)).collect())
 }
 
-fn whole<'a, T>(
+fn whole<T>(
     tokens: Vec<TokenWithSpan>,
-    source: &'a str,
-    read: impl FnOnce(&mut Statements<'a>) -> Result<T>,
+    source: &str,
+    bindings: &[Binding],
+    read: impl FnOnce(&mut Statements) -> Result<T>,
 ) -> Result<T> {
+    chains::check(&tokens)?;
     let end = tokens.last().map_or(Span::empty(), |last| Span::new(last.span.end, last.span.end));
-    let parser = Parser::new(&SparkDialect).with_recursion_limit(DEEPEST_NESTING);
+    let dialect = SparkDialect::for_tokens(tokens.len());
+    let parser = Parser::new(&dialect).with_recursion_limit(DEEPEST_NESTING);
     let mut parser =
-        Statements { sql: parser.with_tokens_with_locations(tokens), source, bindings: &[] };
+        Statements { sql: parser.with_tokens_with_locations(tokens), source, bindings };
     let parsed = read(&mut parser).and_then(|parsed| match parser.is_done() {
+        true if dialect.has_given_up() => Err(ParserError::RecursionLimitExceeded.into()),
         true => Ok(parsed),
         false => parser.expected("the end of the statement"),
     });
@@ -72,7 +75,7 @@ fn whole<'a, T>(
 }
 
 struct Statements<'a> {
-    sql: Parser<'static>,
+    sql: Parser<'a>,
     source: &'a str,
     bindings: &'a [Binding],
 }
