@@ -7,6 +7,8 @@ pub enum Failure {
     Usage(String),
     /// With what became of a write that was under way.
     Interrupted(Option<&'static str>),
+    /// The same by SIGTERM.
+    Terminated(Option<&'static str>),
     /// The reader of the results has gone, as `head` does.
     ClosedPipe,
 }

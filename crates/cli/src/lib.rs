@@ -50,6 +50,9 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
         Err(Failure::Interrupted(outcome)) => {
             (130, outcome.map(|text| format!("interrupted. {text}")))
         }
+        Err(Failure::Terminated(outcome)) => {
+            (143, outcome.map(|text| format!("terminated. {text}")))
+        }
     };
     message.inspect(|message| report(format_args!("error: {message}")));
     status

@@ -26,6 +26,8 @@ pub struct Runner {
     workers: Runtime,
     /// Has a runtime of its own, so that busy workers cannot delay it.
     interrupts: (Runtime, Signal),
+    /// Watched only where a job on a cluster would outlive us.
+    termination: Option<Signal>,
     state: Arc<Mutex<State>>,
     gate: Gate,
     progress: Progress,
@@ -36,8 +38,10 @@ impl Runner {
     pub fn new(args: Args, is_shell: bool) -> Result<Self, Failure> {
         let cannot_start = |cause| Failure::Statement(format!("cannot start: {cause}"));
         let watcher = Builder::new_current_thread().enable_all().build().map_err(cannot_start)?;
-        let ctrl_c =
-            watcher.block_on(async { signal(SignalKind::interrupt()) }).map_err(cannot_start)?;
+        let watch = |kind| watcher.block_on(async { signal(kind) }).map_err(cannot_start);
+        let ctrl_c = watch(SignalKind::interrupt())?;
+        let has_jobs = args.cluster.is_some() && !is_shell;
+        let termination = has_jobs.then(|| watch(SignalKind::terminate())).transpose()?;
         let mut workers = Builder::new_multi_thread();
         if is_shell {
             workers.enable_time();
@@ -69,6 +73,7 @@ impl Runner {
         Ok(Self {
             workers,
             interrupts: (watcher, ctrl_c),
+            termination,
             state: Arc::new(Mutex::new(state)),
             gate,
             progress,
@@ -94,7 +99,8 @@ impl Runner {
 
     pub fn finish(self, result: Result<(), Failure>) -> Result<(), Failure> {
         if result.is_err() {
-            let was_writing = matches!(result, Err(Failure::Interrupted(Some(_))));
+            let was_writing =
+                matches!(result, Err(Failure::Interrupted(Some(_)) | Failure::Terminated(Some(_))));
             self.workers.shutdown_timeout(if was_writing { WRITE_CLEAN_UP } else { CLEAN_UP });
             return result;
         }
@@ -119,17 +125,21 @@ impl Runner {
             job(state).await
         });
         let (watcher, ctrl_c) = &mut self.interrupts;
+        let termination = async { self.termination.as_mut()?.recv().await };
+        let running = task.abort_handle();
+        let stop = || {
+            let stage = self.gate.close();
+            running.abort();
+            stage.outcome()
+        };
         let result = watcher.block_on(async {
             tokio::select! {
                 result = &mut task => result.unwrap_or_else(|cause| {
                     Err(Failure::Statement(format!("internal error: {cause}. This is a bug in limno; please report it")))
                 }),
                 never = self.progress.animate() => match never {},
-                _ = ctrl_c.recv() => {
-                    let stage = self.gate.close();
-                    task.abort();
-                    Err(Failure::Interrupted(stage.outcome()))
-                }
+                _ = ctrl_c.recv() => Err(Failure::Interrupted(stop())),
+                Some(_) = termination => Err(Failure::Terminated(stop())),
             }
         });
         self.progress.stop();

@@ -62,7 +62,7 @@ pub fn run(runner: &mut Runner, editor: &mut Editor) -> Result<(), Failure> {
             Err(Failure::Interrupted(Some(outcome))) => {
                 report(format_args!("\rcancelled. {outcome}"))
             }
-            Err(closed @ Failure::ClosedPipe) => return Err(closed),
+            Err(end @ (Failure::ClosedPipe | Failure::Terminated(_))) => return Err(end),
         }
     }
 }

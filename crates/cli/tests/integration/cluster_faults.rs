@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use limno::Error;
 
-use crate::support::{Answer, Cluster, Db, Folder, Service, limno, wait_until};
+use crate::support::{Answer, Cluster, Db, Folder, Service, command, limno, send, wait_until};
 
 /// There are enough files for a write to have four tasks.
 const ROWS: &str = "SELECT id, id % 256 p FROM range(2560)";
@@ -20,7 +20,8 @@ fn source(db: &Db) -> Folder {
 }
 
 fn is_busy(executor: &Service) -> bool {
-    executor.events("started").len() > executor.events("finished").len()
+    executor.events("started").len()
+        > executor.events("finished").len() + executor.events("stopped").len()
 }
 
 /// Has one task hang on a file of `source` until the others are done, and then does some `harm`.
@@ -69,6 +70,41 @@ fn a_query_outlives_an_executor() {
 }
 
 #[test]
+fn a_query_outlives_an_executor_that_freezes_with_shuffled_rows() {
+    let (cluster, tables) = (impatient_cluster(), Db::new());
+    let (mut db, source) = (cluster.db(), source(&tables).name());
+    let query = format!(
+        "SELECT count(*) FROM (SELECT DISTINCT concat(id, repeat('-', 900)) FROM {source})"
+    );
+    let running = std::thread::spawn(move || db.run(&query));
+    let is_fetching = |own: &Service| own.events("started").iter().any(|task| task["stage"] == 2);
+    wait_until("the second stage starts", || cluster.executors.iter().any(is_fetching));
+    cluster.executors[usize::from(is_fetching(&cluster.executors[0]))].freeze();
+    wait_until("the query ends", || running.is_finished());
+    match running.join().unwrap() {
+        Ok(answer) => assert_eq!(answer.lines(), ["2560"]),
+        Err(error) => assert!(error.to_string().contains("cannot fetch results"), "{error}"),
+    }
+    cluster.db().check(&format!("SELECT sum(id) FROM {source}"), &["3275520"]);
+}
+
+#[test]
+fn a_signal_to_the_client_stops_its_job() {
+    let (cluster, tables) = (Cluster::with(1, &[]), Db::new());
+    let (t, executor) = (source(&tables).name(), &cluster.executors[0]);
+    let endless = format!("SELECT max(a.id * b.id + c.id * d.id) FROM {t} a, {t} b, {t} c, {t} d");
+    for (signal, status) in [("-INT", 130), ("-TERM", 143)] {
+        let earlier = executor.events("started").len();
+        let mut client = command(&["--cluster", &cluster.url, "-c", &endless]).spawn().unwrap();
+        wait_until("the job starts", || executor.events("started").len() > earlier);
+        send(signal, &client);
+        assert_eq!(client.wait().unwrap().code(), Some(status));
+        cluster.db().check(&format!("SELECT sum(id) FROM {t}"), &["3275520"]);
+        wait_until("the executor is idle", || !is_busy(executor));
+    }
+}
+
+#[test]
 fn a_write_outlives_an_executor_and_adds_each_row_once() {
     let (mut cluster, mut tables) = (impatient_cluster(), Db::new());
     let (db, source, target) = (cluster.db(), source(&tables), Folder(tables.path("target")));
@@ -108,6 +144,7 @@ fn a_statements_error_on_an_executor_is_the_one_it_would_give_locally() {
         format!("SELECT 1 / n FROM {t}"),
         format!("INSERT INTO {t} SELECT nullif(n, 0) FROM {t}"),
         format!("UPDATE {t} SET n = n + 5"),
+        format!("SELECT int('<limno _3g>' || n) FROM {t}"),
     ];
     for statement in statements {
         assert_eq!(there.error(&statement).lines().next(), here.error(&statement).lines().next());

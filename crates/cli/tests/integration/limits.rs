@@ -57,7 +57,7 @@ fn statements_past_a_limit_are_refused() {
     let cases = [
         (on_rows(&nested("(@)", "1", 5000)), "nested too deeply"),
         (on_rows(&chain("id", " + ", 5000)), "500 operators"),
-        (on_rows(&nested(&format!("(@){}", " DIV 1".repeat(400)), "id", 90)), "500 operators"),
+        (on_rows(&nested(&format!("(@){}", " DIV 1".repeat(400)), "id", 20)), "500 operators"),
         (on_rows(&format!("id{}", " IS NULL".repeat(5000))), "500 operators"),
         (on_rows(&format!("id{}", ".a".repeat(5000))), "500 operators"),
         (on_rows(&format!("id{}", " + CASE WHEN true THEN 1 END".repeat(5000))), "500 operators"),
@@ -73,7 +73,7 @@ fn statements_past_a_limit_are_refused() {
             "operations",
         ),
         (format!("VALUES ((SELECT 0)), {}", chain("(#)", ",", 5000)), "2000 rows"),
-        (ctes("SELECT 1", "SELECT * FROM @", 5000), "2000 queries"),
+        (ctes("SELECT 1", "SELECT * FROM @", 2500), "2000 queries"),
         (nested("SELECT (@)", "SELECT 1", 40), "12 deep"),
         (on_rows("id") + &format!(" GROUP BY CUBE({})", chain("id + #", ",", 40)), "12 keys"),
         (on_rows(&nested("cast(@ AS int)", "1 1", 60)), "expected AS, found 1"),

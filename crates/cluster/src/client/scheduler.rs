@@ -123,6 +123,9 @@ impl Scheduler {
             Ok(Ok(answer)) => return Ok(answer.into_inner()),
             Ok(Err(status)) => match std::error::Error::source(&status) {
                 Some(cause) => root_cause(cause),
+                None if status.code() == tonic::Code::Unimplemented => {
+                    "another service listens there".to_owned()
+                }
                 None => format!("it answered `{}` ({})", status.message(), status.code()),
             },
             Err(_) => silence(patience),

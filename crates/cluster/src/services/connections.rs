@@ -13,6 +13,8 @@ use ballista_core::extension::BallistaConfigGrpcEndpoint;
 use ballista_core::utils::GrpcClientConfig;
 
 const KEPT_IDLE: Duration = Duration::from_secs(30);
+const PING_INTERVAL: Duration = Duration::from_secs(5);
+const PATIENCE: Duration = Duration::from_secs(20);
 
 type Idle = HashMap<(String, u16), Vec<(BallistaClient, Instant)>>;
 
@@ -23,6 +25,14 @@ impl Connections {
     fn idle(&self) -> MutexGuard<'_, Idle> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// Ballista would wait for ever on a peer that froze or lost power, since no reset comes from it.
+fn watchful() -> Arc<BallistaConfigGrpcEndpoint> {
+    Arc::new(BallistaConfigGrpcEndpoint::new(Arc::new(|endpoint| {
+        let pinged = endpoint.http2_keep_alive_interval(PING_INTERVAL).keep_alive_timeout(PATIENCE);
+        Ok(pinged.connect_timeout(PATIENCE))
+    })))
 }
 
 #[async_trait]
@@ -48,7 +58,7 @@ impl BallistaClientPool for Connections {
                     port,
                     config.max_message_size,
                     false,
-                    None,
+                    Some(watchful()),
                     retries,
                     wait,
                     all,

@@ -5,8 +5,10 @@ use std::time::Duration;
 
 use ballista_executor::executor_process::{ExecutorProcessConfig, start_executor_process};
 use ballista_executor::metrics::ExecutorMetricCollectionPolicy;
+use futures::FutureExt;
 use serde_json::json;
 use tokio::net::TcpStream;
+use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{sleep, timeout};
 
 use super::scheduler::RESULTS_KEPT_SECONDS;
@@ -77,8 +79,16 @@ pub fn run_executor(options: ExecutorOptions) -> Result<()> {
             override_execution_engine: Some(Arc::new(Engine::new())),
             ..ExecutorProcessConfig::default()
         };
+        let kinds = [SignalKind::interrupt(), SignalKind::terminate()];
+        let mut signals = Vec::from_iter(kinds.into_iter().flat_map(signal));
         let ended = start_executor_process(Arc::new(config)).await;
-        ended.map_err(|cause| unavailable(format!("the executor failed: {cause}")))
+        ended.map_err(|cause| unavailable(format!("the executor failed: {cause}")))?;
+        match signals.iter_mut().any(|own| own.recv().now_or_never().is_some()) {
+            true => Ok(()),
+            false => Err(unavailable(
+                "the scheduler gave this executor up, as it does after --executor-timeout. Start it again",
+            )),
+        }
     })
 }
 

@@ -1,6 +1,7 @@
 //! Ballista's scheduler and executor, with our codec.
 
 mod connections;
+mod cores;
 mod executor;
 mod scheduler;
 mod tasks;

@@ -36,7 +36,11 @@ struct Task {
 }
 
 /// Ballista cancels a task by dropping it.
-struct CancelOnDrop(Arc<Cancellation>);
+struct Running<'a> {
+    task: (&'a Task, usize),
+    cancellation: Arc<Cancellation>,
+    has_finished: bool,
+}
 
 impl Engine {
     pub(super) fn new() -> Self {
@@ -79,15 +83,16 @@ impl QueryStageExecutor for Task {
         if !is_first_attempt_at_stage(&context) {
             return Err(lost("an executor was lost with a stage's rows"));
         }
-        let (started, guard) = (Instant::now(), CancelOnDrop(Arc::default()));
-        announce(
-            json!({"event": "started", "job": self.job.as_str(), "stage": self.stage, "task": task}),
-        );
-        let config = context.session_config().clone().with_extension(guard.0.clone());
+        let started = Instant::now();
+        let mut running =
+            Running { task: (self, task), cancellation: Arc::default(), has_finished: false };
+        running.announce("started");
+        let config = context.session_config().clone().with_extension(running.cancellation.clone());
         let written = self
             .ballistas
             .execute_query_stage(task, bare_context(config, context.runtime_env()))
             .await?;
+        running.has_finished = true;
         announce(json!({
             "event": "finished",
             "job": self.job.as_str(),
@@ -139,9 +144,19 @@ fn is_first_attempt_at_stage(context: &TaskContext) -> bool {
         .is_some_and(|id| id.rsplit('/').nth(1).is_some_and(|stage| stage.ends_with(".0")))
 }
 
-impl Drop for CancelOnDrop {
+impl Running<'_> {
+    fn announce(&self, event: &str) {
+        let (Task { job, stage, .. }, task) = self.task;
+        announce(json!({"event": event, "job": job.as_str(), "stage": stage, "task": task}));
+    }
+}
+
+impl Drop for Running<'_> {
     fn drop(&mut self) {
-        self.0.set();
+        self.cancellation.set();
+        if !self.has_finished {
+            self.announce("stopped");
+        }
     }
 }
 

@@ -1,10 +1,13 @@
 //! Ballista passes on a task's error only inside a text of its own. A mark carries ours through.
 
+use std::sync::LazyLock;
+
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use datafusion::common::DataFusionError;
 use limno::remote::failure;
 use limno::{Error, ErrorKind};
+use uuid::Uuid;
 
 const START: &str = "<limno ";
 
@@ -29,7 +32,10 @@ pub(crate) enum Failure {
 
 pub(crate) fn marked(error: Error) -> DataFusionError {
     let kind = KINDS.iter().position(|kind| *kind == error.kind()).unwrap_or_default();
-    mark(kind as u8, error.to_string())
+    mark(
+        kind as u8,
+        error.to_string().replace("aise --memory-limit", "aise the executors' --memory-limit"),
+    )
 }
 
 pub(crate) fn lost(cause: impl ToString) -> DataFusionError {
@@ -37,9 +43,12 @@ pub(crate) fn lost(cause: impl ToString) -> DataFusionError {
 }
 
 fn mark(kind: u8, message: String) -> DataFusionError {
-    DataFusionError::Execution(match read(&message) {
-        Some(_) => message,
-        None => format!("{START}{}>", BASE64.encode([&[kind], message.as_bytes()].concat())),
+    // A message may quote data that looks like a mark.
+    static SIGNATURE: LazyLock<String> = LazyLock::new(|| Uuid::new_v4().to_string());
+    let encoded = BASE64.encode([&[kind], message.as_bytes()].concat());
+    DataFusionError::Execution(match message.contains(&*SIGNATURE) {
+        true => message,
+        false => format!("{START}{encoded}>{}", *SIGNATURE),
     })
 }
 

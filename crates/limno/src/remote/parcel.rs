@@ -60,8 +60,10 @@ struct Kind {
     file_count: fn(&Plan) -> Option<usize>,
     dealt: fn(&Plan, Dealer) -> Option<Result<Plan>>,
     pack: fn(&Plan, &dyn Exprs) -> Option<Result<Parcel>>,
-    unpack: fn(&[u8], &[Vec<u8>], Unpacking) -> Result<Plan>,
+    unpack: Unpack,
 }
+
+type Unpack = fn(&[u8], &[Vec<u8>], Unpacking) -> Result<Plan>;
 
 /// A task's last byte is its position here.
 const KINDS: [Kind; 6] = [

@@ -30,6 +30,12 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
+pub fn send(signal: &str, process: &Child) {
+    assert!(
+        Command::new("kill").args([signal, &process.id().to_string()]).status().unwrap().success()
+    );
+}
+
 impl Cluster {
     pub fn new() -> Self {
         Self::with(2, &[])
@@ -88,6 +94,10 @@ impl Service {
             .map(|line| line.parse::<Value>().unwrap())
             .filter(|own| own["event"] == kind)
             .collect()
+    }
+
+    pub fn freeze(&self) {
+        send("-STOP", &self.process);
     }
 
     pub fn kill(&mut self) {

@@ -7,7 +7,7 @@ mod race;
 
 pub use binary::{Run, command, limno, limno_with_stdin};
 #[cfg(feature = "cluster")]
-pub use cluster::{Cluster, Service, wait_until};
+pub use cluster::{Cluster, Service, send, wait_until};
 pub use db::{Answer, Db};
 pub use folder::Folder;
 pub use race::race;
