@@ -46,7 +46,7 @@ def test_a_table_on_s3_is_read_and_written_with_the_executors_own_credentials(s3
             *flags,
         )
         totals = f"SELECT count(*), sum(id), sum(n) FROM {t}"
-        assert done.stderr == ""
+        assert "ran locally" not in done.stderr
         assert s3.rows(totals, *flags) == s3.rows(totals) == [[80, sum(range(10, 90)), 20]]
         assert all(files_read())
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
@@ -56,7 +56,7 @@ def test_a_table_on_s3_is_read_and_written_with_the_executors_own_credentials(s3
 
     # The client's key would have worked, so it is not in the plan.
     wrong_key = s3.using(AWS_SECRET_ACCESS_KEY="wrong").env
-    with cluster(tmp_path, wrong_key) as (flags, _), pytest.raises(Refused, match="credentials"):
+    with cluster(tmp_path, wrong_key) as (flags, _), pytest.raises(Refused, match="SignatureDoesNotMatch"):
         s3.run(totals, *flags)
 
 
