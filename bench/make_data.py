@@ -11,6 +11,8 @@ import datetime as dt
 import json
 import os
 import shutil
+import subprocess
+import sys
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,7 +22,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from deltalake import write_deltalake
+from deltalake import convert_to_deltalake, write_deltalake
 
 Columns = Callable[[np.ndarray], dict[str, pa.Array]]
 DAY0 = dt.date(2024, 1, 1)
@@ -181,7 +183,26 @@ def events_1m(root: Path, rng: np.random.Generator) -> None:
     event_log(root, pool, 1000, 1000, range(990, 991), rng)
 
 
-def readings(root: Path, rng: np.random.Generator) -> None:
+def events_100k(root: Path, rng: np.random.Generator) -> None:
+    """A tenth of events_1m, with as many commits."""
+    pool = event_pool(root.with_suffix(".pool"), 25, 100_000, rng)
+    event_log(root, pool, 1000, 100, range(990, 991), rng)
+
+
+def commits_10k(root: Path, rng: np.random.Generator, commits: int = 10_000) -> None:
+    """A log with no checkpoint, and 8 files to a commit."""
+    event_log(root, event_pool(root.with_suffix(".pool"), 4, 1000, rng), commits, 8, range(0), rng)
+
+
+def commits_1k(root: Path, rng: np.random.Generator) -> None:
+    commits_10k(root, rng, 1000)
+
+
+def readings_10k(root: Path, rng: np.random.Generator) -> None:
+    readings(root, rng, range(150, 175))
+
+
+def readings(root: Path, rng: np.random.Generator, days: range = range(250)) -> None:
     """A Hive-style Parquet folder: five partition columns, 100,000 partitions."""
     pool = root.with_suffix(".pool")
     pool.mkdir(parents=True)
@@ -190,7 +211,7 @@ def readings(root: Path, rng: np.random.Generator) -> None:
         pq.write_table(pa.table(rows), pool / f"{k}.parquet")
     for city in range(100):
         place = f"country={COUNTRIES[city // 25]}/state=S{city // 5:02}/city=C{city:03}"
-        for day in range(250):
+        for day in days:
             for hour in sorted(rng.choice(np.arange(0, 2400, 50), 4, replace=False)):
                 folder = root / place / f"day={DAY0 + dt.timedelta(days=day)}" / f"hour={hour}"
                 folder.mkdir(parents=True)
@@ -258,7 +279,18 @@ def customers(root: Path, rng: np.random.Generator) -> None:
     pq.write_table(pa.concat_tables([fresh, late]), root.parent / "increment.parquet")
 
 
-MAKERS = (events, events_1m, readings, history, history_keys, history_wide, customers)
+def tpch(root: Path, _: np.random.Generator) -> None:
+    """TPC-H at scale 1: Parquet files, to which delta-rs adds a log."""
+    generator = Path(sys.executable).with_name("tpchgen-cli")
+    subprocess.run([generator, "parquet", "--scale-factor=1", "--parts=1", "-o", root], check=True)
+    for table in root.iterdir():
+        convert_to_deltalake(table)
+
+
+MAKERS: list[Callable[[Path, np.random.Generator], None]] = [
+    events, events_1m, readings, history, history_keys, history_wide, customers,
+    events_100k, commits_1k, commits_10k, readings_10k, tpch,
+]  # fmt: skip
 TABLES = {f.__name__: f for f in MAKERS}
 
 if __name__ == "__main__":

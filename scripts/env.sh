@@ -18,3 +18,15 @@ build_wheel() {
     pip_install maturin==1.17.0
     "$python_tools/bin/maturin" build --quiet --compatibility linux --interpreter "$python_tools/bin/python" --out "$@"
 }
+
+install_spark() {
+    pip_install --requirement tests/interop/requirements.txt
+    export DELTA_JARS="$CARGO_TARGET_DIR/delta-jars"
+    if ! cmp --silent tests/interop/pom.xml "$DELTA_JARS/pom.xml"; then
+        rm -rf "$DELTA_JARS"
+        mvn --batch-mode --quiet --file tests/interop/pom.xml \
+            org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies \
+            -DincludeGroupIds=com.jolbox,io.delta,io.unitycatalog -DoutputDirectory="$DELTA_JARS"
+        cp tests/interop/pom.xml "$DELTA_JARS"
+    fi
+}
