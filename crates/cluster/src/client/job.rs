@@ -26,6 +26,9 @@ const ATTEMPTS: usize = 3;
 /// How long a job waits for a first executor.
 const EXECUTORS_PATIENCE: Duration = Duration::from_secs(10);
 
+/// Ballista can have no status for a job at the moment that it changes state.
+const STATUS_PATIENCE: Duration = Duration::from_secs(5);
+
 /// Dropping it stops the job, or deletes its results.
 #[derive(Debug)]
 pub(super) struct Job {
@@ -111,11 +114,15 @@ impl Job {
     /// Its result files, or why it failed.
     async fn outcome(&mut self) -> Result<Result<Vec<PartitionLocation>, String>> {
         let (started, mut had_executors) = (Instant::now(), Instant::now());
+        let mut unknown_since = None;
         let outcome = loop {
             tokio::time::sleep((started.elapsed() / 20).min(Duration::from_millis(250))).await;
-            match self.scheduler.status(&self.id).await? {
+            let status = self.scheduler.status(&self.id).await?;
+            unknown_since = status.is_none().then(|| unknown_since.unwrap_or_else(Instant::now));
+            match status {
                 Some(Status::Successful(own)) => break Ok(own.partition_location),
                 Some(Status::Failed(own)) => break Err(own.error),
+                None if unknown_since.is_some_and(|own| own.elapsed() < STATUS_PATIENCE) => {}
                 None => break Err("its scheduler has forgotten the job".to_owned()),
                 _ if had_executors.elapsed() < Duration::from_secs(1) => {}
                 _ if !self.scheduler.has_no_executors().await => had_executors = Instant::now(),
