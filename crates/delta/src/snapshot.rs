@@ -1,17 +1,13 @@
-use std::pin::pin;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use futures::TryStreamExt;
 use limno_index::{FileIndex, IndexRequest, TableSchema, Visitor};
-use limno_storage::{Error, ErrorKind, Location, Result, Storage, at_once};
+use limno_storage::{Error, ErrorKind, Location, Result, Storage};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::features::Protocol;
-use crate::log::{
-    AppVersion, LogEntry, LogFolder, Segment, commit_text, json_actions, parquet_actions,
-};
+use crate::log::{AppVersion, Found, LogEntry, LogFolder, Segment, newest_actions};
 use crate::replay::replay;
 use crate::schema::Metadata;
 
@@ -27,11 +23,6 @@ pub struct Snapshot {
     schema: Arc<TableSchema>,
     pub(crate) time_zone: String,
 }
-
-/// An action, and the log file that holds it.
-type Found = (Value, Location);
-/// An action's name and, where a table has many of the kind, a field of it with its value.
-type Wanted = (&'static str, Option<(&'static str, String)>);
 
 impl Snapshot {
     /// Opens a version of the table, or its newest.
@@ -202,67 +193,4 @@ fn parse_required<T: DeserializeOwned>(
         Ok(parsed) => Ok((parsed, file)),
         Err(cause) => Err(Error::corrupt(file, format!("its {name} action is invalid ({cause})"))),
     }
-}
-
-/// The newest action of each kind.
-async fn newest_actions<const N: usize>(
-    log: &LogFolder,
-    segment: &Segment,
-    wanted: [Wanted; N],
-) -> Result<[Option<Found>; N]> {
-    // Small local commits are searched in runs, since a task costs as much as reading one.
-    let (files, run) = (log.newest_first(segment), if log.root.is_local() { 8 } else { 1 });
-    let mut searches = pin!(at_once(
-        log.root.concurrency(),
-        files.chunks(run).map(|run| {
-            let (log, run, wanted) = (log.clone(), run.to_vec(), wanted.clone());
-            async move {
-                let mut found = [const { None }; N];
-                for file in &run {
-                    search(&log, file, &wanted, &mut found).await?;
-                }
-                Ok(found)
-            }
-        })
-    ));
-    let mut newest = [const { None }; N];
-    while newest.iter().any(Option::is_none)
-        && let Some(older) = searches.try_next().await?
-    {
-        for (slot, older) in newest.iter_mut().zip(older) {
-            *slot = slot.take().or(older);
-        }
-    }
-    Ok(newest)
-}
-
-/// Fills the empty slots of `found` from one log file.
-async fn search(
-    log: &LogFolder,
-    file: &Location,
-    wanted: &[Wanted],
-    found: &mut [Option<Found>],
-) -> Result<()> {
-    if found.iter().all(Option::is_some) {
-        return Ok(());
-    }
-    let last = |actions: Vec<Value>, (_, key): &Wanted| {
-        let is_wanted = |action: &Value| key.as_ref().is_none_or(|(name, id)| action[name] == *id);
-        let action = actions.into_iter().rfind(is_wanted);
-        action.map(|action| (action, file.clone()))
-    };
-    let open: Vec<usize> = (0..found.len()).filter(|&slot| found[slot].is_none()).collect();
-    if file.name().ends_with(".json") {
-        let bytes = log.read(file).await?;
-        let text = commit_text(&bytes, file)?;
-        for slot in open {
-            found[slot] = last(json_actions(text, file, wanted[slot].0)?, &wanted[slot]);
-        }
-    } else {
-        let parquet = log.open(file, None).await?;
-        for slot in open {
-            found[slot] = last(parquet_actions(&parquet, wanted[slot].0).await?, &wanted[slot]);
-        }
-    }
-    Ok(())
 }

@@ -5,9 +5,9 @@
 
 use std::sync::Arc;
 
-use arrow::array::{RecordBatch, RecordBatchOptions};
+use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, Schema};
-use limno_index::{Column, ColumnType, FileFormat, TableSchema, matching_paths};
+use limno_index::{Column, ColumnType, FileFormat, TableSchema, batch_of, matching_paths};
 use limno_storage::{Error, FileKind, FileStatus, Location, Result, Storage};
 
 use crate::folder::{Content, Folder, StoredFile, each};
@@ -231,8 +231,8 @@ pub async fn partitioned_files(
     let values =
         (0..keys.len()).map(|level| tree.values(level, &folders)).collect::<Result<_>>()?;
     let schema = Arc::new(Schema::new(Vec::from_iter(keys.iter().map(Column::field))));
-    let options = RecordBatchOptions::new().with_row_count(Some(files.len()));
-    Ok(Some((keys, files, RecordBatch::try_new_with_options(schema, values, &options)?)))
+    let values = batch_of(schema, values, files.len())?;
+    Ok(Some((keys, files, values)))
 }
 
 /// The file that tells the format of those at a path.

@@ -4,10 +4,10 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use arrow::array::{Array, ArrayRef, Int64Array, RecordBatch, RecordBatchOptions, StringViewArray};
+use arrow::array::{Array, ArrayRef, Int64Array, RecordBatch, StringViewArray};
 use arrow::compute::concat;
 use arrow::datatypes::SchemaRef;
-use limno_index::{ColumnStats, Coverage, FileBatch, IndexRequest, Visitor};
+use limno_index::{ColumnStats, Coverage, FileBatch, IndexRequest, Visitor, batch_of};
 use limno_storage::Result;
 
 use crate::HiveTable;
@@ -173,8 +173,7 @@ impl Walk {
         let columns: Vec<ArrayRef> =
             levels.map(|&level| self.table.tree.values(level, &folders)).collect::<Result<_>>()?;
         let schema = Arc::new(self.schema.project(&Vec::from_iter(0..columns.len()))?);
-        let options = RecordBatchOptions::new().with_row_count(Some(folders.len()));
-        Ok(RecordBatch::try_new_with_options(schema, columns, &options)?)
+        Ok(batch_of(schema, columns, folders.len())?)
     }
 
     fn show(&self, found: &[Found]) -> Result<ControlFlow<()>> {

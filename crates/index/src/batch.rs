@@ -1,9 +1,13 @@
 use std::sync::Arc;
 
-use arrow::array::{Array, AsArray, BooleanArray, Int64Array, RecordBatch, StringViewArray};
+use arrow::array::{
+    Array, ArrayRef, AsArray, BooleanArray, Int64Array, RecordBatch, RecordBatchOptions,
+    StringViewArray,
+};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::{concat, concat_batches, filter, filter_record_batch};
 use arrow::datatypes::SchemaRef;
+use arrow::error::ArrowError;
 use limno_storage::Result;
 
 use crate::{ColumnStats, DeletionVector, is_valid};
@@ -123,4 +127,14 @@ impl FileBatch {
 
 pub fn select_bits(bits: &BooleanBuffer, chosen: &BooleanBuffer) -> BooleanBuffer {
     chosen.set_indices().map(|row| bits.value(row)).collect()
+}
+
+/// A batch, which has its number of rows even if it has no column.
+pub fn batch_of(
+    schema: SchemaRef,
+    columns: Vec<ArrayRef>,
+    rows: usize,
+) -> Result<RecordBatch, ArrowError> {
+    let options = RecordBatchOptions::new().with_row_count(Some(rows));
+    RecordBatch::try_new_with_options(schema, columns, &options)
 }

@@ -15,7 +15,7 @@ mod rollup;
 mod schema;
 mod stats;
 
-pub use batch::{DataFile, FileBatch, select_bits};
+pub use batch::{DataFile, FileBatch, batch_of, select_bits};
 pub use deletion_vector::{DeletionVector, VectorFile, require_files};
 pub use delimited::Delimited;
 pub use index::{Coverage, FileIndex, IndexRequest, PartitionFormula, Position, Visitor, collect};
@@ -24,7 +24,7 @@ pub use plain_files::{is_hidden, list_files, matching_paths, refuse_delta_table}
 pub use predicate::{Comparison, Outcomes, PartitionCondition, Predicate};
 pub use read::{
     DataReader, FIRST_GREGORIAN_DAY, FIRST_MODERN_MICROS, FileFormat, RowGroup, convert_stored,
-    is_utc, positions_within,
+    is_utc,
 };
 pub use rollup::{Combine, Groups, Rollup};
 pub use schema::{Column, ColumnPath, ColumnType, TableSchema, is_variant};

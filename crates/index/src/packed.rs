@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions, new_empty_array};
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, new_empty_array};
 use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::{DataType, Schema, SchemaRef};
 use arrow::ipc::reader::StreamReader;
@@ -12,6 +12,8 @@ use base64::prelude::BASE64_STANDARD;
 use limno_storage::{Error, Result};
 use roaring::RoaringTreemap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+
+use crate::batch_of;
 
 pub trait Pack: Sized {
     fn to_bytes(&self) -> Result<Vec<u8>>;
@@ -54,9 +56,8 @@ pub fn compacted(rows: RecordBatch, slack: usize) -> Result<RecordBatch> {
         _ => column,
     };
     let (schema, columns, count) = rows.into_parts();
-    let options = RecordBatchOptions::new().with_row_count(Some(count));
     let columns = columns.into_iter().map(compact).collect();
-    Ok(RecordBatch::try_new_with_options(schema, columns, &options)?)
+    Ok(batch_of(schema, columns, count)?)
 }
 
 pub fn write_batches(schema: &Schema, batches: &[RecordBatch]) -> Result<Vec<u8>> {

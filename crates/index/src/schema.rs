@@ -64,6 +64,16 @@ impl TableSchema {
         }
     }
 
+    /// The names along a path, as data files and statistics have them.
+    pub fn physical_path(&self, path: &[usize]) -> Vec<String> {
+        self.along(path).iter().map(|column| column.physical_name.clone()).collect()
+    }
+
+    /// The partition keys, in their order.
+    pub fn keys(&self) -> impl Iterator<Item = &Column> {
+        self.partition_columns.iter().map(|&key| &self.columns[key])
+    }
+
     pub fn is_partition(&self, column: usize) -> bool {
         self.partition_columns.contains(&column)
     }

@@ -11,6 +11,15 @@ pub(crate) const DEEPEST_SUBQUERY: usize = 12;
 pub(crate) const MOST_CUBE_KEYS: usize = 12;
 const MOST_OPERATIONS: usize = 100_000;
 
+/// Whether a query's own text has yet to be held to these.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Vetting {
+    #[default]
+    Due,
+    /// The release that stored it has planned it, perhaps under wider limits.
+    Done,
+}
+
 /// For an expression as it is planned, with a copy of an operand wherever one is needed.
 pub(crate) fn check_operations(count: usize) -> Result<(), Error> {
     if count <= MOST_OPERATIONS {

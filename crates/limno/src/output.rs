@@ -2,10 +2,11 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use arrow::array::{ArrayRef, Int64Array, RecordBatch, RecordBatchOptions};
+use arrow::array::{ArrayRef, Int64Array, RecordBatch};
 use arrow::datatypes::{Schema, SchemaRef};
 use futures::stream::BoxStream;
 use futures::{FutureExt, StreamExt, TryStreamExt};
+use limno_index::batch_of;
 use limno_storage::Storage;
 
 use crate::error::{Error, Result};
@@ -104,8 +105,7 @@ impl Rows {
         let renamed = schema.clone();
         let batches = batches.map(move |batch| {
             let (_, columns, rows) = batch?.into_parts();
-            let options = RecordBatchOptions::new().with_row_count(Some(rows));
-            Ok(RecordBatch::try_new_with_options(renamed.clone(), columns, &options)?)
+            Ok(batch_of(renamed.clone(), columns, rows)?)
         });
         Self { schema, batches: batches.boxed(), is_count: false }
     }

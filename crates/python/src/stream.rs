@@ -2,9 +2,10 @@
 
 use std::thread::{self, ThreadId};
 
-use arrow::array::{RecordBatch, RecordBatchOptions, RecordBatchReader};
+use arrow::array::{RecordBatch, RecordBatchReader};
 use arrow::datatypes::SchemaRef;
 use arrow::error::ArrowError;
+use limno_index::batch_of;
 use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
 
@@ -54,8 +55,7 @@ impl Iterator for Stream {
             self.position += 1;
             let (_, columns, rows) = batch.into_parts();
             let columns = columns.iter().map(crate::intervals::plain).collect::<Result<_, _>>()?;
-            let options = RecordBatchOptions::new().with_row_count(Some(rows));
-            RecordBatch::try_new_with_options(self.schema.clone(), columns, &options)
+            batch_of(self.schema.clone(), columns, rows)
         }))
     }
 }

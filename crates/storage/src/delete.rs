@@ -32,12 +32,8 @@ impl Storage {
         Ok(())
     }
 
-    /// Deletes a file that nothing refers to, where the caller can neither wait nor fail.
-    pub fn discard(&self, file: &Location) {
-        self.discard_all(vec![file.clone()]);
-    }
-
-    /// The same for many files. For those in a store, it blocks the thread for a few seconds at most.
+    /// Deletes files that nothing refers to, where the caller can neither wait nor fail. For those
+    /// in a store, it blocks the thread for a few seconds at most.
     pub fn discard_all(&self, files: Vec<Location>) {
         let (local, remote): (Vec<_>, Vec<_>) = files.into_iter().partition(Location::is_local);
         local.iter().for_each(|file| _ = remove(file));

@@ -73,6 +73,15 @@ pub fn catch_panic<T>(decode: impl FnOnce() -> T) -> Result<T, String> {
     catch_unwind(AssertUnwindSafe(decode)).map_err(|panic| panic_text(&*panic).to_owned())
 }
 
+/// The same for one step in decoding a file, whose failure of either kind means damage.
+pub fn decode<T, E: Display>(
+    file: &crate::Location,
+    step: impl FnOnce() -> Result<T, E>,
+) -> Result<T> {
+    let outcome = catch_panic(step).and_then(|result| result.map_err(|cause| cause.to_string()));
+    outcome.map_err(|cause| Error::corrupt(file, cause))
+}
+
 pub fn panic_text(panic: &(dyn Any + Send)) -> &str {
     let text = panic.downcast_ref::<String>().map(String::as_str);
     text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("an unexplained failure")

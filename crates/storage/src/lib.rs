@@ -23,7 +23,7 @@ mod whole;
 mod write;
 
 pub use counters::ReadCounts;
-pub use error::{Error, ErrorKind, Result, catch_panic, panic_text};
+pub use error::{Error, ErrorKind, Result, catch_panic, decode, panic_text};
 pub use location::Location;
 pub use parallel::{at_once, in_parallel, spawned, threads};
 pub use parquet_file::{ParquetBatches, ParquetFile, ViewStrings};

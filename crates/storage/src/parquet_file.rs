@@ -1,4 +1,3 @@
-use std::fmt::Display;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
@@ -13,7 +12,7 @@ use parquet::file::metadata::ParquetMetaData;
 use parquet::schema::types::ColumnDescPtr;
 
 use crate::parquet_source::Source;
-use crate::{Error, FileKind, Location, Result, Storage, catch_panic};
+use crate::{Error, FileKind, Location, Result, Storage, decode};
 
 const BATCH_ROWS: usize = 8192;
 /// A checkpoint's rows are long. Fewer at a time reuse the same memory, which saves page faults.
@@ -123,13 +122,6 @@ impl Iterator for ParquetBatches {
 
     fn next(&mut self) -> Option<Self::Item> {
         decode(&self.location, || self.reader.next().transpose()).transpose()
-    }
-}
-
-fn decode<T, E: Display>(location: &Location, step: impl FnOnce() -> Result<T, E>) -> Result<T> {
-    match catch_panic(step) {
-        Ok(result) => result.map_err(|cause| Error::corrupt(location, cause)),
-        Err(cause) => Err(Error::corrupt(location, cause)),
     }
 }
 

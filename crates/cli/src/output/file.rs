@@ -17,6 +17,11 @@ pub struct OutputFile {
 
 impl OutputFile {
     pub fn create(path: &Path) -> Result<Self, Failure> {
+        if path.to_string_lossy().contains("://") {
+            return Err(Failure::Statement(
+                "-o writes local files only. For a store, use CREATE TABLE AS".to_owned(),
+            ));
+        }
         let open = || {
             let old = fs::metadata(path).ok();
             if old.as_ref().is_some_and(|old| !old.is_file()) || path.starts_with("/dev") {

@@ -52,7 +52,10 @@ fn every_spelling_gives_the_same_rows() {
 
 #[test]
 fn small_and_odd_tables_lose_no_line() {
-    let cases: [(&str, &[&str]); 19] = [
+    let cases: [(&str, &[&str]); 22] = [
+        ("country,2024-01-01,2024-01-02\nBR,1,2\n", &["country|2024-01-01|2024-01-02", "BR|1|2"]),
+        ("Sales\nshop;31/01/2024\nA;1,5\n", &["shop|31/01/2024", "A|1.5"]),
+        ("A,2024-01-01\nB,20240102\n", &["_c0|_c1", "A|2024-01-01", "B|20240102"]),
         ("name,\nAnn,Paris\n", &["name|_c1", "Ann|Paris"]),
         ("Ann,1\nBob,2\n\nCy,absent\nDi,3\n", &["_c0|_c1", "Ann|1", "Bob|2", "Cy|absent", "Di|3"]),
         ("country,2023,2024\nFR,1,2\n", &["country|2023|2024", "FR|1|2"]),
@@ -227,4 +230,12 @@ fn a_folder_is_one_table_and_standard_input_is_another() {
         "3\n2\n"
     );
     assert_eq!(piped("TABLE json.`-`", "{\"a\": 1}"), "1\n");
+}
+
+#[test]
+fn a_file_that_is_packed_in_another_way_is_named_as_such() {
+    let mut db = Db::new();
+    for (start, packing) in [(&b"BZh91AY&SY\0"[..], "bzip2"), (b"PK\x03\x04\x14\0", "Excel")] {
+        assert!(with(&mut db, start, ALL).unwrap_err().contains(packing));
+    }
 }

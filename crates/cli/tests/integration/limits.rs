@@ -85,6 +85,19 @@ fn statements_past_a_limit_are_refused() {
 }
 
 #[test]
+fn a_view_that_was_stored_under_wider_limits_still_works() {
+    let mut db = Db::new();
+    let query = format!("SELECT {} AS n", chain("1", " + ", 502));
+    assert!(db.error(&format!("CREATE VIEW v AS {query}")).contains("500 operators"));
+    db.answer("CREATE VIEW v AS SELECT 1 AS n");
+    let catalog = rusqlite::Connection::open(db.path("warehouse/catalog.db")).unwrap();
+    let widen = "UPDATE relations SET definition = json_set(definition, '$.sql', ?)";
+    catalog.execute(widen, [query]).unwrap();
+    let warehouse = db.path("warehouse").display().to_string();
+    assert_eq!(limno(&["--warehouse", &warehouse, "-c", "TABLE v"]).ok(), "n\n502\n");
+}
+
+#[test]
 fn places_stay_right_from_one_stretch_of_a_script_to_the_next() {
     let statement = format!("SELECT length('é;\n{}') /* ; */;", "x".repeat(700_000));
     let done = run(&(statement.repeat(3) + " SELECT nope"));

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, BooleanArray, RecordBatch, RecordBatchOptions};
+use arrow::array::{BooleanArray, RecordBatch};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use limno_index::batch_of;
 use limno_index::packed::compacted;
 
 use crate::Result;
@@ -29,17 +30,12 @@ pub(super) fn departing(rows: RecordBatch, shuffled: &SchemaRef) -> Result<Recor
     if columns.is_empty() {
         columns.push(Arc::new(BooleanArray::new_null(count)));
     }
-    with_schema(columns, count, shuffled)
+    Ok(batch_of(shuffled.clone(), columns, count)?)
 }
 
 /// Drops the columns that only served the shuffle, which are the last.
 pub(crate) fn arriving(rows: RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
     let (_, mut columns, count) = rows.into_parts();
     columns.truncate(schema.fields().len());
-    with_schema(columns, count, schema)
-}
-
-fn with_schema(columns: Vec<ArrayRef>, count: usize, schema: &SchemaRef) -> Result<RecordBatch> {
-    let options = RecordBatchOptions::new().with_row_count(Some(count));
-    Ok(RecordBatch::try_new_with_options(schema.clone(), columns, &options)?)
+    Ok(batch_of(schema.clone(), columns, count)?)
 }

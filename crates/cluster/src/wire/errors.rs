@@ -32,10 +32,9 @@ pub(crate) enum Failure {
 
 pub(crate) fn marked(error: Error) -> DataFusionError {
     let kind = KINDS.iter().position(|kind| *kind == error.kind()).unwrap_or_default();
-    mark(
-        kind as u8,
-        error.to_string().replace("aise --memory-limit", "aise the executors' --memory-limit"),
-    )
+    // Its remedy may be a flag or a variable, which the client has too.
+    let place = if error.kind() == ErrorKind::System { "on an executor, " } else { "" };
+    mark(kind as u8, format!("{place}{error}"))
 }
 
 pub(crate) fn lost(cause: impl ToString) -> DataFusionError {

@@ -117,10 +117,6 @@ impl FileEntry {
         Some(serde_json::from_str::<Count>(self.stats.as_ref()?).ok()?.num_records)
     }
 
-    pub fn deleted_rows(&self) -> u64 {
-        self.deletion_vector.as_ref().map_or(0, |vector| vector.cardinality)
-    }
-
     pub fn partition_text(&self, key: &Column) -> Option<&str> {
         let mut values = self.partition_values.iter().flatten();
         values.find(|(name, _)| is_key_of(name, key))?.1.as_deref()

@@ -4,10 +4,12 @@ mod actions;
 mod entry;
 mod file_name;
 mod held;
+mod search;
 mod segment;
 
 pub(crate) use actions::{commit_text, json_actions, parquet_actions};
 pub use entry::FileEntry;
 pub(crate) use entry::{Action, AppVersion, Domain, parse_actions};
 pub(crate) use file_name::{LogEntry, version_of};
+pub(crate) use search::{Found, newest_actions};
 pub(crate) use segment::{LogFolder, Segment};

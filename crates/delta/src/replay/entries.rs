@@ -138,7 +138,7 @@ impl<'a> Entries<'a> {
         // Null values are lost on the way from Parquet, and Spark expects every key.
         let (schema, values) =
             (self.snapshot.schema(), file.partition_values.get_or_insert_default());
-        for column in schema.partition_columns.iter().map(|&key| &schema.columns[key]) {
+        for column in schema.keys() {
             if !values.keys().any(|key| super::is_key_of(key, column)) {
                 values.insert(column.physical_name.clone(), None);
             }

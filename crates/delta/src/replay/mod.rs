@@ -12,9 +12,11 @@ mod file_key;
 
 use std::sync::Arc;
 
-use arrow::array::{RecordBatch, RecordBatchOptions};
+use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
-use limno_index::{Column, FileIndex, IndexRequest, TableSchema, Visitor, parse_partition_values};
+use limno_index::{
+    Column, FileIndex, IndexRequest, TableSchema, Visitor, batch_of, parse_partition_values,
+};
 use limno_storage::{Error, Location, Result};
 
 pub(crate) use self::entries::Entries;
@@ -73,9 +75,8 @@ impl Replay {
                 Error::new(error.kind, format!("in the log of {}, {error}", self.log.root))
             })
         });
-        let options = RecordBatchOptions::new().with_row_count(Some(rows));
         let columns = columns.collect::<Result<_>>()?;
-        Ok(RecordBatch::try_new_with_options(self.partition_schema.clone(), columns, &options)?)
+        Ok(batch_of(self.partition_schema.clone(), columns, rows)?)
     }
 }
 

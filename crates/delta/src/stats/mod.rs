@@ -48,7 +48,7 @@ impl WantedStats {
             .map(|path| {
                 let levels = table.along(path);
                 WantedColumn {
-                    physical_path: levels.iter().map(|c| c.physical_name.clone()).collect(),
+                    physical_path: table.physical_path(path),
                     data_type: table.data_type(path),
                     widened: levels.iter().any(|column| column.widened),
                 }

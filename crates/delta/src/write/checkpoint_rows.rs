@@ -67,8 +67,7 @@ impl RowEncoder {
     }
 
     fn partition_values(&self, files: &[Option<&FileEntry>]) -> Result<ArrayRef> {
-        let keys = self.table.partition_columns.iter().map(|&key| {
-            let column = &self.table.columns[key];
+        let keys = self.table.keys().map(|column| {
             let texts = files.iter().map(|file| file.and_then(|file| file.partition_text(column)));
             Ok(named(&column.physical_name, in_utc(&parse_partition_values(column, texts)?)))
         });

@@ -14,10 +14,13 @@ use crate::log::FileEntry;
 
 impl Transaction {
     pub(super) fn keep_spellings(&mut self) -> Result<()> {
-        let keys = self.schema.partition_columns.iter().map(|&key| &self.schema.columns[key]);
+        let keys = self.schema.keys();
         for key in keys.filter(|key| matches!(key.data_type(), DataType::Timestamp(_, Some(_)))) {
-            let (theirs, new) = (spellings(key, &self.removed)?, self.staged.files().clone());
-            let new = HashSet::from_iter(new);
+            let theirs = spellings(key, &self.removed)?;
+            if theirs.is_empty() {
+                continue;
+            }
+            let new = HashSet::from_iter(self.staged.files().clone());
             for file in self.added.iter_mut().chain(&mut self.change_files) {
                 if let Some(Some(text)) = file.partition_text(key).and_then(|own| theirs.get(own))
                     && new.contains(&self.log.root.resolve(&file.path)?)

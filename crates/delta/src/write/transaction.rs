@@ -161,10 +161,7 @@ impl Transaction {
 
     /// Sets the columns of liquid clustering, which may be none.
     pub fn cluster_by(&mut self, columns: &[ColumnPath]) {
-        let physical = |path: &ColumnPath| {
-            self.schema.along(path).iter().map(|column| column.physical_name.clone()).collect()
-        };
-        self.set_clustering(columns.iter().map(physical).collect());
+        self.set_clustering(columns.iter().map(|path| self.schema.physical_path(path)).collect());
     }
 
     /// Fails if files that stay would lack the statistics that clustering columns must have.

@@ -67,7 +67,7 @@ impl Snapshot {
     /// The files from before `cutoff`, with their sizes. Links and other tables are left alone.
     async fn search(&self, cutoff: i64, garbage: &mut Garbage) -> Result<Vec<(Location, u64)>> {
         let (storage, schema) = (&self.log.storage, self.schema());
-        let keys = schema.partition_columns.iter().map(|&key| &schema.columns[key].physical_name);
+        let keys = schema.keys().map(|key| &key.physical_name);
         let keys = Vec::from_iter(keys.map(|name| format!("{}=", escape(name))));
         let is_ours = |name: &str| {
             !name.starts_with(['.', '_'])

@@ -108,9 +108,6 @@ pub(super) fn conform(
 /// Converts stored values to the table's type, where that keeps their meaning.
 pub fn convert_stored(stored: &ArrayRef, target: &DataType) -> Result<ArrayRef, ArrowError> {
     use DataType::*;
-    let checked = |array: &ArrayRef, to: &DataType| {
-        cast_with_options(array, to, &CastOptions { safe: false, ..CastOptions::default() })
-    };
     let is_bytes = |data_type: &DataType| {
         matches!(data_type, Utf8 | Utf8View | Binary | BinaryView | FixedSizeBinary(_))
     };
@@ -160,4 +157,8 @@ fn mismatch(stored: &DataType, target: &DataType) -> ArrowError {
     ArrowError::SchemaError(format!(
         "the file holds {stored} where the table has {target}. Rewrite the file with that type"
     ))
+}
+
+pub(super) fn checked(values: &ArrayRef, to: &DataType) -> Result<ArrayRef, ArrowError> {
+    cast_with_options(values, to, &CastOptions { safe: false, ..CastOptions::default() })
 }

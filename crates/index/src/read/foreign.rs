@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use arrow::array::ArrayRef;
-use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, Field, FieldRef, TimeUnit};
 use arrow::error::ArrowError;
 use limno_storage::Result;
 
 use super::calendar::Calendar;
-use super::conform::conform;
+use super::conform::{checked, conform};
 use crate::Column;
 
 impl Column {
@@ -26,10 +25,6 @@ impl Column {
         };
         conform(&plain, &self.column_type, &self.data_type(), &Calendar::default())
     }
-}
-
-fn checked(values: &ArrayRef, to: &DataType) -> Result<ArrayRef, ArrowError> {
-    cast_with_options(values, to, &CastOptions { safe: false, ..CastOptions::default() })
 }
 
 fn plain_field(field: &FieldRef) -> FieldRef {

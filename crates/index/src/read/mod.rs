@@ -13,7 +13,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{
-    ArrayRef, BooleanArray, Int64Array, RecordBatch, RecordBatchOptions, UInt32Array,
+    ArrayRef, BooleanArray, BooleanBufferBuilder, Int64Array, RecordBatch, UInt32Array,
     new_null_array,
 };
 use arrow::buffer::BooleanBuffer;
@@ -29,7 +29,7 @@ pub use self::conform::convert_stored;
 use self::conform::{conform, find_field};
 use self::orc::OrcFile;
 use self::text::TextFile;
-use crate::{ColumnStats, DataFile, Delimited, TableSchema};
+use crate::{ColumnStats, DataFile, Delimited, TableSchema, batch_of};
 
 type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
 
@@ -159,8 +159,25 @@ impl DataReader {
         self.row_groups.iter().map(|group| group.live_rows).sum()
     }
 
-    /// Where the live rows of a row group are in the file, in order.
-    pub fn live_positions(&self, group: &RowGroup) -> Vec<u64> {
+    /// Which of the live rows of a row group are at some positions in the file.
+    pub fn live_rows_at(&self, group: &RowGroup, positions: &RoaringTreemap) -> BooleanBuffer {
+        let mut chosen = BooleanBufferBuilder::new(0);
+        chosen.resize(group.live_rows as usize);
+        let (mut deleted, mut gaps) = (positions_within(&self.deleted, group).peekable(), 0);
+        for position in positions_within(positions, group) {
+            while deleted.next_if(|own| *own < position).is_some() {
+                gaps += 1;
+            }
+            if deleted.peek() != Some(&position) {
+                chosen.set_bit((position - group.rows.start - gaps) as usize, true);
+            }
+        }
+        chosen.finish()
+    }
+
+    /// Where the live rows of a row group are in the file, in order. `None` if all rows are live.
+    pub fn live_positions(&self, group: &RowGroup) -> Option<Vec<u64>> {
+        positions_within(&self.deleted, group).next()?;
         let mut positions = Vec::with_capacity(group.live_rows as usize);
         let mut next = group.rows.start;
         for row in positions_within(&self.deleted, group) {
@@ -168,7 +185,7 @@ impl DataReader {
             next = row + 1;
         }
         positions.extend(next..group.rows.end);
-        positions
+        Some(positions)
     }
 
     /// Reads the live rows of a row group, or the `wanted` among them. `schema` has the fields of
@@ -197,9 +214,8 @@ impl DataReader {
                 let stored = name.and_then(|name| stored?.column_by_name(name));
                 reader.column(column, stored, rows)
             });
-            let options = RecordBatchOptions::new().with_row_count(Some(rows));
             let arrays = arrays.collect::<Result<_>>()?;
-            Ok(RecordBatch::try_new_with_options(schema.clone(), arrays, &options)?)
+            Ok(batch_of(schema.clone(), arrays, rows)?)
         };
         if fields.is_empty() {
             let live = wanted.map_or(group.live_rows, |rows| rows.count_set_bits() as u64);
@@ -223,9 +239,8 @@ impl DataReader {
     /// The file's partition values, repeated.
     pub fn partition_values(&self, rows: usize) -> Result<RecordBatch> {
         let columns = self.partition_values.columns().iter().map(|value| repeat(value, rows));
-        let options = RecordBatchOptions::new().with_row_count(Some(rows));
         let (schema, columns) = (self.partition_values.schema(), columns.collect::<Result<_>>()?);
-        Ok(RecordBatch::try_new_with_options(schema, columns, &options)?)
+        Ok(batch_of(schema, columns, rows)?)
     }
 
     fn column(&self, position: usize, stored: Option<&ArrayRef>, rows: usize) -> Result<ArrayRef> {
@@ -245,7 +260,7 @@ impl DataReader {
     }
 }
 
-pub fn positions_within(rows: &RoaringTreemap, group: &RowGroup) -> impl Iterator<Item = u64> {
+fn positions_within(rows: &RoaringTreemap, group: &RowGroup) -> impl Iterator<Item = u64> {
     let (mut rows, end) = (rows.iter(), group.rows.end);
     rows.advance_to(group.rows.start);
     rows.take_while(move |&row| row < end)

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use arrow::array::{RecordBatch, RecordBatchOptions};
+use arrow::array::RecordBatch;
 use arrow::datatypes::{Fields, Schema};
-use limno_index::Column;
+use limno_index::{Column, batch_of};
 
 use crate::context::Context;
 use crate::error::{Error, Result};
@@ -51,9 +51,8 @@ impl Frame {
                     Error::statement(format!("cannot take the column `{}`: {cause}", column.name))
                 })
             });
-            let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
             let values = values.collect::<Result<_>>()?;
-            Ok(RecordBatch::try_new_with_options(schema.clone(), values, &options)?)
+            Ok(batch_of(schema.clone(), values, batch.num_rows())?)
         };
         let batches = batches.iter().map(adopt).collect::<Result<_>>()?;
         Ok(Self { fields: fields.clone(), time_zone: time_zone.to_owned(), schema, batches })

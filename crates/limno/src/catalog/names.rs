@@ -74,6 +74,15 @@ pub(crate) fn not_found(name: &ObjectName) -> Error {
 }
 
 pub(crate) fn not_found_near(name: &ObjectName, nearest: Option<String>) -> Error {
+    if let [format, path] = parts(name)[..]
+        && path.contains('/')
+    {
+        let message = format!(
+            "`{format}` is not a format that is read by path. Use {}, or read_files",
+            FORMATS.join(", ")
+        );
+        return Error::new(ErrorKind::NotFound, message).at(name.span());
+    }
     let guess = crate::nearest::did_you_mean(nearest.as_deref());
     let message = format!(
         "the table or view {} is not found. {guess}See SHOW TABLES, or name a table by its path, \

@@ -95,6 +95,11 @@ pub(crate) trait Catalog: Debug + Send + Sync {
         Ok(())
     }
 
+    /// Whether limno alone writes to it.
+    fn is_private(&self) -> bool {
+        false
+    }
+
     /// Requests to a server so far.
     fn calls(&self) -> u64 {
         0

@@ -8,6 +8,7 @@ use limno_index::is_utc;
 
 use super::{DEFAULT_DATABASE, Frame, FullName, StoredView};
 use crate::error::{Error, Result};
+use crate::limits::Vetting;
 use crate::sql::{bound, parse_query, select_all, type_name};
 
 /// Each way to come by an instant with no column of them has one of these in its name.
@@ -28,6 +29,7 @@ pub(crate) struct View {
     pub(crate) time_zone: Option<String>,
     /// What the query selects from, if the view is a registered frame.
     pub(crate) frame: Option<Arc<Frame>>,
+    pub(crate) vetting: Vetting,
 }
 
 /// What names meant when a view was made, and so mean inside it.
@@ -43,15 +45,16 @@ pub(crate) struct Home {
 pub(crate) struct Views(pub(crate) BTreeMap<String, Arc<View>>);
 
 impl View {
-    pub(crate) fn stored(name: &FullName, view: &StoredView) -> Result<Self> {
+    pub(crate) fn stored(name: &FullName, view: &StoredView, vetting: Vetting) -> Result<Self> {
         Ok(Self {
             name: name.to_string(),
-            query: parse_query(&view.sql)?,
+            query: parse_query(&view.sql, vetting)?,
             columns: view.columns.iter().map(|column| column.name.clone()).collect(),
             query_columns: view.query_columns.clone(),
             home: Home { database: view.database.clone(), temporary: None },
             time_zone: view.time_zone.clone(),
             frame: None,
+            vetting,
         })
     }
 
@@ -64,6 +67,7 @@ impl View {
             home: Home { database: DEFAULT_DATABASE.to_owned(), temporary: Some(Vec::new()) },
             time_zone: None,
             frame: Some(Arc::new(frame)),
+            vetting: Vetting::Due,
         }
     }
 

@@ -33,8 +33,7 @@ pub(super) async fn table(context: &Context, name: &TableName) -> Result<RecordB
         [Some(column.name.clone()), Some(data_type), column.comment.clone()]
     };
     let mut rows: Vec<_> = schema.columns.iter().map(describe).collect();
-    let partitioning: Vec<_> =
-        schema.partition_columns.iter().map(|&key| describe(&schema.columns[key])).collect();
+    let partitioning: Vec<_> = schema.keys().map(describe).collect();
     let clustering = clustering_columns(&table).await?.into_iter().map(|name| {
         schema
             .columns
@@ -113,10 +112,7 @@ pub(super) async fn detail(context: &Context, name: &TableName) -> Result<Record
         ("location", text(Some(&table.index.root().to_uri()))),
         ("createdAt", time(metadata.and_then(|m| m.created_time))),
         ("lastModified", time(committed)),
-        (
-            "partitionColumns",
-            list(schema.partition_columns.iter().map(|&key| schema.columns[key].name.clone())),
-        ),
+        ("partitionColumns", list(schema.keys().map(|key| key.name.clone()))),
         ("clusteringColumns", list(clustering_columns(&table).await?)),
         ("numFiles", long(files as i64)),
         ("sizeInBytes", long(bytes)),

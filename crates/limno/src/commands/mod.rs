@@ -1,11 +1,13 @@
 //! Runs the statements that write to no table.
 
+mod databases;
 mod describe;
 mod explain;
 mod naming;
 mod show;
 mod show_create;
 mod show_partitions;
+mod views;
 
 use std::sync::Arc;
 

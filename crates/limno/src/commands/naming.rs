@@ -1,18 +1,16 @@
-//! Creates, drops and renames databases and views, and drops and renames tables.
+//! The statements that change names. Tables and views are dropped and renamed here.
 
 use std::sync::Arc;
 
 use datafusion::sql::sqlparser::ast::{ObjectName, Spanned};
-use limno_delta::FieldType;
 use limno_storage::{ErrorKind, Location};
 
-use crate::catalog::{
-    Catalog, DEFAULT_DATABASE, Database, Entry, FullName, Home, Kind, Names, StoredView, View,
-    ViewColumn, Views, by_path, database_name, not_found,
-};
+use super::databases::{create_database, drop_database};
+use super::views::{create_temporary, create_view, temporary_key};
+use crate::catalog::{FullName, Kind, Names, View, Views, by_path, database_name, not_found};
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::sql::{Creation, Naming, NewView, Scope};
+use crate::sql::Naming;
 
 /// Gives the session's names as they are afterwards.
 pub(crate) async fn rename(mut context: Context, naming: &Naming) -> Result<Names> {
@@ -55,134 +53,7 @@ pub(crate) fn already_exists(kind: Kind, name: impl std::fmt::Display) -> Error 
     ))
 }
 
-fn create_database(
-    catalog: &dyn Catalog,
-    name: &str,
-    creation: Creation,
-    given: &Database,
-) -> Result<()> {
-    let location = given.location.as_deref().map(Location::parse).transpose()?;
-    let database = Database { location: location.map(|own| own.to_string()), ..given.clone() };
-    match catalog.create_database(name, &database)? || creation == Creation::IfNotExists {
-        true => Ok(()),
-        false => Err(Error::statement(format!(
-            "the database `{name}` already exists. Use IF NOT EXISTS, or another name"
-        ))),
-    }
-}
-
-async fn drop_database(
-    context: &Context,
-    name: &str,
-    if_exists: bool,
-    cascade: bool,
-) -> Result<()> {
-    if name == DEFAULT_DATABASE {
-        return Err(Error::statement("the default database cannot be dropped. Drop its tables"));
-    }
-    let catalog = &context.names.catalog;
-    if if_exists && catalog.find_database(name)?.is_none() {
-        return Ok(());
-    }
-    let folder = catalog.folder(name)?;
-    delete_folders(context, catalog.drop_database(name, cascade)?).await?;
-    context.tables.storage.delete_if_empty(&folder).await;
-    Ok(())
-}
-
-fn unstored(view: &NewView, name: String, home: Home) -> View {
-    let columns = view.columns.iter().map(|column| column.value.clone()).collect();
-    View {
-        name,
-        query: view.query.clone(),
-        columns,
-        query_columns: Vec::new(),
-        home,
-        time_zone: None,
-        frame: None,
-    }
-}
-
-fn temporary_key(name: &ObjectName) -> Result<String> {
-    Views::key(name).ok_or_else(|| {
-        Error::statement("a temporary view is in no database. Give it a name of one part")
-            .at(name.span())
-    })
-}
-
-async fn create_temporary(context: &mut Context, new: &NewView) -> Result<()> {
-    let (key, Names { database, temporary, .. }) = (temporary_key(&new.name)?, &context.names);
-    let home =
-        Home { database: database.clone(), temporary: Some(temporary.0.keys().cloned().collect()) };
-    let view = Arc::new(unstored(new, key.clone(), home));
-    match (context.names.temporary.0.get(&key), new.creation) {
-        (Some(_), Creation::IfNotExists) => return Ok(()),
-        (Some(_), Creation::New) => {
-            return Err(already_exists(Kind::View, format!("`{key}`")).at(new.name.span()));
-        }
-        _ => context.names.temporary.0.insert(key, view.clone()),
-    };
-    context.analyze(context.plan_view(&view, &Scope::default()).await?.plan).map(drop)
-}
-
-async fn create_view(context: &Context, new: &NewView) -> Result<()> {
-    let Names { catalog, database, temporary } = &context.names;
-    if by_path(&new.name).is_some()
-        || new.creation == Creation::Replace && temporary.get(&new.name).is_some()
-    {
-        return Err(Error::statement(
-            "that is not a view of the catalog. Use CREATE OR REPLACE TEMPORARY VIEW",
-        ));
-    }
-    let full = FullName::new(&new.name, database)?;
-    let view =
-        unstored(new, full.to_string(), Home { database: database.clone(), temporary: None });
-    let whole = View { columns: Vec::new(), ..view.clone() };
-    let relation = context.plan_view(&whole, &Scope::default()).await?;
-    let typed = context.analyze(relation.plan)?;
-    let mut stored = StoredView {
-        database: database.clone(),
-        query_columns: relation.names,
-        ..new.stored.clone()
-    };
-    if stored.columns.is_empty() {
-        let names = stored.query_columns.iter().cloned();
-        stored.columns =
-            names.map(|name| ViewColumn { name, comment: None, field_type: None }).collect();
-    } else {
-        view.positions(&stored.query_columns)?;
-    }
-    let names = Vec::from_iter(stored.columns.iter().map(|column| column.name.to_lowercase()));
-    if let Some(twice) = (1..names.len()).find(|&n| names[..n].contains(&names[n])) {
-        let message =
-            format!("the view has two columns called `{}`. Give one an alias", names[twice]);
-        return Err(Error::statement(message));
-    }
-    for (column, field) in stored.columns.iter_mut().zip(typed.schema().fields()) {
-        column.field_type = FieldType::from_arrow(field.data_type());
-    }
-    loop {
-        return match (catalog.entry(&full)?, new.creation) {
-            (Some(_), Creation::IfNotExists) => Ok(()),
-            (Some(Entry::Table(_) | Entry::Hive(_)), _) => Err(wrong_kind(&full, Kind::Table)),
-            (Some(_), Creation::New) => Err(already_exists(Kind::View, &full)),
-            (None, Creation::Replace) => Err(not_found(&new.name)),
-            (Some(Entry::View(StoredView { comment, properties, .. })), Creation::Replace) => {
-                catalog.replace(
-                    &full,
-                    None,
-                    &Entry::View(StoredView { comment, properties, ..stored }),
-                )
-            }
-            (Some(_), _) => catalog.replace(&full, None, &Entry::View(stored)),
-            (None, _) if catalog.create(&full, &Entry::View(stored.clone()), &[])? => Ok(()),
-            // Another process took the name first.
-            (None, _) => continue,
-        };
-    }
-}
-
-fn wrong_kind(name: &FullName, actual: Kind) -> Error {
+pub(super) fn wrong_kind(name: &FullName, actual: Kind) -> Error {
     let word = actual.to_string().to_uppercase();
     Error::statement(format!("{name} is a {actual}. Use a statement with {word}, or another name"))
 }

@@ -10,8 +10,8 @@ use crate::catalog::Table;
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::sql::{
-    LATEST_PARTITION, LISTED_PARTITIONS, Relation, ShowPartitions, and, binary, is_string,
-    select_all, string, table_function,
+    LATEST_PARTITION, LISTED_PARTITIONS, Relation, ShowPartitions, and, binary, select_all, string,
+    table_function,
 };
 
 pub(super) async fn plan(context: &Context, show: &ShowPartitions) -> Result<Relation> {
@@ -53,7 +53,7 @@ fn key_position(table: &Table, name: &Ident) -> Option<usize> {
 pub(crate) fn partition_key(table: &Table, key: &Ident) -> Result<usize> {
     key_position(table, key).ok_or_else(|| {
         let schema = table.schema();
-        let keys = schema.partition_columns.iter().map(|&key| schema.columns[key].name.as_str());
+        let keys = schema.keys().map(|key| key.name.as_str());
         let keys = keys.collect::<Vec<_>>().join(", ");
         Error::statement(format!(
             "`{}` is not a partition column. The table is partitioned by ({keys})",
@@ -70,7 +70,7 @@ pub(crate) fn spec_value(key: &Column, value: &Expr) -> Option<Expr> {
         Value::Null => None,
         Value::SingleQuotedString(text) if text == HIVE_NULL || text.is_empty() => None,
         // It takes the type of its key, so `month = 01` names the string '01'.
-        Value::Number(..) | Value::Boolean(_) if is_string(&key.data_type()) => {
+        Value::Number(..) | Value::Boolean(_) if key.data_type().is_string() => {
             Some(string(literal.to_string()))
         }
         _ => Some(value.clone()),

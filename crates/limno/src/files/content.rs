@@ -56,6 +56,10 @@ impl TextFile {
             let mut decoder = MultiGzDecoder::new(&bytes[..]);
             bytes = WholeFile::expand(self, &bytes, |plain| std::io::copy(&mut decoder, plain))?;
         }
+        if let Some(packing) = other_packing(&bytes) {
+            let message = format!("{self} is a {packing} file. Unpack it, or use gzip");
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
         let unreadable = |what: String| {
             Error::new(
                 ErrorKind::Corrupt,
@@ -85,6 +89,16 @@ impl TextFile {
             ))),
             None => Ok(text),
         }
+    }
+}
+
+fn other_packing(bytes: &[u8]) -> Option<&'static str> {
+    match bytes {
+        [b'B', b'Z', b'h', _, b'1', b'A', b'Y', b'&', b'S', b'Y', ..] => Some("bzip2"),
+        [0x28, 0xb5, 0x2f, 0xfd, ..] => Some("Zstandard"),
+        [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Some("xz"),
+        [b'P', b'K', 3, 4, ..] => Some("zip or Excel"),
+        _ => None,
     }
 }
 

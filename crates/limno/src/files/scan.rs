@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, UInt32Array};
+use arrow::array::{ArrayRef, RecordBatch, UInt32Array};
 use arrow::compute::take;
 use arrow::datatypes::{Field, Fields, Schema, SchemaRef};
 use async_trait::async_trait;
@@ -14,6 +14,7 @@ use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
 use futures::{StreamExt, TryStreamExt, stream};
+use limno_index::batch_of;
 use limno_storage::threads;
 
 use super::content::TextFile;
@@ -96,12 +97,7 @@ impl Files {
                 Some(take(values, &UInt32Array::from_value(file as u32, rows), None))
             }
         });
-        let options = RecordBatchOptions::new().with_row_count(Some(rows));
-        Ok(RecordBatch::try_new_with_options(
-            self.schema.clone(),
-            columns.collect::<Result<_, _>>()?,
-            &options,
-        )?)
+        Ok(batch_of(self.schema.clone(), columns.collect::<Result<_, _>>()?, rows)?)
     }
 }
 

@@ -7,7 +7,7 @@ use datafusion::common::ScalarValue;
 
 use super::call::{TEXT, Typed};
 use crate::error::{Error, Result};
-use crate::sql::{is_string, list_of, map_of, map_parts, nested};
+use crate::sql::{list_of, map_of, map_parts, nested};
 
 pub(super) const MOST_DIGITS: i32 = 38;
 pub(super) const MICROS_PER_DAY: i64 = 86_400_000_000;
@@ -78,8 +78,8 @@ pub(super) fn is_interval(data_type: &DataType) -> bool {
 pub(super) fn casts_implicitly(from: &DataType, to: &DataType) -> bool {
     from == to
         || from.is_null()
-        || (is_string(from) && !to.is_nested())
-        || (is_string(to) && !from.is_nested())
+        || (from.is_string() && !to.is_nested())
+        || (to.is_string() && !from.is_nested())
         || (from.is_numeric() && to.is_numeric())
         || (is_datetime(from) && is_datetime(to))
         || (from, to) == (&DAYS, &DURATION)
@@ -93,7 +93,7 @@ pub(crate) fn common_type<'a>(
 ) -> Option<DataType> {
     // Strings go last, so that they follow what the others agree on.
     let (strings, others): (Vec<&DataType>, Vec<&DataType>) =
-        types.into_iter().partition(|t| is_string(t));
+        types.into_iter().partition(|t| t.is_string());
     others.into_iter().chain(strings).try_fold(DataType::Null, |all, next| wider(&all, next, zone))
 }
 
@@ -103,8 +103,8 @@ fn wider(a: &DataType, b: &DataType, zone: &Arc<str>) -> Option<DataType> {
     Some(match (a, b) {
         _ if a == b => a.clone(),
         (Null, other) | (other, Null) => other.clone(),
-        (text, other) | (other, text) if is_string(text) => match other {
-            _ if is_string(other) => TEXT,
+        (text, other) | (other, text) if text.is_string() => match other {
+            _ if other.is_string() => TEXT,
             _ if other.is_integer() => Int64,
             _ if other.is_numeric() => Float64,
             _ if other.is_nested() || is_interval(other) => return None,

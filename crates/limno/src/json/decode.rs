@@ -17,7 +17,6 @@ use serde_json::value::RawValue;
 use super::{Json, parse};
 use crate::error::Result;
 use crate::functions::from_text;
-use crate::sql::is_string;
 
 type Values<'a> = [Option<&'a RawValue>];
 
@@ -68,7 +67,7 @@ pub(crate) fn decode(values: &Values, to: &DataType) -> Result<ArrayRef> {
             let entries = StructArray::try_new(parts.clone(), vec![keys, items], None)?;
             Arc::new(MapArray::try_new(entry.clone(), offsets, entries, nulls, false)?)
         }
-        _ if is_string(to) => {
+        _ if to.is_string() => {
             cast(&texts(|value| value.string().or(Some(value.get().into()))), to)?
         }
         DataType::Binary => Arc::new(BinaryArray::from_iter(

@@ -6,32 +6,29 @@ mod history;
 mod listed_partitions;
 mod partition_predicate;
 mod partitions;
+mod range;
 
 use std::fmt::Debug;
 use std::sync::Arc;
 
-use arrow::array::{
-    ArrayRef, Int64Array, RecordBatch, RecordBatchOptions, TimestampMicrosecondArray,
-};
+use arrow::array::{ArrayRef, Int64Array, TimestampMicrosecondArray};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef, TimeUnit};
 use async_trait::async_trait;
-use datafusion::catalog::{Session, TableFunctionArgs, TableProvider};
-use datafusion::common::{ScalarValue, TableReference};
+use datafusion::catalog::{Session, TableProvider};
 use datafusion::datasource::cte_worktable::CteWorkTable;
-use datafusion::datasource::{provider_as_source, source_as_provider};
-use datafusion::execution::SessionState;
-use datafusion::logical_expr::{
-    Expr, LogicalPlanBuilder, TableProviderFilterPushDown, TableScan, TableType, ident, lit,
-};
+use datafusion::datasource::source_as_provider;
+use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableScan, TableType};
 use datafusion::physical_plan::ExecutionPlan;
+use limno_index::batch_of;
 
 pub(crate) use self::changes::table_changes;
 pub(crate) use self::files::files;
 pub(crate) use self::history::history;
 pub(crate) use self::listed_partitions::listed_partitions;
 pub(crate) use self::partitions::partitions;
+pub(crate) use self::range::range;
 use crate::catalog::Table;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::operators::KnownRowsExec;
 use crate::scan::{can_evaluate, partition_only};
 use crate::sql::Relation;
@@ -119,13 +116,8 @@ impl<L: Listing> TableProvider for Listed<L> {
         let schema = Arc::new(self.schema.project(&columns)?);
         let runs =
             self.listing.list(&self.table, &Wanted { state, columns, filters, limit }).await?;
-        let batches = runs.into_iter().map(|(columns, rows)| {
-            RecordBatch::try_new_with_options(
-                schema.clone(),
-                columns,
-                &RecordBatchOptions::new().with_row_count(Some(rows)),
-            )
-        });
+        let batches =
+            runs.into_iter().map(|(columns, rows)| batch_of(schema.clone(), columns, rows));
         let batches = batches.collect::<Result<Vec<_>, _>>()?;
         Ok(Arc::new(KnownRowsExec::new(self.name.clone(), schema, &batches)))
     }
@@ -133,7 +125,7 @@ impl<L: Listing> TableProvider for Listed<L> {
 
 /// The partition keys as they are spelled.
 fn key_fields(table: &Table) -> Vec<Field> {
-    let keys = table.schema().partition_columns.iter().map(|&key| &table.schema().columns[key]);
+    let keys = table.schema().keys();
     keys.map(|key| key.field().with_name(&key.name)).collect()
 }
 
@@ -153,27 +145,6 @@ pub(crate) fn timestamp_type(time_zone: &str) -> DataType {
 pub(crate) fn timestamps(millis: &Int64Array, time_zone: &str) -> ArrayRef {
     let micros: TimestampMicrosecondArray = millis.unary_opt(|millis| millis.checked_mul(1000));
     Arc::new(micros.with_timezone(time_zone))
-}
-
-/// Spark's `range([start,] end[, step[, partitions]])`, whose column is `id`.
-pub(crate) fn range(state: &SessionState, mut bounds: Vec<ScalarValue>) -> Result<Relation> {
-    if !(1..=4).contains(&bounds.len()) || bounds.iter().any(ScalarValue::is_null) {
-        return Err(Error::statement("range takes an end, or a start, an end and a step"));
-    }
-    bounds.truncate(3);
-    let name = TableReference::bare(format!("range({bounds:?})"));
-    let function = state
-        .table_functions()
-        .get("range")
-        .ok_or_else(|| Error::internal("range is not registered"))?;
-    let bounds: Vec<Expr> = bounds.into_iter().map(lit).collect();
-    let numbers = provider_as_source(
-        function.create_table_provider_with_args(TableFunctionArgs::new(&bounds, state))?,
-    );
-    let plan = LogicalPlanBuilder::scan(name, numbers, None)?
-        .project([ident("value").alias("id")])?
-        .build()?;
-    Ok(Relation { plan, names: vec!["id".to_owned()] })
 }
 
 /// Whether a scan reads the rows of a recursive query's last step, which exist only as it runs.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, BooleanArray, Int64Array, RecordBatch, RecordBatchOptions};
+use arrow::array::{Array, ArrayRef, BooleanArray, Int64Array, RecordBatch};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::kernels::zip::zip;
 use arrow::compute::{filter_record_batch, is_null};
@@ -12,8 +12,8 @@ use datafusion::common::ScalarValue;
 use futures::{StreamExt, TryStreamExt, stream};
 use limno_delta::FileEntry;
 use limno_index::{
-    Column, DataFile, DataReader, IndexRequest, RowGroup, TableSchema, parse_partition_values,
-    positions_within,
+    Column, DataFile, DataReader, IndexRequest, RowGroup, TableSchema, batch_of,
+    parse_partition_values,
 };
 use roaring::RoaringTreemap;
 use serde::{Deserialize, Serialize};
@@ -69,16 +69,11 @@ impl Piece {
             .iter()
             .map(|&key| &schema.columns[key])
             .map(|key| parse_partition_values(key, [file.partition_text(key)].into_iter()));
-        let (values, one_row) =
-            (values.collect::<Result<_, _>>()?, RecordBatchOptions::new().with_row_count(Some(1)));
+        let values = values.collect::<Result<_, _>>()?;
         let data = DataFile {
             path: file.path.clone(),
             deletion_vector: file.deletion_vector.clone().map(Arc::new),
-            partition_values: RecordBatch::try_new_with_options(
-                Schema::new(schema.fields(keys)).into(),
-                values,
-                &one_row,
-            )?,
+            partition_values: batch_of(Schema::new(schema.fields(keys)).into(), values, 1)?,
         };
         Ok(Self { file: data, size: file.bytes() as i64, rows: Positions::All, fills: Vec::new() })
     }
@@ -141,15 +136,19 @@ impl Pieces {
         group: RowGroup,
         columns: Vec<usize>,
     ) -> Result<Batches> {
-        let mut positions = reader.live_positions(&group);
-        let mut wanted = self.pieces[piece].rows.among(&positions, &group);
+        let mut wanted = match &self.pieces[piece].rows {
+            Positions::All => BooleanBuffer::new_set(group.live_rows as usize),
+            Positions::Only(listed) => reader.live_rows_at(&group, listed),
+            Positions::Except(listed) => !&reader.live_rows_at(&group, listed),
+        };
         let count = wanted.count_set_bits();
         if count == 0 {
             return Ok(stream::empty().boxed());
         }
+        let mut places = Places { first: group.rows.start, listed: reader.live_positions(&group) };
         let mut skipping = None;
         if count < wanted.len() / SPARSE {
-            positions = wanted.set_indices().map(|row| positions[row]).collect();
+            places.listed = Some(wanted.set_indices().map(|row| places.of(row)).collect());
             skipping = Some(std::mem::replace(&mut wanted, BooleanBuffer::new_set(count)));
         }
         let batches = reader.read(&group, &columns, &self.arrow_schema(&columns), skipping).await?;
@@ -158,13 +157,13 @@ impl Pieces {
             let batch = batch?;
             let rows = start..start + batch.num_rows();
             start = rows.end;
-            let here = positions.get(rows.clone()).ok_or_else(|| {
-                limno_storage::Error::corrupt(
-                    &self.pieces[piece].file.path,
-                    "it has more rows than its footer says",
-                )
-            })?;
-            let filled = self.filled(&self.pieces[piece].fills, batch, &columns, here)?;
+            let Piece { file, fills, .. } = &self.pieces[piece];
+            if rows.end > wanted.len() {
+                let cause = "it has more rows than its footer says";
+                return Err(Error::from(limno_storage::Error::corrupt(&file.path, cause)));
+            }
+            let here = rows.clone().map(|row| places.of(row));
+            let filled = self.filled(fills, batch, &columns, here)?;
             Ok(filter_record_batch(
                 &filled,
                 &BooleanArray::new(wanted.slice(rows.start, rows.len()), None),
@@ -178,7 +177,7 @@ impl Pieces {
         fills: &[Fill],
         batch: RecordBatch,
         columns: &[usize],
-        positions: &[u64],
+        positions: impl Iterator<Item = u64> + Clone,
     ) -> Result<RecordBatch> {
         let ((schema, mut arrays, rows), first_added) =
             (batch.into_parts(), self.schema.columns.len() - fills.len());
@@ -187,7 +186,7 @@ impl Pieces {
             let filler: ArrayRef = match &fills[added] {
                 Fill::Value(value) | Fill::Always(value) => value.to_array_of_size(rows)?,
                 Fill::Counting(first) => Arc::new(Int64Array::from_iter_values(
-                    positions.iter().map(|position| first.wrapping_add_unsigned(*position)),
+                    positions.clone().map(|position| first.wrapping_add_unsigned(position)),
                 )),
             };
             *stored = if stored.null_count() == rows || matches!(fills[added], Fill::Always(_)) {
@@ -196,22 +195,19 @@ impl Pieces {
                 zip(&is_null(stored)?, &filler, stored)?
             };
         }
-        let options = RecordBatchOptions::new().with_row_count(Some(rows));
-        Ok(RecordBatch::try_new_with_options(schema, arrays, &options)?)
+        Ok(batch_of(schema, arrays, rows)?)
     }
 }
 
-impl Positions {
-    /// Which of the `live` positions of a row group are chosen.
-    fn among(&self, live: &[u64], group: &RowGroup) -> BooleanBuffer {
-        let (Self::Only(listed) | Self::Except(listed)) = self else {
-            return BooleanBuffer::new_set(live.len());
-        };
-        let (mut listed, is_only) =
-            (positions_within(listed, group).peekable(), matches!(self, Self::Only(_)));
-        BooleanBuffer::collect_bool(live.len(), |row| {
-            while listed.next_if(|position| *position < live[row]).is_some() {}
-            (listed.peek() == Some(&live[row])) == is_only
-        })
+/// Where in its file each row is that is read from a row group.
+struct Places {
+    first: u64,
+    /// Unless they are all of its rows.
+    listed: Option<Vec<u64>>,
+}
+
+impl Places {
+    fn of(&self, row: usize) -> u64 {
+        self.listed.as_ref().map_or(self.first + row as u64, |listed| listed[row])
     }
 }

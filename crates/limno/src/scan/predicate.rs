@@ -17,7 +17,6 @@ use super::on_partitions::Evaluated;
 use crate::catalog::Table;
 use crate::error::Result;
 use crate::functions::in_resolved_keys;
-use crate::sql::is_string;
 
 /// A longer IN list is pruned by its range, not value by value.
 const LONGEST_LIST: usize = 100;
@@ -142,7 +141,7 @@ impl Translator<'_> {
         }
         let Some((column, data_type)) = self.column(key) else { return Ok(Predicate::Opaque) };
         let is_alike = *values.data_type() == data_type
-            || is_string(&data_type) && is_string(values.data_type());
+            || data_type.is_string() && values.data_type().is_string();
         if !is_alike || data_type.is_nested() || data_type.is_floating() || data_type.is_null() {
             return Ok(Predicate::Opaque);
         }
@@ -219,7 +218,7 @@ impl Translator<'_> {
         };
         let (column, data_type) = self.column(expr)?;
         let constant = match constant.try_as_str() {
-            Some(_) if is_string(&data_type) => constant.cast_to(&data_type).ok()?,
+            Some(_) if data_type.is_string() => constant.cast_to(&data_type).ok()?,
             _ => constant.clone(),
         };
         if constant.is_null() || constant.data_type() != data_type || data_type.is_nested() {

@@ -13,6 +13,7 @@ use datafusion::sql::sqlparser::tokenizer::Span;
 
 use super::build::{alias, select_all, table};
 use super::dialect::{TIMESTAMP_AS_OF, VERSION_AS_OF};
+use super::inspect::flow;
 use super::parser::parse_table_name;
 use crate::error::{Error, Result};
 
@@ -221,6 +222,6 @@ impl VisitorMut for Binder {
     }
 
     fn pre_visit_table_factor(&mut self, factor: &mut TableFactor) -> ControlFlow<Error> {
-        self.bind_factor(factor).map_or_else(ControlFlow::Break, ControlFlow::Continue)
+        flow(self.bind_factor(factor))
     }
 }

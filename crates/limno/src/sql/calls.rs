@@ -196,6 +196,14 @@ fn restate_function(mut function: Function) -> Result<Expr> {
             ))
             .at(span));
         }
+        (
+            "row_number" | "rank" | "dense_rank" | "percent_rank" | "cume_dist" | "ntile" | "lag"
+            | "lead" | "nth_value",
+            _,
+        ) if function.over.is_none() => {
+            let message = format!("`{name}` is a window function. Add OVER (ORDER BY …)");
+            return Err(Error::statement(message).at(span));
+        }
         _ if has_clauses && is_scalar_function(&name) => {
             return Err(Error::statement(format!(
                 "`{name}` is not an aggregate or window function"

@@ -12,18 +12,19 @@ use super::bind::placeholder_number;
 use super::inspect::{flow, is_subquery};
 use crate::error::{Error, Result};
 use crate::limits::{
-    DEEPEST_SUBQUERY, MOST_CUBE_KEYS, MOST_JOINS, MOST_RELATIONS, check_operations,
+    DEEPEST_SUBQUERY, MOST_CUBE_KEYS, MOST_JOINS, MOST_RELATIONS, Vetting, check_operations,
 };
 
 /// `sources` has the plan behind each placeholder.
-pub(super) fn check(query: &Query, sources: &[LogicalPlan]) -> Result<()> {
-    let mut scales = Scales { sources, ..Scales::default() };
+pub(super) fn check(query: &Query, sources: &[LogicalPlan], vetting: Vetting) -> Result<()> {
+    let mut scales = Scales { sources, vetting, ..Scales::default() };
     query.visit(&mut scales).break_value().map_or(Ok(()), Err)
 }
 
 #[derive(Default)]
 struct Scales<'a> {
     sources: &'a [LogicalPlan],
+    vetting: Vetting,
     common_tables: HashMap<String, usize>,
     /// The queries and the expressions around the place that is visited.
     queries: Vec<OpenQuery>,
@@ -71,7 +72,7 @@ impl Visitor for Scales<'_> {
     }
 
     fn pre_visit_select(&mut self, select: &Select) -> ControlFlow<Error> {
-        if select.from.len() > MOST_JOINS + 1 {
+        if select.from.len() > MOST_JOINS + 1 && self.vetting == Vetting::Due {
             return ControlFlow::Break(Error::statement(format!(
                 "a FROM has over {MOST_JOINS} joins. Store a part of it as a table"
             )));
@@ -91,6 +92,7 @@ impl Visitor for Scales<'_> {
         self.operands.push(Vec::new());
         self.subqueries += usize::from(is_subquery(expr));
         flow(match expr {
+            _ if self.vetting == Vetting::Done => Ok(()),
             // DataFusion checks each level twice over.
             _ if self.subqueries > DEEPEST_SUBQUERY => Err(Error::statement(format!(
                 "subqueries in expressions nest over {DEEPEST_SUBQUERY} deep. Use joins"

@@ -48,9 +48,7 @@ pub use statement::Statement;
 pub(crate) use statement::{
     Command, Creation, Naming, NewView, PartitionSpec, Read, Relational, Show, ShowPartitions,
 };
-pub(crate) use types::{
-    is_string, list_of, map_of, map_parts, nested, parse_type, type_name, type_sql,
-};
+pub(crate) use types::{list_of, map_of, map_parts, nested, parse_type, type_name, type_sql};
 pub(crate) use write::{
     Action, Alteration, Apply, Assignment, Clause, ColumnChange, Condition, Effect, FieldName,
     Insert, Merge, NewColumn, NewTable, PartitionChange, Place, Properties, Write,

@@ -92,7 +92,7 @@ impl Context {
                 plans.push(relation.plan);
                 columns.push(relation.names);
             }
-            growth::check(&query, &plans)?;
+            growth::check(&query, &plans, scope.vetting)?;
             let spellings = name_columns(&mut query, &columns)?;
             rewrite(&mut query, &self.names.database)?;
             fold_case(&mut query);
@@ -136,7 +136,8 @@ impl Context {
         let views = [&outer.views[..], &[name]].concat();
         let destination = outer.destination.clone().filter(|_| view.columns.is_empty());
         let bound = view.frame.iter().map(|frame| frame.relation(self)).collect::<Result<_>>()?;
-        let scope = Scope { views, bound, home: Some(view.home.clone()), destination };
+        let (home, vetting) = (Some(view.home.clone()), view.vetting);
+        let scope = Scope { views, bound, home, destination, vetting };
         let relation = self.plan_in(view.query.clone(), &scope).await?;
         view.check_time_zone(&relation.plan, &self.settings.time_zone)?;
         if view.columns.is_empty() {

@@ -15,6 +15,7 @@ use crate::catalog::{AsOf, Entry, FullName, Home, StoredHive, Table, View, Views
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::files::Destination;
+use crate::limits::Vetting;
 use crate::scan::scanned_table;
 
 /// Spark's limit on views within views.
@@ -33,6 +34,7 @@ pub(crate) struct Scope {
     pub(super) destination: Option<Arc<Destination>>,
     /// Relations that the statement has made, for [`super::bound`] to name.
     pub(super) bound: Vec<Relation>,
+    pub(super) vetting: Vetting,
 }
 
 pub(crate) enum Named {
@@ -104,7 +106,11 @@ impl Context {
         }
         let full = FullName::of(name, home.map_or(&self.names.database, |home| &home.database))?;
         match self.tables.entry(&self.names.catalog, &full)? {
-            Some(Entry::View(view)) => Ok(Named::View(Arc::new(View::stored(&full, &view)?))),
+            Some(Entry::View(view)) => {
+                let is_ours = self.names.catalog.is_private();
+                let vetting = if is_ours { Vetting::Done } else { Vetting::Due };
+                Ok(Named::View(Arc::new(View::stored(&full, &view, vetting)?)))
+            }
             Some(Entry::Table(table)) => Ok(Named::Table(full, table.root()?)),
             Some(Entry::Hive(table)) => Ok(Named::Hive(full, table)),
             None if temporary.is_some() && scope.is_stored() => {

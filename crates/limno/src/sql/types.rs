@@ -11,7 +11,7 @@ const DEEPEST_TYPE: usize = 100;
 
 /// The form that a type has inside an array, a map or a struct, where strings are not views.
 pub(crate) fn nested(data_type: &DataType) -> DataType {
-    if is_string(data_type) { DataType::Utf8 } else { data_type.clone() }
+    if data_type.is_string() { DataType::Utf8 } else { data_type.clone() }
 }
 
 pub(crate) fn list_of(item: &DataType) -> DataType {
@@ -144,10 +144,6 @@ impl TypeReader<'_> {
         let found = split.filter(|(start, _)| start.eq_ignore_ascii_case(token));
         found.inspect(|(_, rest)| self.rest = rest).is_some()
     }
-}
-
-pub(crate) fn is_string(data_type: &DataType) -> bool {
-    matches!(data_type, DataType::Utf8 | DataType::Utf8View | DataType::LargeUtf8)
 }
 
 /// A type as DESCRIBE shows it.

@@ -3,32 +3,29 @@
 use std::sync::Arc;
 
 use datafusion::logical_expr::ident;
-use datafusion::sql::sqlparser::ast::{BinaryOperator, Expr, Ident, Query, SetExpr};
+use datafusion::sql::sqlparser::ast::{BinaryOperator, Expr, Ident};
 use limno_delta::Tally;
 use limno_index::{Column, parse_partition_values};
 use serde_json::json;
 
 use super::Job;
-use super::assign::{unknown_column, without_alias};
+use super::assign::without_alias;
 use super::edit::Edit;
-use super::expressions::{is_default, null, require_steady};
+use super::expressions::require_steady;
 use super::job::Metrics;
+use super::new_rows::new_rows;
 use super::picks::Picks;
-use super::shape::{Check, Fields, NewRows, Shape, Value};
+use super::shape::{Check, NewRows, Shape};
 use super::sink::Sink;
 use super::target::Target;
 use crate::catalog::Table;
-use crate::commands::{counted, partition_key, spec_value};
+use crate::commands::{partition_key, spec_value};
 use crate::error::{Error, Result};
-use crate::files::Destination;
 use crate::functions::in_resolved_keys;
 use crate::output::Rows;
 use crate::rules::Limits;
 use crate::settings::OVERWRITE_MODE;
-use crate::sql::{
-    Insert, PartitionSpec, Relation, Scope, and, binary, bound, call, column, select_from, string,
-    type_name, type_sql,
-};
+use crate::sql::{Insert, PartitionSpec, and, binary, call, string, type_name};
 
 /// The columns to which a PARTITION clause gives values. `None` is NULL.
 pub(super) type Fixed = Vec<(usize, Option<Expr>)>;
@@ -103,26 +100,6 @@ pub(super) fn write_metrics(files: Tally, rows: u64) -> Metrics {
     ]
 }
 
-/// Rows from a query whose columns are for the table's `filled` ones. The others have `values`.
-pub(super) async fn rows_from(
-    job: &Job<'_>,
-    shape: &Shape,
-    source: &Relation,
-    filled: &[usize],
-    mut values: Vec<Value>,
-    fields: Fields,
-) -> Result<NewRows> {
-    let (alias, names) =
-        (Ident::new("source"), Vec::from_iter(filled.iter().map(|own| format!("\u{200b}{own}"))));
-    for (position, name) in filled.iter().zip(&names) {
-        values[*position] = Value::given(column(&alias, name));
-    }
-    let select = |values| select_from(values, bound(0, &alias), None, None);
-    shape
-        .rows(job, values, None, fields, select, vec![source.project(source.columns(), names)?])
-        .await
-}
-
 pub(super) fn fixed_keys(table: &Table, spec: &PartitionSpec) -> Result<Fixed> {
     let (mut named, mut fixed) = (Vec::new(), Vec::new());
     for (key, value) in spec {
@@ -141,7 +118,7 @@ pub(super) fn fixed_keys(table: &Table, spec: &PartitionSpec) -> Result<Fixed> {
     Ok(fixed)
 }
 
-fn twice(column: &Ident) -> Error {
+pub(super) fn twice(column: &Ident) -> Error {
     Error::statement(format!("the column `{}` is given twice. Keep one", column.value))
         .at(column.span)
 }
@@ -162,110 +139,11 @@ pub(super) fn typed_key(key: &Column, value: Expr) -> Expr {
     }
 }
 
-pub(super) async fn new_rows(
-    job: &Job<'_>,
-    table: &Table,
-    insert: &Insert,
-    shape: &Shape,
-    fixed: &Fixed,
-) -> Result<NewRows> {
-    let is_fixed = |column: &usize| fixed.iter().any(|(key, _)| key == column);
-    let positions = |names: &[Ident]| {
-        names.iter().try_fold(Vec::new(), |found, name| {
-            match table.column(&name.value.to_lowercase()) {
-                None => Err(unknown_column(name, &table.schema().columns)),
-                Some(column) if found.contains(&column) || is_fixed(&column) => Err(twice(name)),
-                Some(column) => Ok([found, vec![column]].concat()),
-            }
-        })
-    };
-    let mut filled = match insert.columns.is_empty() {
-        true => table.all_columns().into_iter().filter(|column| !is_fixed(column)).collect(),
-        false => positions(&insert.columns)?,
-    };
-    let mut query = Query::clone(&insert.query);
-    let computed =
-        type_values(&mut query, table, shape, if insert.by_name { &[] } else { &filled })?;
-    let mut destination = Destination::new(job.transaction.schema().clone());
-    (destination.positions, destination.is_listed) = (filled.clone(), !insert.columns.is_empty());
-    let destination = Arc::new(destination);
-    let mut source =
-        job.context.plan_in(job.write.within(query), &Scope::loading(destination.clone())).await?;
-    let by_name = insert.by_name || destination.goes_by_name();
-    if by_name {
-        filled = positions(&Vec::from_iter(source.names.iter().map(Ident::new)))?;
-    }
-    if filled.len() != source.names.len() {
-        let names =
-            Vec::from_iter(filled.iter().map(|&own| table.schema().columns[own].name.as_str()));
-        return Err(Error::statement(format!(
-            "INSERT has {} for {} ({}). Give one for each, or list the columns after the table's \
-             name",
-            counted(source.names.len(), "value"),
-            counted(filled.len(), "column"),
-            names.join(", ")
-        )));
-    }
-    if !computed.is_empty() {
-        let kept =
-            filled.iter().zip(source.columns()).filter(|(column, _)| !computed.contains(column));
-        let (kept, columns): (Vec<usize>, _) = kept.unzip();
-        source = source.project(columns, kept.iter().map(usize::to_string).collect())?;
-        filled = kept;
-    }
-    let mut values = vec![Value::Absent; table.schema().columns.len()];
-    for (key, value) in fixed {
-        values[*key] = Value::given(value.clone().unwrap_or_else(null));
-    }
-    let fields = match by_name {
-        // A file leaves out the fields that none of its objects has.
-        true if destination.goes_by_name() => Fields::NamedOrNull,
-        true => Fields::Named,
-        false => Fields::Positional,
-    };
-    rows_from(job, shape, &source, &filled, values, fields).await
-}
-
-/// Gives each value of VALUES its column's type, so that none takes another's on the way, and puts
-/// in defaults. Returns the generated columns that are left to the table.
-fn type_values(
-    query: &mut Query,
-    table: &Table,
-    shape: &Shape,
-    filled: &[usize],
-) -> Result<Vec<usize>> {
-    let SetExpr::Values(values) = &mut *query.body else { return Ok(Vec::new()) };
-    let mut computed = Vec::new();
-    for (position, &column) in filled.iter().enumerate() {
-        let own = &table.schema().columns[column];
-        let cells =
-            Vec::from_iter(values.rows.iter_mut().filter_map(|row| row.content.get_mut(position)));
-        if shape.is_generated(column) && cells.iter().any(|cell| is_default(cell)) {
-            if !cells.iter().all(|cell| is_default(cell)) {
-                return Err(Error::unsupported(format!(
-                    "DEFAULT for the generated column `{}` in only some rows",
-                    own.name
-                )));
-            }
-            computed.push(column);
-        }
-        let declared = type_sql(&own.data_type());
-        for cell in cells {
-            let value = if is_default(cell) { shape.default_of(column)? } else { cell.clone() };
-            *cell = match &declared {
-                Some(declared) => call("store as", [value, string(declared), string(&own.name)]),
-                None => value,
-            };
-        }
-    }
-    Ok(computed)
-}
-
 /// The old files of the partitions that the transaction has written to.
 async fn written_partitions(job: &mut Job<'_>, target: &mut Target) -> Result<Picks> {
     let schema = job.transaction.schema().clone();
     let (mut keys, mut values) = (Vec::new(), Vec::new());
-    for key in schema.partition_columns.iter().map(|&key| &schema.columns[key]) {
+    for key in schema.keys() {
         let texts = job.transaction.added().iter().map(|file| file.partition_text(key));
         values.push(parse_partition_values(key, texts)?);
         keys.push(ident(key.name.to_lowercase()));

@@ -20,6 +20,7 @@ mod insert;
 mod job;
 mod maintain;
 mod merge;
+mod new_rows;
 mod optimize;
 mod picks;
 mod shape;

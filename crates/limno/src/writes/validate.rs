@@ -10,7 +10,7 @@ use super::expressions::{columns_in, require_default, require_pure};
 use super::shape::{Fields, Shape, extended};
 use crate::error::{Error, Result};
 use crate::functions::common_type;
-use crate::sql::{is_string, nested, parse_expr, select_value, type_name};
+use crate::sql::{nested, parse_expr, select_value, type_name};
 
 impl Shape {
     pub(super) async fn validate(&self, job: &Job<'_>) -> Result<()> {
@@ -60,7 +60,7 @@ impl Shape {
             (self.type_of(job, expr).await?, self.schema.columns[position].data_type());
         let common = common_type([&found, &own], &job.context.settings.time_zone.as_str().into());
         if common.is_none_or(|common| nested(&common) != nested(&own))
-            || is_string(&found) != is_string(&own)
+            || found.is_string() != own.is_string()
         {
             let [found, own] = [found, own].map(|one| type_name(&one).to_uppercase());
             return Err(Error::statement(format!(

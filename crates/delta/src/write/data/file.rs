@@ -51,7 +51,7 @@ impl OpenFile {
                     },
                 )
             });
-        let keys = layout.table.partition_columns.iter().map(|&key| &layout.table.columns[key]);
+        let keys = layout.table.keys();
         let values = keys.map(|key| key.physical_name.clone()).zip(partition.clone()).collect();
         Ok(Self {
             writer: writer.map_err(|cause| failed(&location, cause))?,

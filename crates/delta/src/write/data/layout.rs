@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow::array::{RecordBatch, RecordBatchOptions};
+use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, Schema};
-use limno_index::{Column, ColumnPath, ColumnType, TableSchema};
+use limno_index::{Column, ColumnPath, ColumnType, TableSchema, batch_of};
 use limno_storage::{Error, Result};
 
 use super::stored::stored_column;
@@ -66,7 +66,7 @@ impl Transaction {
 impl Layout {
     pub(super) fn new(own: &Transaction, content: Content) -> Result<Self> {
         let (table, metadata) = (own.schema.clone(), &own.metadata);
-        let physical = |path: &ColumnPath| physical_path(&table, path);
+        let physical = |path: &ColumnPath| table.physical_path(path);
         let (indexed, extra) = match content {
             Content::Changes => (
                 Vec::new(),
@@ -101,13 +101,8 @@ impl Layout {
                 arrays.push(values);
             }
         }
-        let options = RecordBatchOptions::new().with_row_count(Some(rows.num_rows()));
-        Ok(RecordBatch::try_new_with_options(Arc::new(Schema::new(fields)), arrays, &options)?)
+        Ok(batch_of(Arc::new(Schema::new(fields)), arrays, rows.num_rows())?)
     }
-}
-
-fn physical_path(table: &TableSchema, path: &ColumnPath) -> Vec<String> {
-    table.along(path).iter().map(|column| column.physical_name.clone()).collect()
 }
 
 /// The paths of the columns that are not structs, at any depth of structs.
@@ -130,8 +125,7 @@ pub(crate) fn statistics_columns(
 ) -> Vec<ColumnPath> {
     let chosen = indexed_columns(metadata, table, false).unwrap_or_default();
     let mut columns = leaves(&table.columns);
-    columns
-        .retain(|path| chosen.contains(path) || clustering.contains(&physical_path(table, path)));
+    columns.retain(|path| chosen.contains(path) || clustering.contains(&table.physical_path(path)));
     columns.retain(|path| !table.is_partition(path[0]) && !table.data_type(path).is_null());
     columns
 }

@@ -77,7 +77,7 @@ pub(crate) fn texts(
 
 /// The folder of a partition's files below the table's, with a slash after each level.
 pub(super) fn folder(layout: &Layout, partition: &Partition) -> String {
-    let keys = layout.table.partition_columns.iter().map(|&key| &layout.table.columns[key]);
+    let keys = layout.table.keys();
     let levels = keys.zip(partition).map(|(key, text)| {
         format!("{}={}/", escape(&key.physical_name), escape(text.as_deref().unwrap_or(HIVE_NULL)))
     });

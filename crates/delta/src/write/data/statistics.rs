@@ -119,7 +119,7 @@ pub(crate) fn footer_statistics(
             _ => None,
         };
         columns.push(Leaf {
-            path: table.along(path).iter().map(|own| own.physical_name.clone()).collect(),
+            path: table.physical_path(path),
             data_type: bounds.data_type().clone(),
             nulls: stats.null_count.is_valid(row).then(|| stats.null_count.value(row) as usize),
             range,

@@ -5,13 +5,12 @@ mod stats;
 mod tail;
 mod times;
 
-use std::fmt::Display;
 use std::sync::Arc;
 
 use arrow::array::{RecordBatch, make_array};
 use arrow::datatypes::{Field, Fields, Schema};
 use arrow::error::ArrowError;
-use limno_storage::{Error, FileKind, Location, Result, Storage, catch_panic};
+use limno_storage::{Error, FileKind, Location, Result, Storage, decode};
 use orc_rust::array_decoder::NaiveStripeDecoder;
 use orc_rust::projection::ProjectionMask;
 use orc_rust::proto::{CalendarKind, StripeFooter, stream};
@@ -167,9 +166,4 @@ fn names(own: Vec<&str>, table: &TableSchema) -> Vec<String> {
         table.columns.iter().enumerate().filter(|(n, _)| is_positional && !table.is_partition(*n));
     let mut declared = columns.map(|(_, column)| column.physical_name.as_str());
     own.into_iter().map(|name| declared.next().unwrap_or(name).to_owned()).collect()
-}
-
-fn decode<T, E: Display>(location: &Location, step: impl FnOnce() -> Result<T, E>) -> Result<T> {
-    let outcome = catch_panic(step).and_then(|result| result.map_err(|cause| cause.to_string()));
-    outcome.map_err(|cause| Error::corrupt(location, cause))
 }

@@ -94,6 +94,10 @@ impl Embedded {
 }
 
 impl Catalog for Embedded {
+    fn is_private(&self) -> bool {
+        true
+    }
+
     fn databases(&self) -> Result<Vec<String>> {
         Ok(self.0.read(|all| all.databases())?.into_iter().map(|(name, _)| name).collect())
     }

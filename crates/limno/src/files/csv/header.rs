@@ -2,7 +2,7 @@
 
 use super::layout::{MOST_TITLES, Record, usual_width};
 use super::records::Cell;
-use super::spelling::is_typed;
+use super::spelling::{is_moment, is_number, is_typed};
 
 /// Whether a field is the name of a column that the statement knows of.
 type IsKnown<'a> = &'a dyn Fn(&Cell) -> bool;
@@ -31,7 +31,7 @@ impl Record<'_> {
             || self.names_a_typed_column(below)
     }
 
-    /// Whether some field is text, and most of those below it are numbers or dates.
+    /// Whether some field is text above mostly numbers or dates, or a date above numbers alone.
     fn names_a_typed_column(&self, below: &[Record]) -> bool {
         self.cells.iter().enumerate().any(|(column, name)| {
             let values = below
@@ -39,7 +39,11 @@ impl Record<'_> {
                 .filter_map(|row| row.cells.get(column))
                 .filter(|cell| !cell.is_blank());
             let (typed, others): (Vec<_>, Vec<_>) = values.partition(|cell| is_typed(&cell.text));
-            !name.is_blank() && !is_typed(&name.text) && typed.len() > 4 * others.len()
+            let is_unlike = match is_typed(&name.text) {
+                true => is_moment(&name.text) && typed.iter().all(|cell| is_amount(&cell.text)),
+                false => !name.is_blank(),
+            };
+            is_unlike && typed.len() > 4 * others.len()
         })
     }
 
@@ -57,6 +61,13 @@ impl Record<'_> {
             && !is_typed(&label.text)
             && ((1900..2200).contains(first) || *first == 0 && label.is_blank())
     }
+}
+
+/// A number that is not also a date, as `20240131` may be.
+fn is_amount(text: &str) -> bool {
+    let text = text.trim();
+    let may_be_date = text.len() == 8 && (text.starts_with("19") || text.starts_with("20"));
+    is_number(text) && !is_moment(text) && !may_be_date
 }
 
 /// A name, and under it numbers or phrases with commas in them.

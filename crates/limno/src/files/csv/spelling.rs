@@ -24,10 +24,16 @@ const MONTHS: [&str; 12] = [
 const GROUPING: [char; 5] = [' ', '\'', '\u{2019}', '\u{a0}', '\u{202f}'];
 
 pub(super) fn is_typed(text: &str) -> bool {
-    let (text, orders) = (text.trim(), [DateOrder::Dmy, DateOrder::Mdy]);
-    boolean(text).is_some()
-        || [false, true].iter().any(|&comma| number(text, comma).is_some())
-        || orders.iter().any(|&order| moment(text, order, false).is_some())
+    boolean(text.trim()).is_some() || is_number(text) || is_moment(text)
+}
+
+pub(super) fn is_number(text: &str) -> bool {
+    [false, true].iter().any(|&comma| number(text.trim(), comma).is_some())
+}
+
+pub(super) fn is_moment(text: &str) -> bool {
+    let orders = [DateOrder::Dmy, DateOrder::Mdy];
+    orders.iter().any(|&order| moment(text.trim(), order, false).is_some())
 }
 
 pub(super) fn boolean(text: &str) -> Option<bool> {

@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::files::ReadOptions;
 use crate::files::options::DateOrder;
 use crate::functions::from_text;
-use crate::sql::{is_string, type_name};
+use crate::sql::type_name;
 
 /// Where a value cannot be text, these say that there is none.
 pub(super) fn is_absent(trimmed: &str) -> bool {
@@ -33,7 +33,7 @@ impl Reading {
         options: &ReadOptions,
     ) -> Result<Result<ArrayRef, usize>> {
         let to = &self.data_type;
-        if is_string(to) || *to == DataType::Binary {
+        if to.is_string() || *to == DataType::Binary {
             return Ok(Ok(cast(&(Arc::new(texts) as ArrayRef), to)?));
         }
         if to.is_nested() || to.is_null() {

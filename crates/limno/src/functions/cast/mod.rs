@@ -31,7 +31,7 @@ use super::kernel::kernel;
 use super::recipe::Recipe;
 use crate::error::{Error, Result};
 use crate::scan::keeps_order;
-use crate::sql::{is_string, map_parts, quote_string, type_name};
+use crate::sql::{map_parts, quote_string, type_name};
 
 impl Typed {
     pub(crate) fn cast(self, to: &DataType, zone: &Arc<str>) -> Result<Self> {
@@ -73,8 +73,8 @@ pub(super) fn can_cast(from: &DataType, to: &DataType) -> bool {
     use DataType::*;
     let is_number = |t: &DataType| t.is_numeric() || *t == Boolean;
     match (from, to) {
-        _ if from == to || from.is_null() || is_string(to) => true,
-        (text, _) if is_string(text) => is_number(to) || is_datetime(to) || *to == Binary,
+        _ if from == to || from.is_null() || to.is_string() => true,
+        (text, _) if text.is_string() => is_number(to) || is_datetime(to) || *to == Binary,
         (Timestamp(_, Some(_)), number) | (number, Timestamp(_, Some(_)))
             if number.is_numeric() =>
         {
@@ -148,7 +148,7 @@ pub(super) fn convert(
 
 fn does_not_fit(value: &ArrayRef, to: &DataType) -> Result<Error> {
     let (text, to) = (to_text(value)?, type_name(to).to_uppercase());
-    let cause = match is_string(value.data_type()) {
+    let cause = match value.data_type().is_string() {
         true => format!("cannot cast {} to {to}", quote_string(text.value(0))),
         false => format!("cannot cast {} to {to}: it would overflow", text.value(0)),
     };
@@ -159,8 +159,8 @@ fn does_not_fit(value: &ArrayRef, to: &DataType) -> Result<Error> {
 fn convert_plain(values: &ArrayRef, to: &DataType, zone: Tz) -> Result<ArrayRef> {
     let from = values.data_type();
     Ok(match (from, to) {
-        _ if is_string(to) => cast(&to_text(values)?, to)?,
-        _ if is_string(from) => from_text(cast(values, &TEXT)?.as_string_view(), to)?,
+        _ if to.is_string() => cast(&to_text(values)?, to)?,
+        _ if from.is_string() => from_text(cast(values, &TEXT)?.as_string_view(), to)?,
         _ if is_datetime(from) && is_datetime(to) => convert_datetime(values, to, zone),
         (&DAYS, _) => {
             let days = values.as_primitive::<IntervalDayTimeType>();

@@ -12,7 +12,7 @@ use super::{decimals, intervals};
 use crate::error::{Error, Result};
 use crate::functions::call::{Call, Function, Typed, function};
 use crate::functions::coerce::{is_datetime, is_interval};
-use crate::sql::{is_string, type_name};
+use crate::sql::type_name;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Operation {
@@ -83,7 +83,7 @@ pub(in crate::functions) fn arithmetic(call: &Call) -> Result<Typed> {
     }
     let common = call.unified()?.type_of(0).clone();
     let operands = match operation {
-        _ if !common.is_numeric() && !common.is_null() && !is_string(&common) => {
+        _ if !common.is_numeric() && !common.is_null() && !common.is_string() => {
             return Err(call.mismatch());
         }
         Divide => DataType::Float64,

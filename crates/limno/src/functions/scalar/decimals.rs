@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Decimal128Array};
+use arrow::array::{ArrayRef, AsArray, Decimal128Array};
 use arrow::datatypes::{ArrowNativeTypeOp, DataType, Decimal128Type, i256};
 use arrow::error::ArrowError;
 
@@ -54,6 +54,9 @@ pub(super) fn arithmetic(
     let value = call.taking(&[decimal(p1, s1), decimal(p2, s2)])?.kernel(result, move |args| {
         let values = match operation {
             Add | Subtract | Multiply if fits => without_checks(args, operation, powers),
+            Multiply if exact_scale == scale && args.iter().all(fits_64_bits) => {
+                without_checks(args, operation, powers)
+            }
             _ => with_checks(args, operation, powers, bound, or_null),
         };
         let values = values.map_err(|cause| failure(&cause, &data_type))?;
@@ -73,6 +76,11 @@ fn operand_digits(operand: &Typed) -> Option<(i32, i32)> {
         Some(value) => Some((value.to_string().trim_start_matches('-').len() as i32, 0)),
         None => digits(&operand.data_type),
     }
+}
+
+/// The product of two such values has at most 38 digits.
+fn fits_64_bits(values: &ArrayRef) -> bool {
+    values.as_primitive::<Decimal128Type>().values().iter().all(|own| i64::try_from(*own).is_ok())
 }
 
 fn without_checks(

@@ -13,7 +13,6 @@ use crate::error::Result;
 use crate::functions::call::{Call, LOCAL_TIME, Typed};
 use crate::functions::coerce::{DAYS, DURATION, MICROS_PER_DAY, MONTHS, is_datetime, is_interval};
 use crate::functions::row::{Instant, Row, in_range};
-use crate::sql::is_string;
 
 pub(super) fn arithmetic(call: &Call, operation: Operation) -> Result<Typed> {
     use Operation::*;
@@ -44,7 +43,7 @@ pub(super) fn arithmetic(call: &Call, operation: Operation) -> Result<Typed> {
             };
             from_count(call, rounded, &unit)
         }
-        Subtract if is_datetime(b) || (is_datetime(a) && is_string(b)) => {
+        Subtract if is_datetime(b) || (is_datetime(a) && b.is_string()) => {
             difference(&call.unified()?)
         }
         Add | Subtract
@@ -116,7 +115,7 @@ fn shift(call: &Call, start: Typed, amount: Typed, unit: &DataType) -> Result<Ty
         _ => ("plus_days", |days| (0, days, 0)),
     };
     let shifted = shift_time(&call.step(name, [start, amount]), step)?;
-    if is_string(&own) { shifted.cast(&own, call.zone) } else { Ok(shifted) }
+    if own.is_string() { shifted.cast(&own, call.zone) } else { Ok(shifted) }
 }
 
 /// Splits an amount into months and days on the calendar, and microseconds on the clock.

@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::functions::call::{Call, Function, TEXT, Typed, function};
 use crate::functions::to_text;
 use crate::json::{self, Json};
-use crate::sql::{is_string, parse_type};
+use crate::sql::parse_type;
 
 pub(super) const FUNCTIONS: &[Function] = &[
     function("from_json", 2..=2, |call| {
@@ -182,7 +182,7 @@ fn to_json(values: &ArrayRef) -> Result<StringViewArray> {
         other => {
             let (texts, is_bare) = (
                 to_text(values)?,
-                !is_string(other) && (other.is_numeric() || *other == DataType::Boolean),
+                !other.is_string() && (other.is_numeric() || *other == DataType::Boolean),
             );
             each(&|row| match texts.value(row) {
                 bare if is_bare && !bare.ends_with(['N', 'y']) => bare.to_owned(),

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, UInt64Array};
+use arrow::array::{ArrayRef, RecordBatch, UInt64Array};
 use futures::stream::{self, BoxStream};
 use futures::{Stream, StreamExt, TryStreamExt};
+use limno_index::batch_of;
 use limno_storage::ErrorKind;
 use limno_topn::Chosen;
 
@@ -54,8 +55,7 @@ impl Outcome {
             let slice = |ranking: &UInt64Array| Arc::new(ranking.slice(given, rows)) as ArrayRef;
             columns.extend(rankings.iter().map(slice));
             given += rows;
-            let options = RecordBatchOptions::new().with_row_count(Some(rows));
-            let batch = RecordBatch::try_new_with_options(job.schema.clone(), columns, &options)?;
+            let batch = batch_of(job.schema.clone(), columns, rows)?;
             Ok((rows > 0).then_some(batch))
         });
         Ok(batches.try_filter_map(|batch| async { Ok(batch) }).boxed())

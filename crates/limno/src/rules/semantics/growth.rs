@@ -5,6 +5,7 @@ use datafusion::common::Result;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::{Expr, LogicalPlan};
 
+use super::origin::{definition, origin};
 use crate::limits::check_operations;
 
 pub(super) fn check_expression(expr: &Expr) -> Result<()> {
@@ -24,8 +25,11 @@ pub(super) fn check_conditions(node: &LogicalPlan) -> Result<()> {
 fn count(expr: &Expr, inputs: &[&LogicalPlan], copies: usize, sum: &mut usize) -> Result<()> {
     let mut doubled = match expr {
         Expr::Literal(..) => return Ok(()),
-        Expr::Column(_) if let Some((own, below)) = definition(expr, inputs) => {
-            return count(own, &[below], copies, sum);
+        Expr::Column(column)
+            if let Some((plan, position)) = origin(column, inputs)
+                && let Some(own) = definition(plan, position) =>
+        {
+            return count(own, &plan.inputs(), copies, sum);
         }
         Expr::Alias(alias) => return count(&alias.expr, inputs, copies, sum),
         Expr::ScalarFunction(call) if call.name() == "coalesce" => call.args.len() - 1,
@@ -40,29 +44,4 @@ fn count(expr: &Expr, inputs: &[&LogicalPlan], copies: usize, sum: &mut usize) -
         Ok(TreeNodeRecursion::Continue)
     })?;
     Ok(())
-}
-
-/// The expression that a projection gives as `column`, and that projection's input.
-fn definition<'a>(
-    column: &Expr,
-    inputs: &[&'a LogicalPlan],
-) -> Option<(&'a Expr, &'a LogicalPlan)> {
-    let column = column.try_as_col()?;
-    let (mut plan, mut position) =
-        inputs.iter().find_map(|own| Some((*own, own.schema().maybe_index_of_column(column)?)))?;
-    loop {
-        plan = match plan {
-            LogicalPlan::Projection(node) => return Some((node.expr.get(position)?, &node.input)),
-            LogicalPlan::Aggregate(node) => {
-                return Some((node.group_expr.get(position)?, &node.input));
-            }
-            LogicalPlan::Join(node) if position >= node.left.schema().fields().len() => {
-                position -= node.left.schema().fields().len();
-                &node.right
-            }
-            // No condition passes it.
-            LogicalPlan::Limit(_) => return None,
-            other => other.inputs().first()?,
-        };
-    }
 }

@@ -6,6 +6,7 @@ mod aggregates;
 mod conditions;
 mod filters;
 mod growth;
+mod origin;
 mod padding;
 mod relations;
 

@@ -10,6 +10,7 @@ use datafusion::common::{Column, Result};
 use datafusion::logical_expr::expr::ScalarFunction;
 use datafusion::logical_expr::{Expr, LogicalPlan};
 
+use super::origin::{column_at, definition, origin};
 use crate::functions::{is_stand_in, scalar_function};
 use crate::scan::scanned_schema;
 
@@ -58,25 +59,18 @@ fn is_padded(call: &ScalarFunction, inputs: &[&LogicalPlan]) -> bool {
 
 /// That of the CHAR column of a table that `column` passes on unchanged.
 fn width(column: &Column, inputs: &[&LogicalPlan]) -> Option<usize> {
-    let (plan, position) =
-        inputs.iter().find_map(|own| Some((own, own.schema().maybe_index_of_column(column)?)))?;
-    let below = |expr: Option<&Expr>| match expr?.clone().unalias_nested().data {
-        Expr::Column(own) => width(&own, &plan.inputs()),
-        _ => None,
-    };
+    let (plan, position) = origin(column, inputs)?;
+    let own = column_at(plan, position)?;
     match plan {
         LogicalPlan::TableScan(_) => {
             let schema = scanned_schema(plan)?;
-            let own = schema.columns.iter().find(|own| own.name.to_lowercase() == column.name)?;
+            let own = schema.columns.iter().find(|each| each.name.to_lowercase() == own.name)?;
             own.declared_type.as_deref()?.strip_prefix("char(")?.strip_suffix(')')?.parse().ok()
         }
-        LogicalPlan::Projection(node) => below(node.expr.get(position)),
-        LogicalPlan::Aggregate(node) => below(node.group_expr.get(position)),
-        LogicalPlan::SubqueryAlias(_) | LogicalPlan::Union(_) => {
-            let first = plan.inputs().first()?.schema();
-            let own = (position < first.fields().len()).then(|| first.qualified_field(position));
-            below(Some(&Expr::Column(own?.into())))
+        LogicalPlan::Limit(_) => width(&own, &plan.inputs()),
+        _ => {
+            let passed = definition(plan, position)?.clone().unalias_nested().data;
+            width(passed.try_as_col()?, &plan.inputs())
         }
-        _ => width(column, &plan.inputs()),
     }
 }

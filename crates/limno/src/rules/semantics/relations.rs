@@ -15,7 +15,7 @@ use super::expand;
 use crate::error::Error;
 use crate::functions::{Typed, common_type, sort_key};
 use crate::rules::branches::columns;
-use crate::sql::{is_string, type_name};
+use crate::sql::type_name;
 
 /// Casts values to the type that they have in common.
 fn unify(values: Vec<Typed>, place: &str, zone: &Arc<str>) -> Result<(Vec<Expr>, DataType)> {
@@ -47,7 +47,7 @@ fn loses_strings(from: &DataType, to: &DataType) -> bool {
         (DataType::Struct(a), DataType::Struct(b)) => {
             a.iter().zip(b).any(|(a, b)| loses_strings(a.data_type(), b.data_type()))
         }
-        _ => is_string(from) && !is_string(to),
+        _ => from.is_string() && !to.is_string(),
     }
 }
 

@@ -18,6 +18,7 @@ use super::dialect::SparkDialect;
 use super::parameters::Binding;
 use super::{Command, Condition, PartitionSpec, Properties, Read, TableName, script};
 use crate::error::{Error, Result};
+use crate::limits::Vetting;
 
 /// Levels of nested expressions and subqueries.
 const DEEPEST_NESTING: usize = 200;
@@ -27,17 +28,17 @@ pub(super) fn parse(
     source: &str,
     bindings: &[Binding],
 ) -> Result<Command> {
-    whole(tokens, source, bindings, |parser| parser.command())
+    whole(tokens, source, bindings, Vetting::Due, |parser| parser.command())
 }
 
 /// Reads an expression that a table stores, such as a constraint.
 pub(crate) fn parse_expr(text: &str) -> Result<Expr> {
-    whole(stored_tokens(text)?, text, &[], |parser| parser.expr())
+    whole(stored_tokens(text)?, text, &[], Vetting::Due, |parser| parser.expr())
 }
 
 /// Reads the query that a view stores.
-pub(crate) fn parse_query(text: &str) -> Result<Query> {
-    whole(stored_tokens(text)?, text, &[], |parser| Ok(*parser.query()?))
+pub(crate) fn parse_query(text: &str, vetting: Vetting) -> Result<Query> {
+    whole(stored_tokens(text)?, text, &[], vetting, |parser| Ok(*parser.query()?))
 }
 
 /// Reads a table's name from a string, as in `history('delta.`path`')`.
@@ -58,9 +59,12 @@ fn whole<T>(
     tokens: Vec<TokenWithSpan>,
     source: &str,
     bindings: &[Binding],
+    vetting: Vetting,
     read: impl FnOnce(&mut Statements) -> Result<T>,
 ) -> Result<T> {
-    chains::check(&tokens)?;
+    if vetting == Vetting::Due {
+        chains::check(&tokens)?;
+    }
     let end = tokens.last().map_or(Span::empty(), |last| Span::new(last.span.end, last.span.end));
     let dialect = SparkDialect::for_tokens(tokens.len());
     let parser = Parser::new(&dialect).with_recursion_limit(DEEPEST_NESTING);

@@ -10,9 +10,7 @@ use limno_delta::{Field, FieldType, OldFiles};
 use super::state::Rule;
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::sql::{
-    Apply, Relation, binary, bound, call, column, factor_name, is_string, select_from, string,
-};
+use crate::sql::{Apply, Relation, binary, bound, call, column, factor_name, select_from, string};
 use crate::writes::Job;
 use crate::writes::assign::position_of;
 use crate::writes::columns::storable;
@@ -269,7 +267,7 @@ impl Mapping {
             .plan(select_from(values, bound(0, &alias), None, None), vec![source.clone()])
             .await?;
         for &n in &self.order {
-            if is_string(&schema.columns[n].data_type())
+            if schema.columns[n].data_type().is_string()
                 && raw.plan.schema().field(n).data_type().is_primitive()
             {
                 return Err(Error::statement(format!(

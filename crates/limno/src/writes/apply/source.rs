@@ -14,7 +14,7 @@ use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::files::Destination;
 use crate::scan::{Piece, Pieces};
-use crate::sql::{Apply, Relation, Scope, TableName, Write, is_string, select_all};
+use crate::sql::{Apply, Relation, Scope, TableName, Write, select_all};
 use crate::writes::edit::Edit;
 use crate::writes::expressions::lower;
 use crate::writes::picks::Picks;
@@ -87,7 +87,7 @@ impl Source {
         let plan = context.analyze(self.rows.plan.clone())?;
         let sequence = lower(&apply.sequence);
         let is_text =
-            |field: &FieldRef| sequence.contains(field.name()) && is_string(field.data_type());
+            |field: &FieldRef| sequence.contains(field.name()) && field.data_type().is_string();
         if self.table.is_some() || !plan.schema().fields().iter().any(is_text) {
             return Ok(false);
         }

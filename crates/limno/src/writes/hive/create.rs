@@ -21,7 +21,7 @@ use crate::writes::Gate;
 use crate::writes::claim::{Claim, register};
 use crate::writes::columns::storable;
 use crate::writes::create::{check_outside_warehouse, columns_of};
-use crate::writes::insert::rows_from;
+use crate::writes::new_rows::rows_from;
 use crate::writes::shape::{Fields, Shape, Value};
 
 /// With these, other engines would take the table for what its files are not.
@@ -139,7 +139,7 @@ pub(super) fn fields_of(schema: &TableSchema) -> Result<(Vec<Field>, Vec<String>
         .columns
         .iter()
         .map(|own| Ok(Field::new(&own.name, storable(&own.name, &own.data_type())?)));
-    let keys = schema.partition_columns.iter().map(|&key| schema.columns[key].name.clone());
+    let keys = schema.keys().map(|key| key.name.clone());
     Ok((fields.collect::<Result<_>>()?, keys.collect()))
 }
 

@@ -9,7 +9,8 @@ use crate::error::{Error, Result};
 use crate::output::Rows;
 use crate::settings::{DYNAMIC_MODE, DYNAMIC_PARTITIONS, MOST_PARTITIONS, OVERWRITE_MODE};
 use crate::sql::Insert;
-use crate::writes::insert::{fixed_keys, inserted_rows, new_rows};
+use crate::writes::insert::{fixed_keys, inserted_rows};
+use crate::writes::new_rows::new_rows;
 use crate::writes::shape::Shape;
 
 impl Target<'_> {

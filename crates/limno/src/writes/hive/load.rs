@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use arrow::array::{RecordBatch, RecordBatchOptions};
+use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
 use futures::{StreamExt, TryStreamExt};
 use limno_delta::Transaction;
 use limno_hive::swap::Staging;
 use limno_hive::{partition_texts, rewrite_as_text};
-use limno_index::{FileFormat, TableSchema, parse_partition_values};
+use limno_index::{FileFormat, TableSchema, batch_of, parse_partition_values};
 use limno_storage::{Location, in_parallel};
 
 use super::Values;
@@ -46,14 +46,14 @@ pub(super) async fn finish(
     let count = append(&mut job, rows).await?;
     let (context, schema) = (job.context, job.transaction.schema().clone());
     let written = job.transaction.into_files().await?;
-    let keys = schema.partition_columns.iter().map(|&key| &schema.columns[key]);
+    let keys = schema.keys();
     let values = keys.map(|key| {
         parse_partition_values(key, written.iter().map(|file| file.partition_text(key)))
     });
-    let values = RecordBatch::try_new_with_options(
+    let values = batch_of(
         Schema::new(schema.fields(&schema.partition_columns)).into(),
         values.collect::<Result<_, _>>()?,
-        &RecordBatchOptions::new().with_row_count(Some(written.len())),
+        written.len(),
     )?;
     let mut files = written
         .iter()
@@ -94,7 +94,7 @@ pub(super) fn exact_texts(
         let key = &schema.columns[key];
         let read = parse_partition_values(key, texts.iter().map(|row| Some(row[n].as_str())));
         // Text is itself, or is one of the spellings of NULL.
-        if !read.is_ok_and(|read| &read == typed || crate::sql::is_string(typed.data_type())) {
+        if !read.is_ok_and(|read| &read == typed || typed.data_type().is_string()) {
             return Err(Error::statement(format!(
                 "a value of `{}` has no text that names only its partition. Change it, or the time zone",
                 key.name

@@ -1,0 +1,44 @@
+//! Creates and drops databases.
+
+use limno_storage::Location;
+
+use super::naming::delete_folders;
+use crate::catalog::{Catalog, DEFAULT_DATABASE, Database};
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::sql::Creation;
+
+pub(super) fn create_database(
+    catalog: &dyn Catalog,
+    name: &str,
+    creation: Creation,
+    given: &Database,
+) -> Result<()> {
+    let location = given.location.as_deref().map(Location::parse).transpose()?;
+    let database = Database { location: location.map(|own| own.to_string()), ..given.clone() };
+    match catalog.create_database(name, &database)? || creation == Creation::IfNotExists {
+        true => Ok(()),
+        false => Err(Error::statement(format!(
+            "the database `{name}` already exists. Use IF NOT EXISTS, or another name"
+        ))),
+    }
+}
+
+pub(super) async fn drop_database(
+    context: &Context,
+    name: &str,
+    if_exists: bool,
+    cascade: bool,
+) -> Result<()> {
+    if name == DEFAULT_DATABASE {
+        return Err(Error::statement("the default database cannot be dropped. Drop its tables"));
+    }
+    let catalog = &context.names.catalog;
+    if if_exists && catalog.find_database(name)?.is_none() {
+        return Ok(());
+    }
+    let folder = catalog.folder(name)?;
+    delete_folders(context, catalog.drop_database(name, cascade)?).await?;
+    context.tables.storage.delete_if_empty(&folder).await;
+    Ok(())
+}
