@@ -17,7 +17,7 @@ import tempfile
 from pathlib import Path
 
 import chart
-from timing import Failed, Run, print_header, print_row, repeated, rows_of, short, spawn
+from timing import Failed, Run, print_header, print_row, repeated, rows_of, short, spawn, warm
 from workloads import WORKLOADS, spark_sql
 
 PEERS_SCRIPT = Path(__file__).resolve().with_name("peers.py")
@@ -43,6 +43,7 @@ def scratch_copy(name: str, path: Path, folder: Path) -> Path:
                     "readerFeatures": ["deletionVectors"], "writerFeatures": ["deletionVectors"]}  # fmt: skip
         commit = log / f"{len(list(log.glob('*.json'))):020}.json"
         commit.write_text(f'{json.dumps({"protocol": protocol})}\n{json.dumps({"metaData": metadata})}\n')
+    os.sync()  # or an engine that syncs its own files would wait for the copy
     return copy
 
 
@@ -77,6 +78,7 @@ def cell(theirs: Run | str, ours: Run) -> str:
 
 
 def attempt(engine: str, name: str, args: argparse.Namespace) -> Run | str:
+    warm(args.folder / WORKLOADS[name][0])
     try:
         return repeated(functools.partial(measure, engine, name, args), args.runs)
     except Failed as why:

@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from timing import Run, print_header, print_row, repeated, rows_of, short, spawn
+from timing import Run, print_header, print_row, repeated, rows_of, short, spawn, warm
 from workloads import DIGEST, NEWEST, spark_sql
 
 LOGS, FOLDERS = ("events_100k", "events_1m"), ("readings_10k", "readings")
@@ -53,9 +53,17 @@ def main() -> int:
     resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024))
 
     def run(sql: str) -> Run:
-        return spawn([args.limno, "--memory-limit", "2GB", "-q", "--format", "jsonl", "-c", sql])
+        done = spawn([args.limno, "--memory-limit", "2GB", "-q", "--format", "jsonl", "-c", sql])
+        return Run(done.seconds, done.mib, "\n".join(sorted(done.output.splitlines())))
 
-    def write(definition: str, check: str) -> Run:
+    def query(name: str, table: Path) -> Run:
+        warm(table)
+        return repeated(functools.partial(run, spark_sql(name, table)), 7)
+
+    def write(source: str, definition: str, check: str) -> Run:
+        """`{t}` in the definition stands for the source."""
+        warm(args.folder / source)
+        definition = definition.format(t=f"delta.`{args.folder / source}`")
         with tempfile.TemporaryDirectory(dir=args.folder) as folder:
             written = run(f"CREATE TABLE delta.`{folder}/t` {definition}")
             return Run(written.seconds, written.mib, run(check + f"delta.`{folder}/t`").output)
@@ -63,16 +71,16 @@ def main() -> int:
     print_header("Workload, and the smaller size", "Smaller", "Ten times larger", "Growth in time")
     measured = {}
     for name, size, tables in QUERIES:
-        queries = [spark_sql(name, args.folder / own) for own in tables]
-        measured[name] = [repeated(functools.partial(run, own), 7) for own in queries]
+        measured[name] = [query(name, args.folder / own) for own in tables]
         report(f"`{name}`, {size}", *measured[name])
 
-    history = [f"delta.`{args.folder / own}`" for own in HISTORIES]
-    latest = [write(f"AS SELECT * FROM {own} QUALIFY rank() OVER {NEWEST} = 1", DIGEST) for own in history]
+    newest = f"AS SELECT * FROM {{t}} QUALIFY rank() OVER {NEWEST} = 1"
+    latest = [write(own, newest, DIGEST) for own in HISTORIES]
     report("Writing the latest rows as a table, 20 million rows", *latest)
     spread = [
         write(
-            f"PARTITIONED BY (p) AS SELECT *, id % {count} AS p FROM {history[0]} WHERE id < {count * 500}",
+            "history",
+            f"PARTITIONED BY (p) AS SELECT *, id % {count} AS p FROM {{t}} WHERE id < {count * 500}",
             "SELECT count(DISTINCT p) FROM ",
         )
         for count in (1000, 10_000)

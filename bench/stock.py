@@ -11,7 +11,7 @@ from pathlib import Path
 
 import duckdb
 from duckdb_extensions import import_extension
-from timing import Run, in_turns, print_header, print_row, short
+from timing import Run, in_turns, print_header, print_row, short, warm
 
 
 def is_same(ours: object, theirs: object) -> bool:
@@ -53,6 +53,7 @@ def main() -> int:
     tables = {path.name: path for path in (args.folder.resolve() / "tpch").iterdir()}
     for name, path in tables.items():
         db.execute(f"CREATE VIEW {name} AS FROM '{path}/*.parquet'")
+    warm(args.folder / "tpch")
     times, failed = [], False
     for number, query in db.execute("SELECT query_nr, query FROM tpch_queries()").fetchall():
         used = [(name, tables[name]) for name in tables.keys() & query.replace(",", " ").split()]

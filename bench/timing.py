@@ -48,6 +48,20 @@ def spawn(command: Sequence[str | Path], limit: float = 1800) -> Run:
         return Run(seconds, usage.ru_maxrss / 1024, out.read())
 
 
+def warm(folder: Path) -> None:
+    """Reads each file once, since a system may drop idle ones from its cache."""
+    seen, pending, buffer = set(), [str(folder)], bytearray(1 << 20)
+    while pending:
+        for entry in os.scandir(pending.pop()):
+            if entry.is_dir():
+                pending.append(entry.path)
+            elif entry.inode() not in seen:
+                seen.add(entry.inode())
+                with open(entry, "rb", buffering=0) as file:
+                    while file.readinto(buffer):
+                        pass
+
+
 def repeated(measure: Callable[[], Run], runs: int, patience: float = 8) -> Run:
     """The median time and the highest peak. No further run starts after `patience` seconds."""
     start, done = time.perf_counter(), [measure()]

@@ -20,7 +20,7 @@ use crate::error::Result;
 use crate::operators::{KnownRowsExec, Planned, Stop};
 use crate::remote::Dispatcher;
 use crate::rules;
-use crate::scan::Batches;
+use crate::scan::{Batches, HasJoin};
 use crate::settings::Settings;
 use crate::sql::Relation;
 
@@ -89,8 +89,12 @@ impl Context {
     }
 
     fn state_for(&self, plan: &LogicalPlan) -> Result<Cow<'_, SessionState>> {
+        let mut state = Cow::Borrowed(&self.state);
+        if plan.exists(|node| Ok(matches!(node, LogicalPlan::Join(_))))? {
+            state.to_mut().config_mut().set_extension(Arc::new(HasJoin));
+        }
         if !has_lambda(plan)? {
-            return Ok(Cow::Borrowed(&self.state));
+            return Ok(state);
         }
         // These rules renumber an expression's columns, and forget a lambda's parameters.
         let kept = self.state.physical_optimizers().iter().filter(|rule| {
@@ -98,7 +102,7 @@ impl Context {
                 .iter()
                 .any(|name| rule.name().starts_with(name))
         });
-        let state = SessionStateBuilder::new_from_existing(self.state.clone())
+        let state = SessionStateBuilder::new_from_existing(state.into_owned())
             .with_physical_optimizer_rules(kept.cloned().collect());
         Ok(Cow::Owned(state.build()))
     }

@@ -19,6 +19,8 @@ pub(crate) fn new_state(settings: &Settings, runtime: Arc<RuntimeEnv>) -> Sessio
     options.execution.skip_physical_aggregate_schema_check = true;
     // It would part a field from its filter, and our scan prunes by the whole filter.
     options.optimizer.enable_leaf_expression_pushdown = false;
+    // Spark's limit for a broadcast. Below it, one shared hash table beats a shuffle of both sides.
+    options.optimizer.hash_join_single_partition_threshold = 10 << 20;
     options.sql_parser.parse_float_as_decimal = true;
     options.sql_parser.collect_spans = true;
     options.sql_parser.default_null_ordering = "nulls_min".to_owned();

@@ -157,11 +157,19 @@ fn describe(error: &DataFusionError) -> Error {
         DataFusionError::SchemaError(cause, _) => describe_schema_error(cause),
         DataFusionError::SQL(cause, _) => cause.as_ref().clone().into(),
         DataFusionError::NotImplemented(what)
-            if what.contains("ubquery(") || what.contains("Exists(") =>
+            if ["ubquery(", "Exists(", "OuterReferenceColumn("]
+                .iter()
+                .any(|own| what.contains(own)) =>
         {
             Error::new(
                 ErrorKind::Unsupported,
                 "a subquery is not supported in this place or form. Correlate it by equalities alone, or write it as a join",
+            )
+        }
+        DataFusionError::NotImplemented(what) if what.contains("only support Literal types") => {
+            Error::new(
+                ErrorKind::Unsupported,
+                "the offset and the default of a window function must be constants. For another default, use coalesce",
             )
         }
         DataFusionError::NotImplemented(what) => {

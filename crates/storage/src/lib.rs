@@ -25,7 +25,7 @@ mod write;
 pub use counters::ReadCounts;
 pub use error::{Error, ErrorKind, Result, catch_panic, decode, panic_text};
 pub use location::Location;
-pub use parallel::{at_once, in_parallel, spawned, threads};
+pub use parallel::{at_once, give_way, in_parallel, spawned, threads};
 pub use parquet_file::{ParquetBatches, ParquetFile, ViewStrings};
 pub use parquet_writer::parquet_writer;
 pub use secrets::without_secrets;

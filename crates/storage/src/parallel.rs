@@ -1,4 +1,5 @@
 use std::sync::LazyLock;
+use std::task::Poll;
 
 use futures::{Stream, StreamExt};
 use tokio::task::JoinHandle;
@@ -40,6 +41,21 @@ pub async fn spawned<T: Send + 'static, E: From<Error> + Send + 'static>(
 ) -> Result<T, E> {
     let mut task = AbortOnDrop(tokio::spawn(job));
     (&mut task.0).await.map_err(Error::internal)?
+}
+
+/// Goes to the back of this thread's queue, from where an idle thread can take it. A task that this
+/// one has woken cannot be taken, and would otherwise wait for it while other threads idle. Tokio's
+/// `yield_now` does not do that: it keeps the task on this thread.
+pub async fn give_way() {
+    let mut has_given = false;
+    std::future::poll_fn(|context| match std::mem::replace(&mut has_given, true) {
+        true => Poll::Ready(()),
+        false => {
+            context.waker().wake_by_ref();
+            Poll::Pending
+        }
+    })
+    .await
 }
 
 pub(crate) struct AbortOnDrop<T>(pub(crate) JoinHandle<T>);

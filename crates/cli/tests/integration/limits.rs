@@ -85,16 +85,22 @@ fn statements_past_a_limit_are_refused() {
 }
 
 #[test]
+fn more_cross_joins_than_a_task_has_turns_come_to_an_end() {
+    let tables = chain("(SELECT 1) t#", ", ", 140);
+    assert_eq!(run(&format!("SELECT 7 FROM {tables}")).ok(), "7\n");
+}
+
+#[test]
 fn a_view_that_was_stored_under_wider_limits_still_works() {
     let mut db = Db::new();
-    let query = format!("SELECT {} AS n", chain("1", " + ", 502));
-    assert!(db.error(&format!("CREATE VIEW v AS {query}")).contains("500 operators"));
+    let query = format!("SELECT {}7{} AS n", "(SELECT ".repeat(13), ")".repeat(13));
+    assert!(db.error(&format!("CREATE VIEW v AS {query}")).contains("over 12 deep"));
     db.answer("CREATE VIEW v AS SELECT 1 AS n");
     let catalog = rusqlite::Connection::open(db.path("warehouse/catalog.db")).unwrap();
     let widen = "UPDATE relations SET definition = json_set(definition, '$.sql', ?)";
     catalog.execute(widen, [query]).unwrap();
     let warehouse = db.path("warehouse").display().to_string();
-    assert_eq!(limno(&["--warehouse", &warehouse, "-c", "TABLE v"]).ok(), "n\n502\n");
+    assert_eq!(limno(&["--warehouse", &warehouse, "-c", "TABLE v"]).ok(), "n\n7\n");
 }
 
 #[test]

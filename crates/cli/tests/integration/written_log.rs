@@ -160,3 +160,22 @@ fn many_partitions_fit_a_small_memory_limit_and_get_one_file_each() {
     );
     assert_eq!(t.files().iter().filter(|file| file.starts_with("p=..%2F")).count(), 1500);
 }
+
+#[test]
+fn mixed_rows_of_more_partitions_than_open_files_make_few_files() {
+    let db = Db::new();
+    let t = Folder(db.path("t"));
+    let text = "repeat(string(id), 4)";
+    let sql = format!(
+        "CREATE TABLE {0} PARTITIONED BY (p) AS
+         SELECT id, {text} AS text, array(id) AS items, id % 300 AS p FROM range(300000);
+         SELECT count(*), sum(id), count_if(text = {text} AND items[0] = id AND p = id % 300) FROM {0}",
+        t.name()
+    );
+    assert_eq!(
+        limno(&["--no-header", "--memory-limit", "16MB", "-c", &sql]).ok(),
+        "300000,44999850000,300000\n"
+    );
+    let files = t.files().iter().filter(|file| file.starts_with("p=")).count();
+    assert!(files <= 300 * limno_storage::threads(), "{files}");
+}

@@ -19,7 +19,9 @@ use arrow::array::{
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::{filter_record_batch, take};
 use arrow::datatypes::{Fields, SchemaRef};
-use limno_storage::{Error, FileKind, Location, ParquetFile, Result, Storage, ViewStrings};
+use limno_storage::{
+    Error, FileKind, Location, ParquetFile, Result, Storage, ViewStrings, give_way,
+};
 use roaring::RoaringTreemap;
 use serde::{Deserialize, Serialize};
 
@@ -197,6 +199,7 @@ impl DataReader {
         schema: &SchemaRef,
         wanted: Option<BooleanBuffer>,
     ) -> Result<Batches> {
+        give_way().await;
         let sources: Vec<Option<usize>> = columns
             .iter()
             .map(|&column| match self.table.is_partition(column) {

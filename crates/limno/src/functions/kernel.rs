@@ -1,19 +1,24 @@
 //! A function on whole arrays, as an expression.
 
 use std::fmt;
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 
 use arrow::array::ArrayRef;
 use arrow::datatypes::DataType;
 use datafusion::common::ScalarValue;
 use datafusion::common::tree_node::TreeNode;
+use datafusion::common::tree_node::TreeNodeRecursion::{Continue, Stop};
 use datafusion::logical_expr::{
     ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
+use foldhash::quality::FixedState;
 
 use super::call::{Call, Typed};
 use super::recipe::Recipe;
 use crate::error::Result;
+
+/// Levels of arguments that a name spells out. A hash stands for deeper ones.
+const DEEPEST_NAMED: usize = 8;
 
 type Body = dyn Fn(&[ArrayRef]) -> Result<ArrayRef> + Send + Sync;
 
@@ -68,6 +73,12 @@ pub(crate) fn can_fail(expr: &Expr) -> bool {
     expr.exists(is_kernel).unwrap_or(true)
 }
 
+fn is_deeper(expr: &Expr, levels: usize) -> bool {
+    let Some(fewer) = levels.checked_sub(1) else { return true };
+    let stop_if_deep = |child: &Expr| Ok(if is_deeper(child, fewer) { Stop } else { Continue });
+    matches!(expr.apply_children(stop_if_deep), Ok(Stop))
+}
+
 impl fmt::Debug for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&self.name)
@@ -95,6 +106,16 @@ impl ScalarUDFImpl for Kernel {
 
     fn signature(&self) -> &Signature {
         &self.signature
+    }
+
+    /// DataFusion names every level of an expression each time that it wants the type of one, which
+    /// made a long chain take minutes.
+    fn schema_name(&self, args: &[Expr]) -> datafusion::common::Result<String> {
+        let inside = match args.iter().any(|arg| is_deeper(arg, DEEPEST_NAMED)) {
+            true => format!("…{:x}", FixedState::default().hash_one(args)),
+            false => Vec::from_iter(args.iter().map(|arg| arg.schema_name().to_string())).join(","),
+        };
+        Ok(format!("{}({inside})", self.name))
     }
 
     fn return_type(&self, _: &[DataType]) -> datafusion::common::Result<DataType> {

@@ -15,6 +15,9 @@ use datafusion::physical_plan::joins::{
     CrossJoinExec, NestedLoopJoinExec, NestedLoopJoinExecBuilder,
 };
 
+/// Each takes one of a task's 128 turns on the way down, so under more no poll would reach a leaf.
+const DEEPEST_YIELDING: usize = 64;
+
 /// Once it is set, the statements that have it fail.
 #[derive(Clone, Debug, Default)]
 pub struct Stop(Arc<AtomicBool>);
@@ -35,7 +38,10 @@ impl Stop {
                 None if node.downcast_ref::<CrossJoinExec>().is_some() => node,
                 None => return Ok(Transformed::no(node)),
             };
-            Ok(Transformed::yes(Arc::new(CooperativeExec::new(join))))
+            Ok(Transformed::yes(match yielding_depth(&*join) < DEEPEST_YIELDING {
+                true => Arc::new(CooperativeExec::new(join)),
+                false => join,
+            }))
         });
         watched.data()
     }
@@ -53,4 +59,9 @@ impl Stop {
         let checked = ScalarFunctionExpr::try_new(check.into(), condition, schema, Arc::default())?;
         Ok(JoinFilter::new(Arc::new(checked), filter.column_indices().to_vec(), schema.clone()))
     }
+}
+
+fn yielding_depth(plan: &dyn ExecutionPlan) -> usize {
+    let below = plan.children().into_iter().map(|child| yielding_depth(&**child)).max();
+    below.unwrap_or(0) + usize::from(plan.downcast_ref::<CooperativeExec>().is_some())
 }

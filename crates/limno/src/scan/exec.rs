@@ -38,6 +38,8 @@ pub(crate) struct ScanExec {
     /// Whether the consumer is known to stop after some rows.
     limited: bool,
     shares: Vec<Share>,
+    /// Columns, each with an estimate of its number of values.
+    distinct_counts: Vec<(usize, usize)>,
     properties: Arc<PlanProperties>,
     metrics: ExecutionPlanMetricsSet,
 }
@@ -59,6 +61,10 @@ impl ScanExec {
         Self::in_shares(scan, Arc::new(files), limited, shares)
     }
 
+    pub(super) fn with_distinct_counts(self, distinct_counts: Vec<(usize, usize)>) -> Self {
+        Self { distinct_counts, ..self }
+    }
+
     fn in_shares(
         scan: Arc<FileScan>,
         files: Arc<FileBatch>,
@@ -71,6 +77,7 @@ impl ScanExec {
             files,
             limited,
             shares,
+            distinct_counts: Vec::new(),
             metrics: ExecutionPlanMetricsSet::new(),
         }
     }
@@ -136,7 +143,11 @@ impl ExecutionPlan for ScanExec {
         if args.partition().is_some() {
             rows /= self.properties.partitioning.partition_count() as f64;
         }
-        let statistics = Statistics::new_unknown(&self.schema());
+        let mut statistics = Statistics::new_unknown(&self.schema());
+        for &(column, count) in &self.distinct_counts {
+            statistics.column_statistics[column].distinct_count =
+                Precision::Inexact(count.min(rows.ceil() as usize));
+        }
         Ok(Arc::new(statistics.with_num_rows(Precision::Inexact(rows.ceil() as usize))))
     }
 }
@@ -152,7 +163,8 @@ impl Portable for ScanExec {
     fn dealt(&self, dealer: Dealer) -> crate::error::Result<Self> {
         let shares =
             if self.limited { self.shares.clone() } else { dealer.deal(self.files.sizes.values()) };
-        Ok(Self::in_shares(self.scan.clone(), self.files.clone(), self.limited, shares))
+        let dealt = Self::in_shares(self.scan.clone(), self.files.clone(), self.limited, shares);
+        Ok(dealt.with_distinct_counts(self.distinct_counts.clone()))
     }
 
     fn pack(&self, exprs: &dyn Exprs) -> crate::error::Result<(Self::Task, Vec<SentFiles>)> {

@@ -1,5 +1,6 @@
 //! Reads a table's rows from the files that the index cannot rule out.
 
+mod estimates;
 mod exec;
 mod file_scan;
 mod mask;
@@ -12,6 +13,7 @@ mod provider;
 mod selection;
 mod shares;
 
+pub(crate) use estimates::HasJoin;
 pub(crate) use exec::{ScanExec, leaf_properties};
 pub(crate) use file_scan::{Batches, FileScan, SentScan};
 pub(crate) use mask::Mask;

@@ -65,9 +65,8 @@ impl Piece {
     /// All of a file that the log has an entry for, whether or not it is still live.
     pub(crate) fn of(schema: &TableSchema, file: &FileEntry) -> Result<Self> {
         let keys = &schema.partition_columns;
-        let values = keys
-            .iter()
-            .map(|&key| &schema.columns[key])
+        let values = schema
+            .keys()
             .map(|key| parse_partition_values(key, [file.partition_text(key)].into_iter()));
         let values = values.collect::<Result<_, _>>()?;
         let data = DataFile {

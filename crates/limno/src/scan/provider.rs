@@ -11,6 +11,7 @@ use datafusion::logical_expr::{Expr, LogicalPlan, TableProviderFilterPushDown, T
 use datafusion::physical_plan::ExecutionPlan;
 use limno_index::{Coverage, FileBatch, TableSchema, collect};
 
+use super::estimates::Spans;
 use super::{FileScan, ScanExec, Selection};
 use crate::catalog::{Access, Reason, Table};
 use crate::error::Result;
@@ -84,25 +85,25 @@ impl TableProvider for TableRows {
     ) -> datafusion::common::Result<Arc<dyn ExecutionPlan>> {
         let columns = projection.cloned().unwrap_or_else(|| self.0.all_columns());
         let selection = Selection::new(state, self.0.clone(), columns, filters)?;
-        let files = files_to_read(&selection, limit).await?;
-        Ok(Arc::new(ScanExec::new(FileScan::new(state, selection)?, files, limit.is_some())))
+        let mut with_bounds = selection.clone();
+        let spans = Arc::new(Spans::request(state, &mut with_bounds));
+        let files = matching_files(&with_bounds, limit, spans.clone()).await?;
+        let scan = ScanExec::new(FileScan::new(state, selection)?, files, limit.is_some());
+        Ok(Arc::new(scan.with_distinct_counts(spans.distinct_counts())))
     }
 }
 
-/// The matching files, which EXPLAIN then reports as read.
-pub(crate) async fn files_to_read(
-    selection: &Selection,
-    limit: Option<usize>,
-) -> Result<FileBatch> {
-    let files = matching_files(selection, limit).await?;
-    let mut access = Access::default();
-    access.add_read(Reason::RowsNeeded, files.len());
-    selection.table.record(access);
-    Ok(files)
+pub(crate) async fn files_to_read(selection: &Selection) -> Result<FileBatch> {
+    matching_files(selection, None, Arc::default()).await
 }
 
-/// The files that may hold a matching row; with a limit, only enough of them to fill it.
-async fn matching_files(selection: &Selection, limit: Option<usize>) -> Result<FileBatch> {
+/// The files that may hold a matching row; with a limit, only enough of them to fill it. EXPLAIN
+/// then reports them as read.
+async fn matching_files(
+    selection: &Selection,
+    limit: Option<usize>,
+    spans: Arc<Spans>,
+) -> Result<FileBatch> {
     let (table, mut request) = (&selection.table, selection.request.clone());
     // Footers are better left to the scan, which has to open the files anyway.
     if !table.prunes || !table.index.has_logged_statistics() {
@@ -118,6 +119,7 @@ async fn matching_files(selection: &Selection, limit: Option<usize>) -> Result<F
         let outcomes = owned.outcomes(&files)?;
         let (chosen, all_match) =
             (&outcomes.may_be_true & &files.may_have_rows(), outcomes.always_true());
+        spans.add(&files, &chosen);
         let rows = files
             .live_rows
             .iter()
@@ -143,7 +145,11 @@ async fn matching_files(selection: &Selection, limit: Option<usize>) -> Result<F
         missing = missing.saturating_sub(*rows);
         missing == 0
     });
-    Ok(files.select(&BooleanBuffer::collect_bool(files.len(), |file| {
+    let files = files.select(&BooleanBuffer::collect_bool(files.len(), |file| {
         filled_by.is_none_or(|last| file <= last)
-    }))?)
+    }))?;
+    let mut access = Access::default();
+    access.add_read(Reason::RowsNeeded, files.len());
+    table.record(access);
+    Ok(files)
 }

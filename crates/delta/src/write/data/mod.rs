@@ -2,9 +2,11 @@
 
 mod aside;
 mod file;
+mod held;
 mod layout;
 mod partition;
 mod required;
+mod runs;
 mod statistics;
 mod stored;
 
@@ -12,15 +14,17 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use arrow::compute::interleave_record_batch;
-use limno_storage::{Result, threads};
+use futures::future::join_all;
+use limno_storage::{Result, spawned, threads};
 
 use self::file::OpenFile;
+use self::held::Held;
 use self::layout::Layout;
 pub use self::layout::{Content, column_paths};
 pub(super) use self::layout::{indexed_columns, statistics_columns};
 pub(super) use self::partition::{CHANGE_FOLDER, texts as partition_texts, to_uri};
 use self::partition::{Partition, split};
+use self::runs::Runs;
 pub(super) use self::statistics::footer_statistics;
 pub(crate) use self::stored::in_utc;
 use super::Transaction;
@@ -38,10 +42,8 @@ pub struct DataWriter {
     layout: Arc<Layout>,
     staged: Arc<Staged>,
     memory: usize,
-    /// Rows wait here, so that many partitions do not mean as many open files or tiny row groups.
-    held: Vec<RecordBatch>,
-    held_rows: BTreeMap<Partition, Vec<(usize, usize)>>,
-    held_bytes: usize,
+    held: Held,
+    runs: Runs,
     open: BTreeMap<Partition, OpenFile>,
     written: Vec<FileEntry>,
 }
@@ -59,9 +61,8 @@ impl Transaction {
             layout: layout.clone(),
             staged: self.staged.clone(),
             memory: memory / count,
-            held: Vec::new(),
-            held_rows: BTreeMap::new(),
-            held_bytes: 0,
+            held: Held::default(),
+            runs: Runs::default(),
             open: BTreeMap::new(),
             written: Vec::new(),
         };
@@ -70,15 +71,14 @@ impl Transaction {
 
     /// Finishes writers of one kind, and makes their files part of this transaction.
     pub async fn take_files(&mut self, writers: Vec<DataWriter>) -> Result<()> {
-        let mut writers = writers.into_iter();
+        let drained = writers
+            .into_iter()
+            .map(|mut own| spawned(async move { own.write_runs().await.map(|()| own) }));
+        let drained = join_all(Vec::from_iter(drained)).await;
+        let mut writers = drained.into_iter().collect::<Result<Vec<_>>>()?.into_iter();
         let Some(mut first) = writers.next() else { return Ok(()) };
         for mut other in writers {
-            let offset = first.held.len();
-            first.held.append(&mut other.held);
-            for (partition, rows) in std::mem::take(&mut other.held_rows) {
-                let rows = rows.into_iter().map(|(batch, row)| (batch + offset, row));
-                first.held_rows.entry(partition).or_default().extend(rows);
-            }
+            first.held.absorb(std::mem::take(&mut other.held));
             other.end_files().await?;
             first.written.append(&mut other.written);
         }
@@ -99,27 +99,27 @@ impl DataWriter {
         }
         let (partitions, stored) = (split(&self.layout, rows)?, self.layout.stored(rows)?);
         if let [(only, _)] = &partitions[..]
-            && self.held.is_empty()
+            && self.held.places.is_empty()
             && self.open.len() == 1
             && self.open.contains_key(only)
         {
             return self.append(only, &stored).await;
         }
-        for (partition, rows) in partitions {
-            let rows = rows.into_iter().map(|row| (self.held.len(), row));
-            self.held_rows.entry(partition).or_default().extend(rows);
-        }
-        self.held_bytes += stored.get_array_memory_size() + 16 * stored.num_rows();
-        self.held.push(stored);
-        let is_one_stream = self.held_rows.len() == 1 && self.held_bytes > SMALLEST_FILE_BYTES;
-        if is_one_stream || self.held_bytes > self.memory {
-            self.write_held(OPEN_FILES / threads()).await?;
+        self.held.add(stored, partitions);
+        let (is_full, most_open) = (self.held.bytes > self.memory, OPEN_FILES / threads());
+        if is_full && self.held.recurring() > most_open && self.spill() {
+            if self.runs.is_full() {
+                self.write_runs().await?;
+            }
+        } else if is_full || self.held.places.len() == 1 && self.held.bytes > SMALLEST_FILE_BYTES {
+            self.write_held(most_open).await?;
         }
         Ok(())
     }
 
     /// Writes every row so far into finished files.
     pub async fn end_files(&mut self) -> Result<()> {
+        self.write_runs().await?;
         self.write_held(0).await?;
         while let Some((_, file)) = self.open.pop_first() {
             self.written.push(file.finish(&self.staged).await?);
@@ -127,23 +127,47 @@ impl DataWriter {
         Ok(())
     }
 
-    async fn write_held(&mut self, most_open: usize) -> Result<()> {
-        let (held, partitions) =
-            (std::mem::take(&mut self.held), std::mem::take(&mut self.held_rows));
-        self.held_bytes = 0;
-        let is_alone = partitions.len() == 1;
-        for (partition, rows) in partitions {
-            let was_open = self.open.contains_key(&partition);
-            for rows in rows.chunks(BATCH_ROWS) {
-                self.append(&partition, &gather(&held, rows)?).await?;
+    /// Without room on disk the rows stay held, which only makes for smaller files.
+    fn spill(&mut self) -> bool {
+        self.runs.add(&self.held).map(|()| self.held = Held::default()).is_ok()
+    }
+
+    async fn write_runs(&mut self) -> Result<()> {
+        if self.runs.is_empty() {
+            return Ok(());
+        }
+        self.spill();
+        let mut runs = std::mem::take(&mut self.runs);
+        while let Some(partition) = runs.first_partition() {
+            while let Some(rows) = runs.take(&partition)? {
+                self.append(&partition, &rows).await?;
+                tokio::task::coop::consume_budget().await;
             }
-            if (most_open == 0 || !was_open && self.open.len() > most_open)
-                && let Some(file) = self.open.remove(&partition)
-            {
-                self.written.push(file.finish(&self.staged).await?);
+            self.end_file(&partition).await?;
+        }
+        Ok(())
+    }
+
+    async fn end_file(&mut self, partition: &Partition) -> Result<()> {
+        if let Some(file) = self.open.remove(partition) {
+            self.written.push(file.finish(&self.staged).await?);
+        }
+        Ok(())
+    }
+
+    async fn write_held(&mut self, most_open: usize) -> Result<()> {
+        let held = std::mem::take(&mut self.held);
+        let is_alone = held.places.len() == 1;
+        for (partition, places) in &held.places {
+            let was_open = self.open.contains_key(partition);
+            for places in places.chunks(BATCH_ROWS) {
+                self.append(partition, &held.gather(places)?).await?;
+            }
+            if most_open == 0 || !was_open && self.open.len() > most_open {
+                self.end_file(partition).await?;
             }
             // Only one file at a time may keep an unfinished row group in memory.
-            if let Some(file) = self.open.get_mut(&partition).filter(|_| !is_alone) {
+            if let Some(file) = self.open.get_mut(partition).filter(|_| !is_alone) {
                 file.end_row_group()?;
             }
             tokio::task::coop::consume_budget().await;
@@ -166,14 +190,4 @@ impl DataWriter {
         }
         Ok(())
     }
-}
-
-/// Some rows of some batches. The kernel's cost grows with the batches, so it gets only those used.
-fn gather(batches: &[RecordBatch], rows: &[(usize, usize)]) -> Result<RecordBatch> {
-    let (mut used, mut picks) = (Vec::new(), Vec::with_capacity(rows.len()));
-    for run in rows.chunk_by(|a, b| a.0 == b.0) {
-        picks.extend(run.iter().map(|(_, row)| (used.len(), *row)));
-        used.push(&batches[run[0].0]);
-    }
-    Ok(interleave_record_batch(&used, &picks)?)
 }

@@ -118,7 +118,7 @@ impl TopN {
         for TableBranch { table, exprs, filters } in self.tables.iter() {
             let columns = Selection::columns_of(table, exprs);
             let selection = Selection::new(session, table.clone(), columns, filters)?;
-            let files = files_to_read(&selection, None).await?;
+            let files = files_to_read(&selection).await?;
             let reading = |exprs: Vec<Expr>| -> Result<Reading> {
                 let scan = FileScan::new(
                     session,

@@ -1,0 +1,75 @@
+//! Estimates how many values a join key has, from the bounds in the log. Without that, DataFusion
+//! expects a join to be as small as its smaller side, and builds the next hash table from it.
+
+use std::sync::{Mutex, PoisonError};
+
+use arrow::array::{ArrayRef, AsArray, BooleanArray};
+use arrow::buffer::BooleanBuffer;
+use arrow::compute::{cast, filter, max, min};
+use arrow::datatypes::{DataType, Int64Type};
+use datafusion::catalog::Session;
+use limno_index::FileBatch;
+
+use super::Selection;
+
+/// Among a state's extensions, it says that the plan has a join. No other plan pays for the bounds.
+pub(crate) struct HasJoin;
+
+/// The range of each selected column of whole numbers, over the files so far.
+#[derive(Default)]
+pub(super) struct Spans(Mutex<Vec<Span>>);
+
+struct Span {
+    /// Positions among the selected columns, and among the requested statistics.
+    column: usize,
+    stats: usize,
+    range: Option<(i64, i64)>,
+}
+
+impl Spans {
+    /// Adds the statistics that it needs to the selection's request.
+    pub(super) fn request(state: &dyn Session, selection: &mut Selection) -> Self {
+        let Selection { table, columns, request, .. } = selection;
+        let has_bounds = table.prunes && table.index.has_logged_statistics();
+        if !has_bounds || state.config().get_extension::<HasJoin>().is_none() {
+            return Self::default();
+        }
+        let mut spans = Vec::new();
+        for (column, &own) in columns.iter().enumerate() {
+            let data_type = table.schema().columns[own].data_type();
+            let is_whole = data_type.is_integer() || data_type == DataType::Date32;
+            if is_whole && !table.schema().is_partition(own) {
+                let known = request.stats.iter().position(|path| *path == [own]);
+                spans.push(Span {
+                    column,
+                    stats: known.unwrap_or(request.stats.len()),
+                    range: None,
+                });
+                request.stats.extend(known.is_none().then(|| vec![own]));
+            }
+        }
+        Self(Mutex::new(spans))
+    }
+
+    pub(super) fn add(&self, files: &FileBatch, chosen: &BooleanBuffer) {
+        let chosen = BooleanArray::new(chosen.clone(), None);
+        let numbers =
+            |bounds: &ArrayRef| cast(&filter(bounds, &chosen).ok()?, &DataType::Int64).ok();
+        for span in self.0.lock().unwrap_or_else(PoisonError::into_inner).iter_mut() {
+            let Some(stats) = files.stats.get(span.stats) else { continue };
+            let low = numbers(&stats.lower).and_then(|own| min(own.as_primitive::<Int64Type>()));
+            let high = numbers(&stats.upper).and_then(|own| max(own.as_primitive::<Int64Type>()));
+            if let Some((low, high)) = low.zip(high) {
+                let (least, most) = span.range.unwrap_or((low, high));
+                span.range = Some((least.min(low), most.max(high)));
+            }
+        }
+    }
+
+    /// Selected columns, each with the most values that it can have.
+    pub(super) fn distinct_counts(&self) -> Vec<(usize, usize)> {
+        let spans = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let count = |(low, high): (i64, i64)| (high.abs_diff(low) as usize).saturating_add(1);
+        spans.iter().filter_map(|span| Some((span.column, count(span.range?)))).collect()
+    }
+}
