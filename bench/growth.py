@@ -60,10 +60,10 @@ def main() -> int:
         warm(table)
         return repeated(functools.partial(run, spark_sql(name, table)), 7)
 
-    def write(source: str, definition: str, check: str) -> Run:
+    def write(source: Path, definition: str, check: str) -> Run:
         """`{t}` in the definition stands for the source."""
-        warm(args.folder / source)
-        definition = definition.format(t=f"delta.`{args.folder / source}`")
+        warm(source)
+        definition = definition.format(t=f"delta.`{source}`")
         with tempfile.TemporaryDirectory(dir=args.folder) as folder:
             written = run(f"CREATE TABLE delta.`{folder}/t` {definition}")
             return Run(written.seconds, written.mib, run(check + f"delta.`{folder}/t`").output)
@@ -75,23 +75,22 @@ def main() -> int:
         report(f"`{name}`, {size}", *measured[name])
 
     newest = f"AS SELECT * FROM {{t}} QUALIFY rank() OVER {NEWEST} = 1"
-    latest = [write(own, newest, DIGEST) for own in HISTORIES]
+    latest = [write(args.folder / own, newest, DIGEST) for own in HISTORIES]
     report("Writing the latest rows as a table, 20 million rows", *latest)
-    spread = [
-        write(
-            "history",
-            f"PARTITIONED BY (p) AS SELECT *, id % {count} AS p FROM {{t}} WHERE id < {count * 500}",
-            "SELECT count(DISTINCT p) FROM ",
-        )
-        for count in (1000, 10_000)
-    ]
+    with tempfile.TemporaryDirectory(dir=args.folder) as folder:
+        tenth, whole = Path(folder), args.folder / "history"
+        run(f"CREATE TABLE delta.`{tenth}` AS SELECT * FROM delta.`{whole}` WHERE id < 500000")
+        sources = {1000: tenth, 10_000: whole}
+        mixed = "PARTITIONED BY (p) AS SELECT *, id % {} AS p FROM {{t}}"
+        spread = [write(own, mixed.format(count), DIGEST) for count, own in sources.items()]
+        unspread = [run(f"{DIGEST} delta.`{own}`").output for own in sources.values()]
     report("Writing 2 million rows, mixed, into 1,000 partitions", *spread)
 
     (small,), (large,) = (rows_of(own.output) for own in latest)
     checks = {
         "the latest rows": [own.output for own in latest] == [own.output for own in measured["rank_1"]],
         "the larger history": large == [10 * int(str(own)) for own in small[:4]] + small[4:],
-        "the partitions": [rows_of(own.output) for own in spread] == [[[1000]], [[10_000]]],
+        "the partitions": [own.output for own in spread] == unspread,
     }
     for what in [what for what, holds in checks.items() if not holds]:
         print(f"wrong answer: {what}", file=sys.stderr)

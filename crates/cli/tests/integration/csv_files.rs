@@ -54,8 +54,11 @@ fn every_spelling_gives_the_same_rows() {
 fn small_and_odd_tables_lose_no_line() {
     let cases: [(&str, &[&str]); 22] = [
         ("country,2024-01-01,2024-01-02\nBR,1,2\n", &["country|2024-01-01|2024-01-02", "BR|1|2"]),
-        ("Sales\nshop;31/01/2024\nA;1,5\n", &["shop|31/01/2024", "A|1.5"]),
-        ("A,2024-01-01\nB,20240102\n", &["_c0|_c1", "A|2024-01-01", "B|20240102"]),
+        (
+            "Sales\nshop;30/01/2024;31/01/2024\nA;1,5;2\n",
+            &["shop|30/01/2024|31/01/2024", "A|1.5|2"],
+        ),
+        ("1,2024-01-31,2024-02-01\n2,0,0\n", &["_c0|_c1|_c2", "1|2024-01-31|2024-02-01", "2|0|0"]),
         ("name,\nAnn,Paris\n", &["name|_c1", "Ann|Paris"]),
         ("Ann,1\nBob,2\n\nCy,absent\nDi,3\n", &["_c0|_c1", "Ann|1", "Bob|2", "Cy|absent", "Di|3"]),
         ("country,2023,2024\nFR,1,2\n", &["country|2023|2024", "FR|1|2"]),

@@ -163,18 +163,25 @@ fn many_partitions_fit_a_small_memory_limit_and_get_one_file_each() {
 
 #[test]
 fn mixed_rows_of_more_partitions_than_open_files_make_few_files() {
+    // The longer texts make one batch overflow a thread's share of the memory.
+    for copies in [4, 60] {
+        write_mixed_rows(copies);
+    }
+}
+
+fn write_mixed_rows(copies: usize) {
     let db = Db::new();
     let t = Folder(db.path("t"));
-    let text = "repeat(string(id), 4)";
+    let text = format!("repeat(string(id), {copies})");
     let sql = format!(
         "CREATE TABLE {0} PARTITIONED BY (p) AS
-         SELECT id, {text} AS text, array(id) AS items, id % 300 AS p FROM range(300000);
+         SELECT id, {text} AS text, array(id) AS items, id % 300 AS p FROM range(100000);
          SELECT count(*), sum(id), count_if(text = {text} AND items[0] = id AND p = id % 300) FROM {0}",
         t.name()
     );
     assert_eq!(
         limno(&["--no-header", "--memory-limit", "16MB", "-c", &sql]).ok(),
-        "300000,44999850000,300000\n"
+        "100000,4999950000,100000\n"
     );
     let files = t.files().iter().filter(|file| file.starts_with("p=")).count();
     assert!(files <= 300 * limno_storage::threads(), "{files}");

@@ -8,6 +8,7 @@ mod bind;
 mod build;
 mod calls;
 mod dialect;
+mod distinct_order;
 mod expr_name;
 mod expr_planner;
 mod fold_case;

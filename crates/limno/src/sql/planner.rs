@@ -13,6 +13,7 @@ use futures::future::BoxFuture;
 
 use super::bind::{Source, bind};
 use super::build::select_value;
+use super::distinct_order::name_sort_keys;
 use super::fold_case::fold_case;
 use super::inspect::selects_all_of_one;
 use super::names::{name_columns, shown_names};
@@ -96,6 +97,7 @@ impl Context {
             let spellings = name_columns(&mut query, &columns)?;
             rewrite(&mut query, &self.names.database)?;
             fold_case(&mut query);
+            name_sort_keys(&mut query);
             let provider = Provider::new(&self.state, &self.settings.time_zone, plans);
             let plan = SqlToRel::new(&provider)
                 .sql_statement_to_plan(Statement::Query(Box::new(query)))?;

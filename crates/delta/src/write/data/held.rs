@@ -39,8 +39,11 @@ impl Held {
 
     /// How many partitions have both early and late rows here, and so are likely to get more.
     pub(super) fn recurring(&self) -> usize {
-        let is_late =
-            |place: Option<&Place>| place.is_some_and(|own| 2 * own.0 >= self.batches.len());
+        let middle = match &self.batches[..] {
+            [only] => (0, only.num_rows() / 2),
+            several => (several.len() / 2, 0),
+        };
+        let is_late = |place: Option<&Place>| place.is_some_and(|own| *own >= middle);
         self.places.values().filter(|own| !is_late(own.first()) && is_late(own.last())).count()
     }
 

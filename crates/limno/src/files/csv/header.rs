@@ -31,20 +31,22 @@ impl Record<'_> {
             || self.names_a_typed_column(below)
     }
 
-    /// Whether some field is text above mostly numbers or dates, or a date above numbers alone.
+    /// Whether some field is text, and most of those below it are numbers or dates. Or else whether
+    /// it has several dates, each above numbers, and no other typed field.
     fn names_a_typed_column(&self, below: &[Record]) -> bool {
-        self.cells.iter().enumerate().any(|(column, name)| {
-            let values = below
-                .iter()
-                .filter_map(|row| row.cells.get(column))
-                .filter(|cell| !cell.is_blank());
-            let (typed, others): (Vec<_>, Vec<_>) = values.partition(|cell| is_typed(&cell.text));
-            let is_unlike = match is_typed(&name.text) {
-                true => is_moment(&name.text) && typed.iter().all(|cell| is_amount(&cell.text)),
-                false => !name.is_blank(),
-            };
-            is_unlike && typed.len() > 4 * others.len()
-        })
+        let heads = |column: usize, is_value: fn(&str) -> bool| {
+            let values = below.iter().filter_map(|row| row.cells.get(column));
+            let (fitting, others): (Vec<_>, Vec<_>) =
+                values.filter(|cell| !cell.is_blank()).partition(|cell| is_value(&cell.text));
+            fitting.len() > 4 * others.len()
+        };
+        let filled = self.cells.iter().enumerate().filter(|(_, name)| !name.is_blank());
+        let (typed, texts): (Vec<_>, Vec<_>) = filled.partition(|(_, name)| is_typed(&name.text));
+        texts.iter().any(|(column, _)| heads(*column, is_typed))
+            || typed.len() > 1
+                && typed
+                    .iter()
+                    .all(|(column, name)| is_moment(&name.text) && heads(*column, is_amount))
     }
 
     /// A label, and then years, or a data frame's column numbers.

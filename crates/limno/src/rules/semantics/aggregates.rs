@@ -9,7 +9,7 @@ use datafusion::common::{DFSchema, Result, ScalarValue};
 
 use datafusion::functions_aggregate::min_max::{max_udaf, min_udaf};
 use datafusion::logical_expr::expr::{AggregateFunction, WindowFunction, WindowFunctionParams};
-use datafusion::logical_expr::utils::conjunction;
+use datafusion::logical_expr::utils::{conjunction, grouping_set_to_exprlist};
 use datafusion::logical_expr::{
     Aggregate, Expr, ExprSchemable, LogicalPlan, Projection, Window, WindowFrame, WindowFrameBound,
     WindowFrameUnits, WindowFunctionDefinition, ident,
@@ -26,6 +26,7 @@ pub(super) fn expand_aggregates(
     Aggregate { input, group_expr, aggr_expr, .. }: Aggregate,
 ) -> Result<LogicalPlan> {
     let schema = input.schema().clone();
+    let keys = Vec::from_iter(grouping_set_to_exprlist(&group_expr)?.into_iter().cloned());
     let expand = |expr: Expr| {
         let Expr::AggregateFunction(written) = &expr else { return Ok(expr) };
         let Some(expanded) = expand_aggregate(&written.func, &written.params.args, &schema)? else {
@@ -42,6 +43,12 @@ pub(super) fn expand_aggregates(
                     .iter()
                     .map(|arg| Typed::of(arg.clone(), &schema).map(with_canonical_floats));
                 call.params.args = typed.collect::<Result<_, _>>()?;
+            }
+            // A key has its written name as an alias, without which DataFusion would not know it.
+            for arg in call.params.args.iter_mut().filter(|_| call.func.name() == "grouping") {
+                if let Some(key) = keys.iter().find(|key| (*key).clone().unalias() == *arg) {
+                    *arg = key.clone();
+                }
             }
             if call.params.args[0].get_type(&schema)?.is_floating() {
                 call.func = float_extreme(&call.func).unwrap_or(call.func);
