@@ -95,7 +95,7 @@ def main() -> int:
     parser.add_argument("--spark-python", type=os.path.abspath, help="one with pyspark; also set DELTA_JARS")
     parser.add_argument("--only", default=",".join(WORKLOADS))
     parser.add_argument("--engines", help=f"default: {','.join(PEERS)}")
-    parser.add_argument("--runs", type=int, default=7, help="at most; none starts after 8 seconds")
+    parser.add_argument("--runs", type=int, default=21, help="at most; none starts after 5 seconds")
     parser.add_argument("--limit", type=float, default=60, help="seconds for one run")
     parser.add_argument("--chart", type=Path, help="an SVG file to write")
     args = parser.parse_args()

@@ -62,7 +62,7 @@ def warm(folder: Path) -> None:
                         pass
 
 
-def repeated(measure: Callable[[], Run], runs: int, patience: float = 8) -> Run:
+def repeated(measure: Callable[[], Run], runs: int, patience: float = 5) -> Run:
     """The median time and the highest peak. No further run starts after `patience` seconds."""
     start, done = time.perf_counter(), [measure()]
     while len(done) < runs and time.perf_counter() - start < patience:

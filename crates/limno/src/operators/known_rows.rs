@@ -3,16 +3,11 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
-use async_trait::async_trait;
-use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::stats::Precision;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::common::{Result, Statistics};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use datafusion::logical_expr::{Expr, TableType};
-use datafusion::physical_plan::expressions::Column;
 use datafusion::physical_plan::memory::MemoryStream;
-use datafusion::physical_plan::projection::ProjectionExec;
 use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, PhysicalExpr, PlanProperties, StatisticsArgs,
 };
@@ -119,36 +114,5 @@ impl Portable for KnownRowsExec {
     ) -> crate::error::Result<Self> {
         let partitions = shares.iter().map(|share| Ok(read_batches(&expand(&share.0)?)?));
         Ok(Self::in_partitions(origin, schema.0, partitions.collect::<crate::error::Result<_>>()?))
-    }
-}
-
-/// Puts a finished operator into a logical plan.
-#[derive(Debug)]
-pub(crate) struct Planned(pub(crate) Arc<dyn ExecutionPlan>);
-
-#[async_trait]
-impl TableProvider for Planned {
-    fn schema(&self) -> SchemaRef {
-        self.0.schema()
-    }
-
-    fn table_type(&self) -> TableType {
-        TableType::Temporary
-    }
-
-    async fn scan(
-        &self,
-        _: &dyn Session,
-        projection: Option<&Vec<usize>>,
-        _: &[Expr],
-        _: Option<usize>,
-    ) -> Result<Arc<dyn ExecutionPlan>> {
-        let Some(projection) = projection else { return Ok(self.0.clone()) };
-        let schema = self.schema();
-        let columns = projection.iter().map(|&position| {
-            let name = schema.field(position).name();
-            (Arc::new(Column::new(name, position)) as Arc<dyn PhysicalExpr>, name.clone())
-        });
-        Ok(Arc::new(ProjectionExec::try_new(columns, self.0.clone())?))
     }
 }

@@ -3,12 +3,14 @@
 mod contenders;
 mod extremes;
 mod known_rows;
+mod planned;
 mod stoppable;
 mod top_n;
 
 pub(crate) use contenders::{Contenders, Search};
 pub(crate) use extremes::ExtremesExec;
-pub(crate) use known_rows::{KnownRowsExec, Planned};
+pub(crate) use known_rows::KnownRowsExec;
+pub(crate) use planned::Planned;
 pub use stoppable::Stop;
 pub(crate) use top_n::{Part, Reading, TableInput, TopNExec, TopNJob};
 
