@@ -15,6 +15,8 @@ const PART_BITS: u32 = 9;
 const PARTS: usize = 1 << PART_BITS;
 /// Records that a thread gathers for one part before it takes that part's lock.
 const STAGED: usize = 64;
+/// The most stagings that share an allocation.
+const LONGEST_RUN: usize = 64;
 /// A part with fewer records is not worth reducing.
 const SMALLEST_REDUCTION: usize = 8192;
 /// A part is reduced again when it has this many times its survivors. More trades memory for time.
@@ -38,7 +40,7 @@ struct Part {
     spilled: Vec<SpilledRecords>,
 }
 
-/// Records in many small allocations, which never move and waste no room.
+/// Records in many allocations, which never move and waste little room.
 #[derive(Default)]
 struct Runs {
     runs: Vec<Records>,
@@ -51,6 +53,16 @@ impl Runs {
         self.len += run.len();
         self.bytes += run.bytes();
         self.runs.push(run);
+    }
+
+    /// Runs lengthen as the part grows, since short ones in a large heap each cost a cache miss.
+    fn append(&mut self, staged: &Records) {
+        if let Some(last) = self.runs.last_mut().filter(|last| last.has_room_for(staged)) {
+            self.len += staged.len();
+            return last.append(staged);
+        }
+        let stagings = (self.bytes / 32 / staged.bytes().max(1)).next_power_of_two();
+        self.push(staged.copy_with_room(stagings.min(LONGEST_RUN)));
     }
 }
 
@@ -90,22 +102,24 @@ impl Chooser {
             return Ok(false);
         }
         let Part { mut runs, spilled, .. } = std::mem::take(&mut *self.lock(number));
-        self.memory.changed(runs.bytes, 0);
         let mut reduce_at = 2 * runs.len;
         for run in spilled {
-            if runs.len > reduce_at {
-                let kept = self.reduce(std::mem::take(&mut runs));
-                reduce_at = 2 * kept.len();
-                runs.push(kept);
+            if runs.len > reduce_at && self.memory.is_exceeded() {
+                runs = self.reduce(runs);
+                reduce_at = 2 * runs.len;
             }
-            runs.push(run.load(&self.file)?);
+            let run = run.load(&self.file)?;
+            self.memory.changed(0, run.bytes());
+            runs.push(run);
         }
-        let records = Records::concat(runs.runs);
+        self.memory.changed(runs.bytes, 0);
         let before = winners.bytes();
-        records.number(&self.cut, |record, rankings| {
-            let (segment, row) = records.position(record);
-            winners.push(segment, row, self.cut.reported.iter().map(|&r| rankings[r as usize]));
-        });
+        for pile in Records::piles(runs.runs) {
+            pile.number(&self.cut, |record, rankings| {
+                let (segment, row) = pile.position(record);
+                winners.push(segment, row, self.cut.reported.iter().map(|&r| rankings[r as usize]));
+            });
+        }
         self.memory.changed(before, winners.bytes());
         if self.memory.is_exceeded() {
             self.memory.changed(winners.bytes(), 0);
@@ -118,39 +132,47 @@ impl Chooser {
         self.parts[part].lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn add(&self, number: usize, run: Records) {
-        self.memory.changed(0, run.bytes());
+    fn add(&self, number: usize, staged: &Records) {
         let mut part = self.lock(number);
-        part.runs.push(run);
+        let before = part.runs.bytes;
+        part.runs.append(staged);
+        if part.runs.bytes > before {
+            self.memory.changed(before, part.runs.bytes);
+        }
         if part.runs.len < part.reduce_at.max(SMALLEST_REDUCTION) {
             return;
         }
         // Unlocked, so that threads do not queue for the one part of a common key.
         let full = std::mem::take(&mut part.runs);
         drop(part);
-        let before = full.bytes;
         let kept = self.reduce(full);
-        self.memory.changed(before, kept.bytes());
         let mut part = self.lock(number);
-        part.reduce_at = GROWTH * kept.len();
-        part.runs.push(kept);
+        part.reduce_at = GROWTH * kept.len;
+        kept.runs.into_iter().for_each(|run| part.runs.push(run));
     }
 
-    fn reduce(&self, runs: Runs) -> Records {
-        let records = Records::concat(runs.runs);
-        records.take(&records.survivors(&self.cut))
+    fn reduce(&self, runs: Runs) -> Runs {
+        let mut kept = Runs::default();
+        for pile in Records::piles(runs.runs) {
+            kept.push(pile.take(&pile.survivors(&self.cut)));
+        }
+        self.memory.changed(runs.bytes, kept.bytes);
+        kept
     }
 
     fn stay_within_budget(&self) -> Result<()> {
         while self.memory.is_exceeded() {
             let largest = (0..PARTS).max_by_key(|&part| self.lock(part).runs.bytes).unwrap_or(0);
             let runs = std::mem::take(&mut self.lock(largest).runs);
-            self.memory.changed(runs.bytes, 0);
             if runs.len == 0 {
                 break;
             }
-            let spilled = self.reduce(runs).spill(&self.file)?;
-            self.lock(largest).spilled.push(spilled);
+            let kept = self.reduce(runs);
+            self.memory.changed(kept.bytes, 0);
+            for run in kept.runs.iter().filter(|run| run.len() > 0) {
+                let spilled = run.spill(&self.file)?;
+                self.lock(largest).spilled.push(spilled);
+            }
         }
         Ok(())
     }
@@ -184,7 +206,7 @@ impl Feeder {
                 staged.push_tail(&key_tail, encoded.order_tail(row));
             }
             if staged.len() == STAGED {
-                chooser.add(part, staged.clone());
+                chooser.add(part, staged);
                 staged.clear();
             }
         }
@@ -192,9 +214,6 @@ impl Feeder {
     }
 
     pub fn close(self) {
-        self.staged
-            .into_iter()
-            .enumerate()
-            .for_each(|(part, staged)| self.chooser.add(part, staged));
+        self.staged.iter().enumerate().for_each(|(part, staged)| self.chooser.add(part, staged));
     }
 }

@@ -1,8 +1,8 @@
 //! Chooses the first rows of each key by their positions, without sorting or moving the rows.
 //!
 //! Each row becomes a small record of its key, order and position. Records are scattered by hash
-//! into parts that fit a cache, and a part drops its losers whenever it has grown. So memory
-//! follows the number of winners, and past its budget a part moves to disk.
+//! into parts, and a part drops its losers whenever it has grown, one cache-sized pile at a time.
+//! So memory follows the number of winners, and past its budget a part moves to disk.
 
 mod chooser;
 mod encode;

@@ -21,8 +21,8 @@ impl Memory {
     }
 
     pub(crate) fn is_exceeded(&self) -> bool {
-        // Runs of many sizes come and go, and the allocator holds about half as much again in gaps.
+        // Runs of many sizes come and go, and the allocator holds up to two thirds more in gaps.
         let used = self.used.load(Relaxed);
-        !self.budget.allows(used.saturating_add(used / 2))
+        !self.budget.allows(used.saturating_add(used / 3 * 2))
     }
 }

@@ -10,6 +10,10 @@ const NULL_KEY: u64 = 1 << 63;
 const SORTS_LATE: u64 = 1 << 62;
 const POSITION: u64 = SORTS_LATE - 1;
 pub(crate) const MOST_SEGMENTS: usize = 1 << 30;
+/// About so many records, with their hash table, fit a core's own cache.
+const PILE: usize = 8192;
+/// Dealing into more at once would itself outgrow the cache.
+const MOST_PILES: usize = 512;
 
 /// A hash of the key, the order as an unsigned number, and flags with the row's position.
 pub(crate) type Head = [u64; 3];
@@ -19,7 +23,7 @@ pub(crate) fn head(key: u64, null_key: bool, order: u64, late: bool, position: u
 }
 
 /// A key or order that fits in a word needs only its head. Any other has its bytes in a tail.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(crate) struct Records {
     pub(crate) heads: Vec<Head>,
     /// Where each record's key and then its order end in `tails`. Empty if there are no tails.
@@ -51,20 +55,59 @@ impl Records {
         self.ends.push([key_end, self.tails.len() as u64]);
     }
 
-    pub(crate) fn concat(runs: Vec<Self>) -> Self {
-        let total = |size: fn(&Self) -> usize| runs.iter().map(size).sum();
-        let mut all = Self {
-            heads: Vec::with_capacity(total(Self::len)),
-            ends: Vec::with_capacity(total(|run| run.ends.len())),
-            tails: Vec::with_capacity(total(|run| run.tails.len())),
-        };
+    /// Deals the records into piles that each fit a cache, with all of a key's in one.
+    pub(crate) fn piles(runs: Vec<Self>) -> Vec<Self> {
+        let total = |size: fn(&Self) -> usize| runs.iter().map(size).sum::<usize>();
+        let count = (total(Self::len) / PILE).next_power_of_two().min(MOST_PILES);
+        let pile = |_| Self::with_room(|size| total(size) / count * 9 / 8);
+        let mut piles = Vec::from_iter((0..count).map(pile));
         for run in runs {
-            let shift = all.tails.len() as u64;
-            all.heads.extend_from_slice(&run.heads);
-            all.ends.extend(run.ends.iter().map(|ends| ends.map(|end| end + shift)));
-            all.tails.extend_from_slice(&run.tails);
+            match &mut piles[..] {
+                [only] => only.append(&run),
+                several => run.deal(several),
+            }
         }
-        all
+        piles
+    }
+
+    /// `room` is given a measure of records, and says how much of it to reserve.
+    fn with_room(room: impl Fn(fn(&Self) -> usize) -> usize) -> Self {
+        Self {
+            heads: Vec::with_capacity(room(Self::len)),
+            ends: Vec::with_capacity(room(|run| run.ends.len())),
+            tails: Vec::with_capacity(room(|run| run.tails.len())),
+        }
+    }
+
+    pub(crate) fn copy_with_room(&self, times: usize) -> Self {
+        let mut copy = Self::with_room(|size| size(self) * times);
+        copy.append(self);
+        copy
+    }
+
+    pub(crate) fn has_room_for(&self, run: &Self) -> bool {
+        self.heads.len() + run.heads.len() <= self.heads.capacity()
+            && self.ends.len() + run.ends.len() <= self.ends.capacity()
+            && self.tails.len() + run.tails.len() <= self.tails.capacity()
+    }
+
+    pub(crate) fn append(&mut self, run: &Self) {
+        let shift = self.tails.len() as u64;
+        self.heads.extend_from_slice(&run.heads);
+        self.ends.extend(run.ends.iter().map(|ends| ends.map(|end| end + shift)));
+        self.tails.extend_from_slice(&run.tails);
+    }
+
+    fn deal(&self, piles: &mut [Self]) {
+        let (mask, has_tails) = (piles.len() - 1, self.has_tails());
+        for (record, &head) in self.heads.iter().enumerate() {
+            // A hash's highest bits choose its part, and its lowest choose its slot in a table.
+            let pile = &mut piles[(head[0] >> 32) as usize & mask];
+            pile.heads.push(head);
+            if has_tails {
+                pile.push_tail(self.key_tail(record), self.order_tail(record));
+            }
+        }
     }
 
     pub(crate) fn clear(&mut self) {

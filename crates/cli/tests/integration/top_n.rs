@@ -72,6 +72,26 @@ fn it_spills_past_the_memory_limit() {
 }
 
 #[test]
+fn a_part_that_outgrows_a_pile_keeps_each_key_whole() {
+    // A quarter of the rows tie under one key. The other keys in its part have six rows each.
+    let rows =
+        "SELECT id, if(id % 4 = 0, -1, id % 20000) k, if(id % 4 = 0, 0, id) o FROM range(120000)";
+    let sum: i64 = (0..120_000).filter(|id| id % 4 == 0 || *id >= 100_000).sum();
+    for memory_limit in [None, Some(2 << 20)] {
+        let mut options = Options::default();
+        options.memory_limit = memory_limit;
+        let mut db = Db::with_options(options);
+        for window in ["k ORDER BY o DESC", "string(k) ORDER BY lpad(string(o), 6, '0') DESC"] {
+            let query = format!(
+                "SELECT count(*), sum(id) FROM \
+                 (SELECT id FROM ({rows}) QUALIFY rank() OVER (PARTITION BY {window}) = 1)"
+            );
+            assert_eq!(db.answer(&query).lines(), [format!("45000|{sum}")], "{window}");
+        }
+    }
+}
+
+#[test]
 fn no_spill_file_outlives_an_error_or_ctrl_c() {
     let db = Db::new();
     let ranked = |order: &str| {
