@@ -9,7 +9,7 @@ use clap::{Args, Parser, value_parser};
 use limno_cluster::{Address, ExecutorOptions, SchedulerOptions, run_executor, run_scheduler};
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: limno_allocator::MiMalloc = limno_allocator::MiMalloc;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -1,8 +1,9 @@
 use std::process::ExitCode;
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: limno_allocator::MiMalloc = limno_allocator::MiMalloc;
 
 fn main() -> ExitCode {
+    limno_allocator::keep_freed_memory();
     ExitCode::from(limno_cli::main(std::env::args_os().collect()))
 }

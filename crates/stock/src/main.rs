@@ -4,10 +4,15 @@ use datafusion::error::Result;
 use datafusion::prelude::SessionContext;
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: limno_allocator::MiMalloc = limno_allocator::MiMalloc;
+
+fn main() -> Result<()> {
+    limno_allocator::keep_freed_memory();
+    run()
+}
 
 #[tokio::main]
-async fn main() -> Result<()> {
+async fn run() -> Result<()> {
     let session = SessionContext::new();
     for statement in std::env::args().skip(1) {
         session.sql(&statement).await?.show().await?;

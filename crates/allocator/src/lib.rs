@@ -1,0 +1,37 @@
+//! The commands' allocator, and its one setting.
+
+use std::ffi::{c_int, c_long};
+
+pub use mimalloc::MiMalloc;
+
+/// `mi_option_purge_delay` in mimalloc.h, in milliseconds.
+const PURGE_DELAY: c_int = 15;
+
+// SAFETY: these are mimalloc.h's signatures. They take no pointer, and check the option's number.
+#[allow(unsafe_code)]
+unsafe extern "C" {
+    safe fn mi_option_set_default(option: c_int, value: c_long);
+    #[cfg(test)]
+    safe fn mi_option_get(option: c_int) -> c_long;
+}
+
+/// Keeps freed memory for a second. By default it goes back to the system after 10 ms, which splits
+/// huge pages, and a long query then faults its buffers in again and again, 4 KiB at a time.
+///
+/// Call it before any thread starts. `MIMALLOC_PURGE_DELAY` overrides it.
+pub fn keep_freed_memory() {
+    mi_option_set_default(PURGE_DELAY, 1000);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_option_is_still_the_purge_delay() {
+        // Its neighbours have other defaults, so a release that renumbers them fails here.
+        assert_eq!(mi_option_get(PURGE_DELAY), 10);
+        keep_freed_memory();
+        assert_eq!(mi_option_get(PURGE_DELAY), 1000);
+    }
+}
