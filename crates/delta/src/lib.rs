@@ -15,6 +15,7 @@ mod schema;
 mod snapshot;
 mod stats;
 mod timeline;
+mod widening;
 mod write;
 
 pub use appends::{Bookmark, PURGE_PARAMETER};

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use crate::features::Protocol;
 use crate::fields::{Field, FieldType, key};
+use crate::widening::was_widened;
 use crate::write::now_ms;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -167,7 +168,7 @@ impl Converter<'_> {
         if is_mapped && self.mapping == ColumnMapping::Id {
             column.field_id = Some(field.column_mapping_id().ok_or_else(unmapped)?);
         }
-        column.widened = field.metadata.contains_key("delta.typeChanges");
+        column.widened = was_widened(field)?;
         column.comment = text(key::COMMENT);
         column.declared_type = text(key::DECLARED_TYPE);
         Ok(column)

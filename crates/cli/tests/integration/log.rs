@@ -56,6 +56,18 @@ fn a_checkpoint_that_lacks_a_part_is_passed_over() {
 }
 
 #[test]
+fn an_empty_checkpoint_is_passed_over() {
+    let mut db = Db::new();
+    let mut t = db.table("t", "id long", &[]);
+    for kind in [Checkpoint::Classic, Checkpoint::MultiPart(3), Checkpoint::V2Json { sidecars: 0 }]
+    {
+        append(&mut t, 0..2);
+        fs::write(&t.checkpoint(kind, CheckpointStats::Json)[0], "").unwrap();
+    }
+    db.check("SELECT count(*) FROM t", &["6"]);
+}
+
+#[test]
 fn a_file_is_the_same_however_its_path_is_spelled() {
     let mut db = Db::new();
     let mut t = db.table("t", "id long, p string", &["p"]);

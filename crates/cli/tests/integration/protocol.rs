@@ -217,3 +217,50 @@ fn protected_checkpoints_are_not_cleaned_up() {
         assert_eq!(table.log_file(0, "json").exists(), is_kept);
     }
 }
+
+#[test]
+fn clean_up_does_not_rely_on_an_empty_checkpoint() {
+    let mut db = Db::new();
+    let mut table = db.table("t", "n long", &[]);
+    table.append(json!([[1]]));
+    table.commit("SET TBLPROPERTIES", [with_property(&table, "delta.checkpointInterval", "1")]);
+    std::fs::write(table.log_file(2, "checkpoint.parquet"), "").unwrap();
+    Folder(db.path("t")).age(60);
+    db.answer(&format!("INSERT INTO {} VALUES (2)", table.name()));
+    assert!(table.log_file(3, "checkpoint.parquet").exists());
+    db.check(&format!("SELECT n FROM {} VERSION AS OF 2", table.name()), &["1"]);
+}
+
+#[test]
+fn only_a_change_of_type_that_keeps_every_value_is_read() {
+    let changes = [
+        ("byte", "long", true),
+        ("integer", "double", true),
+        ("long", "decimal(20,0)", true),
+        ("decimal(10,1)", "decimal(12,3)", true),
+        ("date", "timestamp_ntz", true),
+        ("varchar(3)", "string", true),
+        ("long", "integer", false),
+        ("long", "double", false),
+        ("integer", "decimal(10,1)", false),
+        ("decimal(10,1)", "decimal(11,3)", false),
+        ("decimal(10,2)", "decimal(20,1)", false),
+        ("date", "timestamp", false),
+        ("integer", "string", false),
+    ];
+    for (from, to, is_read) in changes {
+        let mut db = Db::new();
+        let mut table = db.table("t", "n long", &[]);
+        let column = with_first_column(&table, |column| {
+            column["type"] = json!({"type": "array", "elementType": to, "containsNull": true});
+            column["metadata"]["delta.typeChanges"] =
+                json!([{"fromType": from, "toType": to, "fieldPath": "element"}]);
+        });
+        table.commit("CHANGE COLUMN", [column]);
+        let count = format!("SELECT count(*) FROM {}", table.name());
+        match is_read {
+            true => _ = db.check(&count, &["0"]),
+            false => assert!(db.error(&count).contains(&format!(r#"from "{from}" to "{to}""#))),
+        }
+    }
+}

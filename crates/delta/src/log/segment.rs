@@ -56,12 +56,38 @@ impl LogFolder {
         let hint = self.last_checkpoint().await?.filter(|&at| version.is_none_or(|v| at <= v));
         // The hint only shortens the listing. If it leads nowhere, the whole log decides.
         let mut listing = self.list(hint.unwrap_or(0)).await?;
-        let mut segment = self.choose(&listing, version);
+        let mut segment = self.choose_written(&mut listing, version).await;
         if segment.is_err() && hint.is_some() {
             listing = self.list(0).await?;
-            segment = self.choose(&listing, version);
+            segment = self.choose_written(&mut listing, version).await;
         }
         segment.inspect(|segment| self.hold(segment, &listing))
+    }
+
+    /// Takes the empty checkpoint files that it meets out of the listing.
+    async fn choose_written(
+        &self,
+        listing: &mut Vec<Entry>,
+        version: Option<u64>,
+    ) -> Result<Segment> {
+        loop {
+            let (segment, mut empty) = (self.choose(listing, version)?, None);
+            for part in &segment.checkpoint {
+                if let Some(place) = listing.iter().rposition(|own| own.name == part.name())
+                    && self.is_empty(&listing[place]).await?
+                {
+                    empty = Some(place);
+                }
+            }
+            let Some(place) = empty else { return Ok(segment) };
+            listing.remove(place);
+        }
+    }
+
+    /// A writer that dies can leave a checkpoint with no bytes, which Spark takes for none.
+    pub(crate) async fn is_empty(&self, entry: &Entry) -> Result<bool> {
+        let status = self.storage.status_in(&self.folder(), entry).await?;
+        Ok(status.is_none_or(|status| status.size == 0))
     }
 
     /// The commits that the log still has, oldest first.

@@ -23,8 +23,13 @@ pub(super) async fn delete_expired(snapshot: &Snapshot) -> Result<()> {
     }
     let cutoff = now_ms().saturating_sub(snapshot.metadata().log_retention_ms()?);
     let names = storage.list(&log.folder(), "").await?.unwrap_or_default();
-    let entries =
-        Vec::from_iter(names.iter().filter_map(|own| Some((LogEntry::parse(&own.name)?, own))));
+    let mut entries = Vec::new();
+    for listed in &names {
+        match LogEntry::parse(&listed.name) {
+            Some(LogEntry::CheckpointPart { .. }) if log.is_empty(listed).await? => {}
+            entry => entries.extend(entry.map(|entry| (entry, listed))),
+        }
+    }
     let (mut expired, mut parts_found) = (None, BTreeMap::<(u64, u32), BTreeSet<u32>>::new());
     for (entry, listed) in entries.iter().filter(|(entry, _)| entry.version() <= snapshot.version())
     {

@@ -1,0 +1,66 @@
+//! A reader must refuse a change of type that it does not support ("Type Widening").
+
+use delta_kernel::schema::{MetadataValue, PrimitiveType, StructField};
+use serde::Deserialize;
+use serde_json::Value;
+
+const TYPE_CHANGES: &str = "delta.typeChanges";
+
+/// Whether older files may hold the field in a narrower type. Fails if their values could change
+/// on the way to the present one.
+pub(crate) fn was_widened(field: &StructField) -> Result<bool, String> {
+    let Some(recorded) = field.metadata.get(TYPE_CHANGES) else { return Ok(false) };
+    let MetadataValue::Other(Value::Array(changes)) = recorded else {
+        return Err(format!("the {TYPE_CHANGES} of the column `{}` are not a list", field.name));
+    };
+    for change in changes {
+        let (from, to) = (&change["fromType"], &change["toType"]);
+        if !keeps_every_value(from, to) {
+            return Err(format!(
+                "the column `{}` changed from {from} to {to}, which limno does not support. \
+                 Read the table with an engine that does",
+                field.name
+            ));
+        }
+    }
+    Ok(true)
+}
+
+fn keeps_every_value(from: &Value, to: &Value) -> bool {
+    use PrimitiveType::*;
+    if is_text(from) && is_text(to) {
+        return true;
+    }
+    let (Ok(from), Ok(to)) = (PrimitiveType::deserialize(from), PrimitiveType::deserialize(to))
+    else {
+        return false;
+    };
+    match (&from, &to) {
+        (Byte, Short | Integer | Long) | (Short, Integer | Long) | (Integer, Long) => true,
+        (Byte | Short | Integer | Float, Double) | (Date, TimestampNtz) => true,
+        (_, Decimal(_)) => digits(&from)
+            .zip(digits(&to))
+            .is_some_and(|(old, new)| old.0 <= new.0 && old.1 <= new.1),
+        _ => from == to,
+    }
+}
+
+/// Some Spark releases also record a change of length or collation, which stores nothing anew.
+fn is_text(name: &Value) -> bool {
+    let name = name.as_str().unwrap_or_default();
+    ["string", "char(", "varchar("].iter().any(|start| name.starts_with(start))
+}
+
+/// Before the point, and after it.
+fn digits(number: &PrimitiveType) -> Option<(u8, u8)> {
+    match number {
+        PrimitiveType::Byte => Some((3, 0)),
+        PrimitiveType::Short => Some((5, 0)),
+        PrimitiveType::Integer => Some((10, 0)),
+        PrimitiveType::Long => Some((19, 0)),
+        PrimitiveType::Decimal(own) => {
+            Some((own.precision().saturating_sub(own.scale()), own.scale()))
+        }
+        _ => None,
+    }
+}
