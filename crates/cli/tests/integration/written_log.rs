@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use limno_storage::faults::{Call, intercept};
 use serde_json::{Value, json};
 
-use crate::support::{Db, Folder, limno};
+use crate::support::{Db, Folder, command, limno};
 
 fn created(db: &mut Db, definition: &str) -> Folder {
     db.answer(&format!("CREATE TABLE t {definition}"));
@@ -165,11 +165,18 @@ fn many_partitions_fit_a_small_memory_limit_and_get_one_file_each() {
 fn mixed_rows_of_more_partitions_than_open_files_make_few_files() {
     // The longer texts make one batch overflow a thread's share of the memory.
     for copies in [4, 60] {
-        write_mixed_rows(copies);
+        let files = write_mixed_rows(copies, "");
+        assert!(files <= 300 * limno_storage::threads(), "{files}");
     }
 }
 
-fn write_mixed_rows(copies: usize) {
+#[test]
+fn mixed_rows_are_written_without_a_folder_to_spill_to() {
+    assert!(write_mixed_rows(20, "absent") > 300 * limno_storage::threads());
+}
+
+/// Gives the number of files.
+fn write_mixed_rows(copies: usize, temporary_folder: &str) -> usize {
     let db = Db::new();
     let t = Folder(db.path("t"));
     let text = format!("repeat(string(id), {copies})");
@@ -179,10 +186,8 @@ fn write_mixed_rows(copies: usize) {
          SELECT count(*), sum(id), count_if(text = {text} AND items[0] = id AND p = id % 300) FROM {0}",
         t.name()
     );
-    assert_eq!(
-        limno(&["--no-header", "--memory-limit", "16MB", "-c", &sql]).ok(),
-        "100000,4999950000,100000\n"
-    );
-    let files = t.files().iter().filter(|file| file.starts_with("p=")).count();
-    assert!(files <= 300 * limno_storage::threads(), "{files}");
+    let mut write = command(&["--no-header", "--memory-limit", "16MB", "-c", &sql]);
+    let done = write.env("TMPDIR", db.path(temporary_folder)).output().unwrap();
+    assert_eq!(done.stdout, b"100000,4999950000,100000\n", "{done:?}");
+    t.files().iter().filter(|file| file.starts_with("p=")).count()
 }

@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use futures::future::join_all;
-use limno_storage::{Result, spawned, threads};
+use limno_storage::{ErrorKind, Result, spawned, threads};
 
 use self::file::OpenFile;
 use self::held::Held;
@@ -44,6 +44,7 @@ pub struct DataWriter {
     memory: usize,
     held: Held,
     runs: Runs,
+    has_disk: bool,
     open: BTreeMap<Partition, OpenFile>,
     written: Vec<FileEntry>,
 }
@@ -63,6 +64,7 @@ impl Transaction {
             memory: memory / count,
             held: Held::default(),
             runs: Runs::default(),
+            has_disk: true,
             open: BTreeMap::new(),
             written: Vec::new(),
         };
@@ -107,7 +109,7 @@ impl DataWriter {
         }
         self.held.add(stored, partitions);
         let (is_full, most_open) = (self.held.bytes > self.memory, OPEN_FILES / threads());
-        if is_full && self.held.recurring() > most_open && self.spill() {
+        if is_full && self.held.recurring() > most_open && self.spill()? {
             if self.runs.is_full() {
                 self.write_runs().await?;
             }
@@ -128,15 +130,22 @@ impl DataWriter {
     }
 
     /// Without room on disk the rows stay held, which only makes for smaller files.
-    fn spill(&mut self) -> bool {
-        self.runs.add(&self.held).map(|()| self.held = Held::default()).is_ok()
+    fn spill(&mut self) -> Result<bool> {
+        if self.has_disk {
+            match self.runs.add(&self.held) {
+                Ok(()) => self.held = Held::default(),
+                Err(cause) if cause.kind == ErrorKind::System => self.has_disk = false,
+                Err(cause) => return Err(cause),
+            }
+        }
+        Ok(self.has_disk)
     }
 
     async fn write_runs(&mut self) -> Result<()> {
         if self.runs.is_empty() {
             return Ok(());
         }
-        self.spill();
+        self.spill()?;
         let mut runs = std::mem::take(&mut self.runs);
         while let Some(partition) = runs.first_partition() {
             while let Some(rows) = runs.take(&partition)? {
