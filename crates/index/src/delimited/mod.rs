@@ -9,8 +9,6 @@ use std::collections::BTreeMap;
 use limno_storage::{Error, Result};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::values::instant_of;
-
 /// Hive's marks for each level of nesting. They leave out tab, the line ends and escape.
 const SEPARATORS: [u8; 24] =
     [1, 2, 3, 4, 5, 6, 7, 8, 11, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 28, 29];

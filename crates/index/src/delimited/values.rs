@@ -12,11 +12,11 @@ use arrow::compute::cast;
 use arrow::datatypes::DataType;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
-use chrono::{NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, TimeZone};
+use chrono::{NaiveDate, NaiveDateTime, NaiveTime};
 use limno_storage::Result;
 
 use super::Delimited;
-use crate::Column;
+use crate::{Column, local_to_micros};
 
 impl Delimited {
     pub(super) fn primitives<'a>(
@@ -41,7 +41,7 @@ impl Delimited {
             DataType::Timestamp(_, zone) => {
                 let rules: Tz = zone.as_deref().unwrap_or("+00:00").parse()?;
                 let micros = parsed::<_, TimestampMicrosecondArray>(cells, |text| {
-                    instant_of(clock(text)?, &rules)
+                    local_to_micros(clock(text)?, rules)
                 });
                 Arc::new(Arc::unwrap_or_clone(micros).with_timezone_opt(zone.clone()))
             }
@@ -133,16 +133,6 @@ fn date(text: &str) -> Option<NaiveDate> {
 fn clock(text: &str) -> Option<NaiveDateTime> {
     let (day, time) = text.trim().split_once(' ')?;
     Some(date(day)?.and_time(NaiveTime::parse_from_str(time, "%H:%M:%S%.f").ok()?))
-}
-
-/// Microseconds since 1970. As in Java, a time that came twice is the earlier, and one that the
-/// clocks skipped moves on by the gap.
-pub(crate) fn instant_of(clock: NaiveDateTime, zone: &Tz) -> Option<i64> {
-    let instant = zone.from_local_datetime(&clock).earliest().or_else(|| {
-        let before = zone.from_local_datetime(&clock.checked_sub_signed(TimeDelta::days(1))?);
-        before.earliest()?.checked_add_signed(TimeDelta::days(1))
-    });
-    Some(instant?.timestamp_micros())
 }
 
 /// Text that is not Base64 stands for itself.

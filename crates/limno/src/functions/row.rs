@@ -14,9 +14,9 @@ use arrow::buffer::NullBuffer;
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Float64Type, Int64Type};
 use chrono::{DateTime, NaiveDate, NaiveDateTime};
+use limno_index::local_to_micros;
 
 use super::call::{Call, LOCAL_TIME, TEXT, Typed};
-use super::cast::local_to_micros;
 use crate::error::{Error, Result};
 
 /// One row of a call's arguments, none of which is null.

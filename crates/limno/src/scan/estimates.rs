@@ -8,7 +8,7 @@ use arrow::buffer::BooleanBuffer;
 use arrow::compute::{cast, filter, max, min};
 use arrow::datatypes::{DataType, Int64Type};
 use datafusion::catalog::Session;
-use limno_index::FileBatch;
+use limno_index::{FileBatch, StatsColumn};
 
 use super::Selection;
 
@@ -20,9 +20,9 @@ pub(crate) struct HasJoin;
 pub(super) struct Spans(Mutex<Vec<Span>>);
 
 struct Span {
-    /// Positions among the selected columns, and among the requested statistics.
+    /// A position among the selected columns.
     column: usize,
-    stats: usize,
+    stats: StatsColumn,
     range: Option<(i64, i64)>,
 }
 
@@ -39,13 +39,8 @@ impl Spans {
             let data_type = table.schema().columns[own].data_type();
             let is_whole = data_type.is_integer() || data_type == DataType::Date32;
             if is_whole && !table.schema().is_partition(own) {
-                let known = request.stats.iter().position(|path| *path == [own]);
-                spans.push(Span {
-                    column,
-                    stats: known.unwrap_or(request.stats.len()),
-                    range: None,
-                });
-                request.stats.extend(known.is_none().then(|| vec![own]));
+                let stats = StatsColumn::request(&mut request.stats, vec![own], Vec::new());
+                spans.push(Span { column, stats, range: None });
             }
         }
         Self(Mutex::new(spans))
@@ -56,7 +51,7 @@ impl Spans {
         let numbers =
             |bounds: &ArrayRef| cast(&filter(bounds, &chosen).ok()?, &DataType::Int64).ok();
         for span in self.0.lock().unwrap_or_else(PoisonError::into_inner).iter_mut() {
-            let Some(stats) = files.stats.get(span.stats) else { continue };
+            let Ok(Some(stats)) = span.stats.of(&files.stats) else { continue };
             let low = numbers(&stats.lower).and_then(|own| min(own.as_primitive::<Int64Type>()));
             let high = numbers(&stats.upper).and_then(|own| max(own.as_primitive::<Int64Type>()));
             if let Some((low, high)) = low.zip(high) {

@@ -63,7 +63,7 @@ impl Db {
     }
 
     pub fn table_with(&mut self, name: &str, columns: &str, options: TableOptions) -> Table {
-        let table = Table::create_with(&self.path(name), columns, options);
+        let table = Table::create(&self.path(name), columns, options);
         self.answer(&format!("CREATE TEMPORARY VIEW {name} AS SELECT * FROM {}", table.name()));
         table
     }

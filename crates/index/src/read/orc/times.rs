@@ -10,7 +10,7 @@ use chrono::DateTime;
 use orc_rust::proto::{Footer, Type};
 use orc_rust::schema::DataType as OrcType;
 
-use crate::delimited::instant_of;
+use crate::local_to_micros;
 
 /// Nanoseconds in 64 bits would end in 2262, and the decoder refuses to round to microseconds.
 const NANOSECONDS: DataType = DataType::Decimal128(38, 9);
@@ -85,7 +85,7 @@ fn instants(
         let nanos = if may_wrap { unwrapped(nanos)? } else { nanos };
         let clock =
             i64::try_from(nanos.div_euclid(1000)).ok().and_then(DateTime::from_timestamp_micros);
-        let instant = clock.and_then(|clock| instant_of(clock.naive_utc(), &rules));
+        let instant = clock.and_then(|clock| local_to_micros(clock.naive_utc(), rules));
         instant.ok_or_else(|| ArrowError::ComputeError("a timestamp is out of range".to_owned()))
     })?;
     Ok(micros.with_timezone(zone.clone()).into_data())

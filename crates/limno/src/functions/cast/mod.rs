@@ -18,10 +18,9 @@ use arrow::datatypes::{
 use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::lit;
-use limno_index::is_variant;
+use limno_index::{is_variant, local_to_micros};
 
 pub(super) use self::numbers::{parse_decimal, rounded_division};
-pub(super) use self::parse_text::local_to_micros;
 pub(crate) use self::parse_text::{from_text, is_timestamp, parse_zone, zone_name};
 
 pub(crate) use self::render_text::to_text;

@@ -10,7 +10,8 @@ use arrow::array::{
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Date32Type};
 use arrow::error::ArrowError;
-use chrono::{NaiveDate, NaiveDateTime, NaiveTime, Offset, TimeDelta, TimeZone};
+use chrono::{NaiveDate, NaiveTime};
+use limno_index::local_to_micros;
 
 use super::numbers::parse_decimals;
 use crate::error::Error;
@@ -109,15 +110,6 @@ fn timestamp(text: &str, session: Option<Tz>) -> Option<i64> {
         Some(session) => local_to_micros(date.and_time(time), stated.unwrap_or(session)),
         None => Some(date.and_time(time).and_utc().timestamp_micros()),
     }
-}
-
-/// As in Java, a time that occurs twice is the earlier, and one that is skipped moves forward.
-pub(in crate::functions) fn local_to_micros(local: NaiveDateTime, zone: Tz) -> Option<i64> {
-    let offset = match zone.offset_from_local_datetime(&local).earliest() {
-        Some(offset) => offset,
-        None => zone.offset_from_utc_datetime(&local.checked_sub_signed(TimeDelta::days(1))?),
-    };
-    Some(local.and_utc().timestamp_micros() - i64::from(offset.fix().local_minus_utc()) * 1_000_000)
 }
 
 /// Arrow's name for a zone that is written as `Z`, `UTC+3`, `-0300`, `-03:00` or a region.

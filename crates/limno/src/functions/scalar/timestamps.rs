@@ -3,13 +3,14 @@
 use arrow::datatypes::DataType::{self, Date32, Float64, Int32, Int64};
 use chrono::{DateTime, Datelike, NaiveDateTime, NaiveTime, TimeDelta, Timelike};
 use datafusion::functions::datetime;
+use limno_index::local_to_micros;
 
 use super::date_pattern::DatePattern;
 use super::dates::{make_date, truncate};
 use super::intervals::{Shift, shift_time};
 use crate::error::{Error, Result};
 use crate::functions::call::{Call, Function, LOCAL_TIME, TEXT, Typed, function};
-use crate::functions::cast::{local_to_micros, parse_zone};
+use crate::functions::cast::parse_zone;
 use crate::functions::coerce::is_datetime;
 use crate::functions::row::{Instant, Row, in_range};
 
