@@ -2,17 +2,23 @@
 """Time limno on tables of two sizes ten times apart, within 2 GB of memory and 1,024 open files."""
 
 import argparse
-import functools
 import os
 import resource
 import sys
 import tempfile
+import time
+from collections.abc import Sequence
 from pathlib import Path
 
-from timing import Run, print_header, print_row, repeated, rows_of, short, spawn, warm
+from timing import Run, print_header, print_row, rows_of, short, spawn, summary, warm
 from workloads import DIGEST, NEWEST, spark_sql
 
 LOGS, FOLDERS = ("events_100k", "events_1m"), ("readings_10k", "readings")
+LIMIT = ("--memory-limit", "2GB")
+ROUNDS = 5
+# A virtual machine hands freed pages back to its host after 2 seconds, and they are then dearer to touch.
+# Without a pause, a small run would get all its memory cheaply from the run before, and a large one could not.
+PAUSE = 3
 HISTORIES = ("history", "history_200m")
 QUERIES = [
     ("count_1m", "100,000 files", LOGS),
@@ -25,20 +31,6 @@ QUERIES = [
 ]
 
 
-def tenfold(limno: str, small: Path, large: Path) -> None:
-    """Each key becomes ten, which have its changes on the same days."""
-    done = large.with_suffix(".done")
-    rows = f"SELECT id + 5000000 * copy AS id, h.* EXCEPT (id) FROM delta.`{small}` h, range(10) r (copy)"
-    script = [f"CREATE OR REPLACE TABLE delta.`{large}` AS {rows} WHERE false"]
-    for day in range(1, 32):
-        start = f"TIMESTAMP '2024-01-{day:02} 00:00:00Z'"
-        during = f"updated_at >= {start} AND updated_at < {start} + INTERVAL 1 DAY"
-        script.append(f"INSERT INTO delta.`{large}` {rows} WHERE {during}")
-    if not done.exists():
-        spawn([limno, "-c", ";".join(script)])
-        done.touch()
-
-
 def report(what: str, small: Run, large: Run) -> None:
     cells = [f"{short(own.seconds)} s, {own.mib:,.0f} MiB" for own in (small, large)]
     print_row(what, *cells, f"{large.seconds / small.seconds:.1f}")
@@ -49,16 +41,23 @@ def main() -> int:
     parser.add_argument("folder", type=lambda own: Path(own).resolve())
     parser.add_argument("--limno", type=os.path.abspath, required=True)
     args = parser.parse_args()
-    tenfold(args.limno, *(args.folder / own for own in HISTORIES))
     resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024))
 
-    def run(sql: str) -> Run:
-        done = spawn([args.limno, "--memory-limit", "2GB", "-q", "--format", "jsonl", "-c", sql])
+    def run(sql: str, flags: Sequence[str] = LIMIT) -> Run:
+        done = spawn([args.limno, *flags, "-q", "--format", "jsonl", "-c", sql])
         return Run(done.seconds, done.mib, "\n".join(sorted(done.output.splitlines())))
 
-    def query(name: str, table: Path) -> Run:
+    def query(name: str, table: Path, flags: Sequence[str]) -> Run:
         warm(table)
-        return repeated(functools.partial(run, spark_sql(name, table)), 7)
+        time.sleep(PAUSE)
+        return run(spark_sql(name, table), flags)
+
+    def both_sizes(name: str, tables: Sequence[str], flags: Sequence[str] = LIMIT) -> list[Run]:
+        """In turns, so that a slow spell of the machine falls on both."""
+        rounds = [[query(name, args.folder / own, flags) for own in tables] for _ in range(ROUNDS)]
+        if len({tuple(own.output for own in runs) for runs in rounds}) > 1:
+            sys.exit(f"the answer to {name} changed between runs")
+        return [summary(own) for own in zip(*rounds, strict=True)]
 
     def write(source: Path, definition: str, check: str) -> Run:
         """`{t}` in the definition stands for the source."""
@@ -71,8 +70,9 @@ def main() -> int:
     print_header("Workload, and the smaller size", "Smaller", "Ten times larger", "Growth in time")
     measured = {}
     for name, size, tables in QUERIES:
-        measured[name] = [query(name, args.folder / own) for own in tables]
+        measured[name] = both_sizes(name, tables)
         report(f"`{name}`, {size}", *measured[name])
+    report("`rank_1` with no memory limit", *both_sizes("rank_1", HISTORIES, ()))
 
     newest = f"AS SELECT * FROM {{t}} QUALIFY rank() OVER {NEWEST} = 1"
     latest = [write(args.folder / own, newest, DIGEST) for own in HISTORIES]

@@ -236,13 +236,24 @@ def customer_rows(ids: np.ndarray, day: int, rng: np.random.Generator) -> pa.Tab
     })  # fmt: skip
 
 
-def history(root: Path, rng: np.random.Generator) -> None:
+def history(root: Path, rng: np.random.Generator, copies: int = 1) -> None:
     """An append-only history: a full load of 5 million keys, then 30 days of 500,000 changes."""
-    for ids in np.array_split(np.arange(5_000_000), 5):
-        write_deltalake(root, customer_rows(ids, 0, rng), mode="append")
+    keys = 5_000_000
+
+    def append(ids: np.ndarray, day: int) -> None:
+        rows = customer_rows(ids, day, rng)
+        for copy in range(copies):
+            write_deltalake(root, rows.set_column(0, "id", pa.array(ids + copy * keys)), mode="append")
+
+    for ids in np.array_split(np.arange(keys), 5):
+        append(ids, 0)
     for day in range(1, 31):
-        write_deltalake(root, customer_rows(rng.integers(0, 5_000_000, 500_000), day, rng),
-                        mode="append")  # fmt: skip
+        append(rng.integers(0, keys, keys // 10), day)
+
+
+def history_200m(root: Path, rng: np.random.Generator) -> None:
+    """Each file of the history ten times, under other keys, so that it compresses no better."""
+    history(root, rng, 10)
 
 
 def write_history(root: Path, keys: int, rng: np.random.Generator, more: Columns) -> None:
@@ -289,7 +300,7 @@ def tpch(root: Path, _: np.random.Generator) -> None:
 
 MAKERS: list[Callable[[Path, np.random.Generator], None]] = [
     events, events_1m, readings, history, history_keys, history_wide, customers,
-    events_100k, commits_1k, commits_10k, readings_10k, tpch,
+    events_100k, commits_1k, commits_10k, readings_10k, history_200m, tpch,
 ]  # fmt: skip
 TABLES = {f.__name__: f for f in MAKERS}
 
