@@ -16,10 +16,10 @@ from workloads import DIGEST, NEWEST, spark_sql
 LOGS, FOLDERS = ("events_100k", "events_1m"), ("readings_10k", "readings")
 LIMIT = ("--memory-limit", "2GB")
 ROUNDS = 5
-# A virtual machine hands freed pages back to its host after 2 seconds, and they are then dearer to touch.
-# Without a pause, a small run would get all its memory cheaply from the run before, and a large one could not.
+# Some virtual machines hand freed pages back to the host after 2 seconds, which makes them dearer to touch.
+# With no pause, a small run would get all its memory cheaply from the run before, and a large one could not.
 PAUSE = 3
-HISTORIES = ("history", "history_200m")
+HISTORIES = ("history", "history_10x")
 QUERIES = [
     ("count_1m", "100,000 files", LOGS),
     ("grouped_1m", "100,000 files", LOGS),
@@ -62,6 +62,7 @@ def main() -> int:
     def write(source: Path, definition: str, check: str) -> Run:
         """`{t}` in the definition stands for the source."""
         warm(source)
+        time.sleep(PAUSE)
         definition = definition.format(t=f"delta.`{source}`")
         with tempfile.TemporaryDirectory(dir=args.folder) as folder:
             written = run(f"CREATE TABLE delta.`{folder}/t` {definition}")

@@ -251,7 +251,7 @@ def history(root: Path, rng: np.random.Generator, copies: int = 1) -> None:
         append(rng.integers(0, keys, keys // 10), day)
 
 
-def history_200m(root: Path, rng: np.random.Generator) -> None:
+def history_10x(root: Path, rng: np.random.Generator) -> None:
     """Each file of the history ten times, under other keys, so that it compresses no better."""
     history(root, rng, 10)
 
@@ -300,7 +300,7 @@ def tpch(root: Path, _: np.random.Generator) -> None:
 
 MAKERS: list[Callable[[Path, np.random.Generator], None]] = [
     events, events_1m, readings, history, history_keys, history_wide, customers,
-    events_100k, commits_1k, commits_10k, readings_10k, history_200m, tpch,
+    events_100k, commits_1k, commits_10k, readings_10k, history_10x, tpch,
 ]  # fmt: skip
 TABLES = {f.__name__: f for f in MAKERS}
 

@@ -15,10 +15,12 @@ unsafe extern "C" {
     safe fn mi_option_get(option: c_int) -> c_long;
 }
 
-/// Keeps freed memory for a second. By default it goes back to the system after 10 ms, which splits
-/// huge pages, and a long query then faults its buffers in again and again, 4 KiB at a time.
+/// Keeps freed memory for a second, and whole segments for ten. By default it goes back to the
+/// system a hundred times sooner, which splits huge pages, and a long query then faults its buffers
+/// in again and again, 4 KiB at a time.
 ///
-/// Call it before any thread starts. `MIMALLOC_PURGE_DELAY` overrides it.
+/// Call it before any thread starts. `MIMALLOC_PURGE_DELAY` overrides it. The cluster's services and
+/// Python sessions do without, since mimalloc gives nothing back while a process is idle.
 pub fn keep_freed_memory() {
     mi_option_set_default(PURGE_DELAY, 1000);
 }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::features::Protocol;
 use crate::fields::{Field, FieldType, key};
-use crate::widening::was_widened;
+use crate::widening::{TYPE_CHANGES, refuse_lossy_changes};
 use crate::write::now_ms;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -47,6 +47,8 @@ enum ColumnMapping {
 
 struct Converter<'a> {
     mapping: ColumnMapping,
+    /// Without the feature, a record of type changes was only copied from another table.
+    has_widening: bool,
     time_zone: &'a str,
 }
 
@@ -118,7 +120,8 @@ impl Metadata {
             "id" => ColumnMapping::Id,
             other => return Err(format!("the column mapping mode '{other}' is unknown")),
         };
-        let columns = Converter { mapping, time_zone }.columns(&fields)?;
+        let has_widening = protocol.features().iter().any(|name| name.starts_with("typeWidening"));
+        let columns = Converter { mapping, has_widening, time_zone }.columns(&fields)?;
         let partition_columns = self.partition_columns.iter().flatten().map(|name| {
             let position =
                 columns.iter().position(|c| c.name.to_lowercase() == name.to_lowercase());
@@ -168,7 +171,10 @@ impl Converter<'_> {
         if is_mapped && self.mapping == ColumnMapping::Id {
             column.field_id = Some(field.column_mapping_id().ok_or_else(unmapped)?);
         }
-        column.widened = was_widened(field)?;
+        column.widened = field.metadata.contains_key(TYPE_CHANGES);
+        if self.has_widening {
+            refuse_lossy_changes(field)?;
+        }
         column.comment = text(key::COMMENT);
         column.declared_type = text(key::DECLARED_TYPE);
         Ok(column)

@@ -4,12 +4,11 @@ use delta_kernel::schema::{MetadataValue, PrimitiveType, StructField};
 use serde::Deserialize;
 use serde_json::Value;
 
-const TYPE_CHANGES: &str = "delta.typeChanges";
+pub(crate) const TYPE_CHANGES: &str = "delta.typeChanges";
 
-/// Whether older files may hold the field in a narrower type. Fails if their values could change
-/// on the way to the present one.
-pub(crate) fn was_widened(field: &StructField) -> Result<bool, String> {
-    let Some(recorded) = field.metadata.get(TYPE_CHANGES) else { return Ok(false) };
+/// Fails if the values in older files could change on the way to the field's present type.
+pub(crate) fn refuse_lossy_changes(field: &StructField) -> Result<(), String> {
+    let Some(recorded) = field.metadata.get(TYPE_CHANGES) else { return Ok(()) };
     let MetadataValue::Other(Value::Array(changes)) = recorded else {
         return Err(format!("the {TYPE_CHANGES} of the column `{}` are not a list", field.name));
     };
@@ -17,13 +16,13 @@ pub(crate) fn was_widened(field: &StructField) -> Result<bool, String> {
         let (from, to) = (&change["fromType"], &change["toType"]);
         if !keeps_every_value(from, to) {
             return Err(format!(
-                "the column `{}` changed from {from} to {to}, which limno does not support. \
-                 Read the table with an engine that does",
+                "the column `{}` changed from {from} to {to}, which Delta does not allow. \
+                 Rewrite the table with the engine that changed it",
                 field.name
             ));
         }
     }
-    Ok(true)
+    Ok(())
 }
 
 fn keeps_every_value(from: &Value, to: &Value) -> bool {

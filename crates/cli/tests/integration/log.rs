@@ -68,6 +68,22 @@ fn an_empty_checkpoint_is_passed_over() {
 }
 
 #[test]
+fn an_empty_checkpoint_is_named_when_no_commit_can_stand_in() {
+    for gone in [0, 1] {
+        let mut db = Db::new();
+        let mut t = db.table("t", "id long", &[]);
+        append(&mut t, 0..2);
+        fs::write(&t.checkpoint(Checkpoint::Classic, CheckpointStats::Json)[0], "").unwrap();
+        fs::remove_file(t.log_file(gone * t.version(), "json")).unwrap();
+        let error = db.error("SELECT count(*) FROM t");
+        assert!(
+            error.contains("checkpoint.parquet is truncated or damaged: it is empty"),
+            "{error}"
+        );
+    }
+}
+
+#[test]
 fn a_file_is_the_same_however_its_path_is_spelled() {
     let mut db = Db::new();
     let mut t = db.table("t", "id long, p string", &["p"]);

@@ -1,6 +1,8 @@
 //! Tables that Delta's protocol allows, and that limno itself would not make.
 
-use limno_fixtures::{Table, TableOptions, VectorStorage, add, remove};
+use limno_fixtures::{
+    Checkpoint, CheckpointStats, Table, TableOptions, VectorStorage, add, remove,
+};
 use serde_json::{Value, json};
 
 use crate::support::{Db, Folder};
@@ -219,16 +221,21 @@ fn protected_checkpoints_are_not_cleaned_up() {
 }
 
 #[test]
-fn clean_up_does_not_rely_on_an_empty_checkpoint() {
-    let mut db = Db::new();
-    let mut table = db.table("t", "n long", &[]);
-    table.append(json!([[1]]));
-    table.commit("SET TBLPROPERTIES", [with_property(&table, "delta.checkpointInterval", "1")]);
-    std::fs::write(table.log_file(2, "checkpoint.parquet"), "").unwrap();
-    Folder(db.path("t")).age(60);
-    db.answer(&format!("INSERT INTO {} VALUES (2)", table.name()));
-    assert!(table.log_file(3, "checkpoint.parquet").exists());
-    db.check(&format!("SELECT n FROM {} VERSION AS OF 2", table.name()), &["1"]);
+fn clean_up_does_not_rely_on_a_checkpoint_that_was_cut_short() {
+    for bytes in ["", "PAR1"] {
+        let mut db = Db::new();
+        let mut table = db.table("t", "n long", &[]);
+        table.append(json!([[1]]));
+        let interval = with_property(&table, "delta.checkpointInterval", "1");
+        table.commit("SET TBLPROPERTIES", [interval]);
+        std::fs::write(table.log_file(1, "checkpoint.parquet"), bytes).unwrap();
+        Folder(db.path("t")).age(60);
+        table.append(json!([[2]]));
+        table.checkpoint(Checkpoint::Classic, CheckpointStats::Json);
+        db.answer(&format!("INSERT INTO {} VALUES (3)", table.name()));
+        assert!(table.log_file(4, "checkpoint.parquet").exists());
+        assert!(table.log_file(0, "json").exists(), "{bytes}");
+    }
 }
 
 #[test]
@@ -258,6 +265,13 @@ fn only_a_change_of_type_that_keeps_every_value_is_read() {
         });
         table.commit("CHANGE COLUMN", [column]);
         let count = format!("SELECT count(*) FROM {}", table.name());
+        db.check(&count, &["0"]);
+        let features = ["timestampNtz", "typeWidening"];
+        let protocol = json!({
+            "minReaderVersion": 3, "minWriterVersion": 7,
+            "readerFeatures": features, "writerFeatures": features,
+        });
+        table.commit("UPGRADE PROTOCOL", [json!({"protocol": protocol})]);
         match is_read {
             true => _ = db.check(&count, &["0"]),
             false => assert!(db.error(&count).contains(&format!(r#"from "{from}" to "{to}""#))),

@@ -70,8 +70,9 @@ impl LogFolder {
         listing: &mut Vec<Entry>,
         version: Option<u64>,
     ) -> Result<Segment> {
+        let mut segment = self.choose(listing, version)?;
         loop {
-            let (segment, mut empty) = (self.choose(listing, version)?, None);
+            let mut empty = None;
             for part in &segment.checkpoint {
                 if let Some(place) = listing.iter().rposition(|own| own.name == part.name())
                     && self.is_empty(&listing[place]).await?
@@ -80,7 +81,10 @@ impl LogFolder {
                 }
             }
             let Some(place) = empty else { return Ok(segment) };
-            listing.remove(place);
+            let file = self.file(&listing.remove(place).name);
+            segment = self.choose(listing, Some(segment.version)).map_err(|_| {
+                Error::corrupt(file, "it is empty, and the commits that it stands for are gone")
+            })?;
         }
     }
 

@@ -48,6 +48,15 @@ pub(super) async fn delete_expired(snapshot: &Snapshot) -> Result<()> {
     let Some(kept) = versions.filter(|version| Some(*version) <= expired).max() else {
         return Ok(());
     };
+    // The commits are all that could stand in for a checkpoint that was cut short.
+    for (entry, _) in entries.iter().filter(|(entry, _)| entry.version() == kept) {
+        if let LogEntry::CheckpointPart { name, .. } = entry
+            && name.ends_with(".parquet")
+            && log.open(&log.file(name), None).await.is_err()
+        {
+            return Ok(());
+        }
+    }
     // Oldest first, which a commit relies on to tell a cleaned-up version from a free one.
     for entry @ Entry { name, .. } in &names {
         let is_abandoned = name.starts_with('.')

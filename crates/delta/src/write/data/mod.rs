@@ -154,6 +154,8 @@ impl DataWriter {
             }
             self.end_file(&partition).await?;
         }
+        // The spill file's room is free again.
+        self.has_disk = true;
         Ok(())
     }
 
