@@ -231,6 +231,7 @@ fn clean_up_does_not_rely_on_a_checkpoint_that_was_cut_short() {
         std::fs::write(table.log_file(1, "checkpoint.parquet"), bytes).unwrap();
         Folder(db.path("t")).age(60);
         table.append(json!([[2]]));
+        table.set_commit_time(3, std::time::UNIX_EPOCH.elapsed().unwrap().as_millis() as u64);
         table.checkpoint(Checkpoint::Classic, CheckpointStats::Json);
         db.answer(&format!("INSERT INTO {} VALUES (3)", table.name()));
         assert!(table.log_file(4, "checkpoint.parquet").exists());
