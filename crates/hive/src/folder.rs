@@ -71,7 +71,8 @@ impl Folder {
         let (own, mut content) = (self.place()?, Content::default());
         let mut pending = vec![own.clone()];
         while let Some(folder) = pending.pop() {
-            let Some(entries) = storage.list(&folder, "").await? else {
+            let listing = storage.list_with_statuses(&folder, "", |name| !is_hidden(name));
+            let Some(entries) = listing.await? else {
                 // A catalog may give a file as a partition's location.
                 let status =
                     storage.status(&folder).await?.filter(|own| !own.is_folder && own.size > 0);

@@ -49,7 +49,7 @@ impl Walk {
                         break;
                     }
                     let count = match is_certain {
-                        true => Some(self.table.open(file).await?.live_rows()),
+                        true => Some(self.table.count_rows(file).await?),
                         false => None,
                     };
                     rows = rows.saturating_add(count.unwrap_or(0));

@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use limno_index::{
     DataFile, DataReader, FileFormat, FileIndex, IndexRequest, TableSchema, Visitor,
 };
-use limno_storage::{Location, Result, Storage};
+use limno_storage::{Location, ParquetFile, Result, Storage};
 use tokio::sync::OnceCell;
 
 use crate::folder::StoredFile;
@@ -87,6 +87,16 @@ impl HiveTable {
     pub(crate) async fn open(&self, file: &StoredFile) -> Result<DataReader> {
         open_file(&self.tree.storage, self.schema.clone(), file, &self.format_of(&file.location))
             .await
+    }
+
+    pub(crate) async fn count_rows(&self, file: &StoredFile) -> Result<u64> {
+        match self.format_of(&file.location) {
+            FileFormat::Parquet => {
+                ParquetFile::count_rows(&self.tree.storage, &file.location).await
+            }
+            // Boxed, or its large future would be copied about for Parquet files too.
+            _ => Ok(Box::pin(self.open(file)).await?.live_rows()),
+        }
     }
 }
 

@@ -124,6 +124,10 @@ impl Walk {
     }
 
     async fn describe(self: Arc<Self>, partition: Arc<Folder>, file: StoredFile) -> Result<Found> {
+        if self.request.stats.is_empty() {
+            let rows = Some(self.table.count_rows(&file).await?);
+            return Ok(Found { partition, file, rows, stats: Vec::new() });
+        }
         let reader = self.table.open(&file).await?;
         let stats =
             self.request.stats.iter().map(|path| reader.file_stats(path)).collect::<Result<_>>()?;

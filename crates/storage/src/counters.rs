@@ -1,7 +1,9 @@
 use std::collections::HashSet;
-use std::hash::{BuildHasher, RandomState};
+use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
+
+use foldhash::quality::RandomState;
 
 use crate::{FileKind, Location};
 
@@ -55,7 +57,7 @@ impl Counters {
 #[derive(Debug, Default)]
 struct DistinctCount {
     hasher: RandomState,
-    seen: Mutex<HashSet<u64>>,
+    seen: Mutex<HashSet<u64, RandomState>>,
 }
 
 impl DistinctCount {

@@ -68,6 +68,17 @@ impl ParquetFile {
         Ok(Self { location: location.clone(), source, metadata, batch_rows })
     }
 
+    /// The rows of a data file, without the cost of giving its columns types.
+    pub async fn count_rows(storage: &Storage, location: &Location) -> Result<u64> {
+        let source = Source::open(storage, location, None, FileKind::Data).await?;
+        let footer = decode(location, || source.footer())?;
+        let mut counts = footer.row_groups().iter().map(|group| group.num_rows());
+        let total = counts.try_fold(0_i64, |sum, rows| sum.checked_add(rows).filter(|_| rows >= 0));
+        total
+            .map(|rows| rows as u64)
+            .ok_or_else(|| Error::corrupt(location, "a row count is invalid"))
+    }
+
     pub fn location(&self) -> &Location {
         &self.location
     }

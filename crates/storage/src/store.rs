@@ -46,6 +46,17 @@ pub struct FileStatus {
     pub is_folder: bool,
 }
 
+impl FileStatus {
+    fn of(metadata: fs::Metadata) -> io::Result<Self> {
+        let since_epoch = metadata.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
+        Ok(Self {
+            size: metadata.len(),
+            modified_ms: i64::try_from(since_epoch.as_millis()).unwrap_or(i64::MAX),
+            is_folder: metadata.is_dir(),
+        })
+    }
+}
+
 /// A handle on local disk and the remote stores, which counts what is read through it.
 ///
 /// The methods are async so that callers are indifferent to where files live. Local reads run in
@@ -80,6 +91,17 @@ impl Storage {
 
     /// A folder's entries whose names sort at or after `from`, in order. `None` if it is absent.
     pub async fn list(&self, folder: &Location, from: &str) -> Result<Option<Vec<Entry>>> {
+        self.list_with_statuses(folder, from, |_| false).await
+    }
+
+    /// The same, with the status of each plain file whose name is wanted, if it can be had. A disk
+    /// finds a file faster from its open folder than from the root.
+    pub async fn list_with_statuses(
+        &self,
+        folder: &Location,
+        from: &str,
+        is_wanted: fn(&str) -> bool,
+    ) -> Result<Option<Vec<Entry>>> {
         if let Some(remote) = folder.remote() {
             return Ok(remote.list(from).await?.inspect(|_| self.count_listed(folder)));
         }
@@ -96,7 +118,10 @@ impl Storage {
             if name.as_str() >= from {
                 let kind = entry.file_type().map_err(|cause| refused(folder, &cause))?;
                 let is_folder = kind.is_dir() || (kind.is_symlink() && entry.path().is_dir());
-                entries.push(Entry { name, is_folder, is_link: kind.is_symlink(), status: None });
+                let status = (kind.is_file() && is_wanted(&name))
+                    .then(|| entry.metadata().and_then(FileStatus::of).ok())
+                    .flatten();
+                entries.push(Entry { name, is_folder, is_link: kind.is_symlink(), status });
             }
         }
         entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
@@ -118,16 +143,9 @@ impl Storage {
         if let Some(remote) = location.remote() {
             return remote.status().await;
         }
-        match attempt(Call::Read, location.path(), || fs::metadata(location.path())) {
-            Ok(metadata) => {
-                let modified = metadata.modified().map_err(|cause| refused(location, &cause))?;
-                let since_epoch = modified.duration_since(UNIX_EPOCH).unwrap_or_default();
-                Ok(Some(FileStatus {
-                    size: metadata.len(),
-                    modified_ms: i64::try_from(since_epoch.as_millis()).unwrap_or(i64::MAX),
-                    is_folder: metadata.is_dir(),
-                }))
-            }
+        let metadata = attempt(Call::Read, location.path(), || fs::metadata(location.path()));
+        match metadata.and_then(FileStatus::of) {
+            Ok(status) => Ok(Some(status)),
             Err(cause) if is_absent(&cause) => Ok(None),
             Err(cause) => Err(refused(location, &cause)),
         }
