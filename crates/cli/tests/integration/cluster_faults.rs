@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::net::TcpListener;
-use std::process::Command;
+use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
 use limno::Error;
@@ -88,19 +88,45 @@ fn a_query_outlives_an_executor_that_freezes_with_shuffled_rows() {
     cluster.db().check(&format!("SELECT sum(id) FROM {source}"), &["3275520"]);
 }
 
+fn start_endless_job(cluster: &Cluster, t: &str) -> Child {
+    let endless = format!("SELECT max(a.id * b.id + c.id * d.id) FROM {t} a, {t} b, {t} c, {t} d");
+    command(&["--cluster", &cluster.url, "-c", &endless]).spawn().unwrap()
+}
+
+fn check_the_cluster_frees_up(cluster: &Cluster, t: &str) {
+    let (mut db, query) = (cluster.db(), format!("SELECT sum(id) FROM {t}"));
+    let next = std::thread::spawn(move || db.check(&query, &["3275520"]));
+    wait_until("the next query ends", || next.is_finished());
+    next.join().unwrap();
+    wait_until("the executors are idle", || !cluster.executors.iter().any(is_busy));
+}
+
 #[test]
 fn a_signal_to_the_client_stops_its_job() {
     let (cluster, tables) = (Cluster::with(1, &[]), Db::new());
     let (t, executor) = (source(&tables).name(), &cluster.executors[0]);
-    let endless = format!("SELECT max(a.id * b.id + c.id * d.id) FROM {t} a, {t} b, {t} c, {t} d");
-    for (signal, status) in [("-INT", 130), ("-TERM", 143)] {
+    for (signal, status) in [("-INT", Some(130)), ("-TERM", Some(143)), ("-KILL", None)] {
         let earlier = executor.events("started").len();
-        let mut client = command(&["--cluster", &cluster.url, "-c", &endless]).spawn().unwrap();
+        let mut client = start_endless_job(&cluster, &t);
         wait_until("the job starts", || executor.events("started").len() > earlier);
         send(signal, &client);
-        assert_eq!(client.wait().unwrap().code(), Some(status));
-        cluster.db().check(&format!("SELECT sum(id) FROM {t}"), &["3275520"]);
-        wait_until("the executor is idle", || !is_busy(executor));
+        assert_eq!(client.wait().unwrap().code(), status);
+        check_the_cluster_frees_up(&cluster, &t);
+    }
+}
+
+#[test]
+fn a_job_stops_though_its_client_left_before_a_service_heard_of_it() {
+    let (cluster, tables) = (Cluster::with(1, &[]), Db::new());
+    let t = source(&tables).name();
+    for slow in [&cluster.scheduler, &cluster.executors[0]] {
+        slow.freeze();
+        let mut client = start_endless_job(&cluster, &t);
+        std::thread::sleep(Duration::from_secs(3));
+        send("-TERM", &client);
+        client.wait().unwrap();
+        slow.thaw();
+        check_the_cluster_frees_up(&cluster, &t);
     }
 }
 

@@ -15,7 +15,7 @@ use datafusion_proto::physical_plan::AsExecutionPlan;
 use datafusion_proto::protobuf::PhysicalPlanNode;
 use prost::Message;
 
-use super::scheduler::Scheduler;
+use super::scheduler::{Line, Scheduler};
 use crate::fragment::FragmentCodec;
 use crate::operator::width;
 use crate::wire::errors::{self, Failure};
@@ -34,6 +34,7 @@ const STATUS_PATIENCE: Duration = Duration::from_secs(5);
 pub(super) struct Job {
     pub(super) id: String,
     scheduler: Scheduler,
+    _line: Line,
     has_ended: bool,
 }
 
@@ -56,8 +57,8 @@ pub(super) async fn run(scheduler: &Scheduler, plan: &Plan) -> Result<Results> {
     }
     let (settings, mut last) = (settings(plan)?, String::new());
     for _ in 0..ATTEMPTS {
-        let id = scheduler.submit(bytes.clone(), &settings).await?;
-        let mut job = Job { id, scheduler: scheduler.clone(), has_ended: false };
+        let (id, _line) = scheduler.submit(bytes.clone(), &settings).await?;
+        let mut job = Job { id, scheduler: scheduler.clone(), _line, has_ended: false };
         let text = match job.outcome().await? {
             Ok(files) => return Ok(Results { partitions: by_partition(files, width(plan))?, job }),
             Err(text) => text,
@@ -142,11 +143,14 @@ impl Job {
 
 impl Drop for Job {
     fn drop(&mut self) {
-        let (scheduler, id, has_ended) = (self.scheduler.clone(), self.id.clone(), self.has_ended);
+        if !self.has_ended {
+            return;
+        }
+        let (scheduler, id) = (self.scheduler.clone(), self.id.clone());
         let Ok(runtime) = runtime::handle() else { return };
         let (sent, wait) = mpsc::channel::<()>();
         runtime.spawn(async move {
-            _ = if has_ended { scheduler.clean_up(id).await } else { scheduler.cancel(id).await };
+            _ = scheduler.clean_up(id).await;
             drop(sent);
         });
         // The process may be about to end. If this is missed, executors clean up by age.

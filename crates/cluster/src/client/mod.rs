@@ -14,7 +14,7 @@ use limno::remote::{Cluster, Journal};
 use tokio::sync::OnceCell;
 
 pub(crate) use self::fetch::{FetchExec, Mailbox};
-use self::scheduler::Scheduler;
+pub(crate) use self::scheduler::Scheduler;
 use crate::cut::{Lowered, cut};
 use crate::{Address, Plan, Result, runtime};
 

@@ -5,16 +5,16 @@ use std::time::Duration;
 
 use ballista_core::serde::protobuf::scheduler_grpc_client::SchedulerGrpcClient;
 use ballista_core::serde::protobuf::{
-    CancelJobParams, CleanJobDataParams, ExecuteQueryParams, GetJobMetricsParams,
-    GetJobStatusParams, JobStageMetrics, KeyValuePair, execute_query_params, execute_query_result,
-    job_status,
+    CleanJobDataParams, ExecuteQueryParams, GetJobMetricsParams, GetJobStatusParams,
+    GetJobStatusResult, JobStageMetrics, KeyValuePair, execute_query_params, job_status,
 };
 use ballista_core::version::insert_version_header;
+use tokio::time::error::Elapsed;
 use tokio::time::timeout;
 use tonic::body::Body;
 use tonic::codegen::{Service, http};
 use tonic::transport::{Channel, Endpoint};
-use tonic::{Request, Response, Status};
+use tonic::{Request, Response, Status, Streaming};
 use uuid::Uuid;
 
 use crate::{Address, MESSAGE_BYTES, Result, root_cause, unavailable};
@@ -25,11 +25,14 @@ const PATIENCE: Duration = Duration::from_secs(10);
 const BYTES_PER_SECOND: usize = 1 << 20;
 
 #[derive(Clone, Debug)]
-pub(super) struct Scheduler {
+pub(crate) struct Scheduler {
     pub(super) address: Address,
     channel: Channel,
     session: String,
 }
+
+/// The scheduler cancels a job when this closes, as it does when the process ends in any way.
+pub(super) type Line = Streaming<GetJobStatusResult>;
 
 fn unreachable(address: &Address, cause: &str) -> limno::Error {
     unavailable(format!(
@@ -42,7 +45,7 @@ fn silence(patience: Duration) -> String {
 }
 
 impl Scheduler {
-    pub(super) async fn connect(address: &Address) -> Result<Self> {
+    pub(crate) async fn connect(address: &Address) -> Result<Self> {
         let connect = async { Endpoint::from_shared(format!("http://{address}"))?.connect().await };
         let channel = timeout(PATIENCE, connect).await.map_err(|_| silence(PATIENCE));
         let channel = channel.and_then(|own| own.map_err(|cause| root_cause(&cause)));
@@ -55,7 +58,7 @@ impl Scheduler {
         &self,
         plan: Vec<u8>,
         settings: &[(&str, String)],
-    ) -> Result<String> {
+    ) -> Result<(String, Line)> {
         let patience = PATIENCE + Duration::from_secs((plan.len() / BYTES_PER_SECOND) as u64);
         let pair = |(key, value): &(&str, String)| KeyValuePair {
             key: (*key).to_owned(),
@@ -68,16 +71,31 @@ impl Scheduler {
             query: Some(execute_query_params::Query::PhysicalPlan(plan)),
         });
         insert_version_header(request.metadata_mut());
-        match self.answer(patience, self.client().execute_query(request)).await?.result {
-            Some(execute_query_result::Result::Success(accepted)) => Ok(accepted.job_id),
-            refusal => Err(unavailable(format!(
-                "the scheduler at {} refused the plan: {refusal:?}. It must be this version's `limno-cluster scheduler`",
-                self.address
-            ))),
-        }
+        let mut line = match timeout(patience, self.client().execute_query_push(request)).await {
+            Ok(Err(status)) if status.code() == tonic::Code::InvalidArgument => {
+                return Err(self.refusal(status.message()));
+            }
+            answer => self.understand(patience, answer)?.into_inner(),
+        };
+        // The first word comes when the job is planned, which may take any time.
+        let first = loop {
+            match timeout(PATIENCE, line.message()).await {
+                Err(_) => self.status("").await.map(drop)?,
+                answer => break self.understand(PATIENCE, answer)?,
+            }
+        };
+        let status = first.and_then(|own| own.status);
+        Ok((status.ok_or_else(|| self.refusal("it started no job"))?.job_id, line))
     }
 
-    pub(super) async fn status(&self, job: &str) -> Result<Option<job_status::Status>> {
+    fn refusal(&self, cause: &str) -> limno::Error {
+        unavailable(format!(
+            "the scheduler at {} refused the plan: {cause}. It must be this version's `limno-cluster scheduler`",
+            self.address
+        ))
+    }
+
+    pub(crate) async fn status(&self, job: &str) -> Result<Option<job_status::Status>> {
         let request = GetJobStatusParams { job_id: job.to_owned() };
         let answer = self.answer(PATIENCE, self.client().get_job_status(request)).await?;
         Ok(answer.status.and_then(|own| own.status))
@@ -86,10 +104,6 @@ impl Scheduler {
     pub(super) async fn metrics(&self, job: &str) -> Result<Vec<JobStageMetrics>> {
         let request = GetJobMetricsParams { job_id: job.to_owned() };
         Ok(self.answer(PATIENCE, self.client().get_job_metrics(request)).await?.stages)
-    }
-
-    pub(super) async fn cancel(&self, job_id: String) -> Result<()> {
-        self.answer(PATIENCE, self.client().cancel_job(CancelJobParams { job_id })).await.map(drop)
     }
 
     /// Has executors delete a job's shuffle files.
@@ -119,8 +133,16 @@ impl Scheduler {
         patience: Duration,
         call: impl Future<Output = Result<Response<T>, Status>>,
     ) -> Result<T> {
-        let cause = match timeout(patience, call).await {
-            Ok(Ok(answer)) => return Ok(answer.into_inner()),
+        self.understand(patience, timeout(patience, call).await).map(Response::into_inner)
+    }
+
+    fn understand<T>(
+        &self,
+        patience: Duration,
+        answer: Result<Result<T, Status>, Elapsed>,
+    ) -> Result<T> {
+        let cause = match answer {
+            Ok(Ok(answer)) => return Ok(answer),
             Ok(Err(status)) => match std::error::Error::source(&status) {
                 Some(cause) => root_cause(cause),
                 None if status.code() == tonic::Code::Unimplemented => {

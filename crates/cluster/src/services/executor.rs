@@ -64,7 +64,7 @@ pub fn run_executor(options: ExecutorOptions) -> Result<()> {
             external_host: Some(host),
             port,
             grpc_port,
-            scheduler_host: scheduler.host,
+            scheduler_host: scheduler.host.clone(),
             scheduler_port: scheduler.port,
             vcores: cores.unwrap_or_default(),
             work_dir: Some(work_dir),
@@ -76,7 +76,7 @@ pub fn run_executor(options: ExecutorOptions) -> Result<()> {
             grpc_max_decoding_message_size: MESSAGE_BYTES,
             grpc_max_encoding_message_size: MESSAGE_BYTES,
             override_physical_codec: Some(Arc::new(FragmentCodec::default())),
-            override_execution_engine: Some(Arc::new(Engine::new())),
+            override_execution_engine: Some(Arc::new(Engine::new(scheduler))),
             ..ExecutorProcessConfig::default()
         };
         let kinds = [SignalKind::interrupt(), SignalKind::terminate()];

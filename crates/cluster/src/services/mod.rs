@@ -1,5 +1,6 @@
 //! Ballista's scheduler and executor, with our codec.
 
+mod abandoned;
 mod connections;
 mod cores;
 mod executor;

@@ -7,6 +7,7 @@ use ballista_scheduler::scheduler_process::{create_scheduler, start_grpc_service
 use datafusion_proto::protobuf::{LogicalPlanNode, PhysicalPlanNode};
 use tokio::net::TcpListener;
 
+use super::abandoned::{self, Watched};
 use super::cores::Recounted;
 use super::{advertised, announce, cannot_listen, serve};
 use crate::fragment::FragmentCodec;
@@ -49,10 +50,12 @@ pub fn run_scheduler(options: SchedulerOptions) -> Result<()> {
         let running = async {
             let cluster = BallistaCluster::new_from_config(&config).await?;
             let executors = Arc::new(Recounted::new(cluster.cluster_state()));
-            let cluster = BallistaCluster::new(executors, cluster.job_state());
+            let (jobs, abandoned) = Watched::new(cluster.job_state());
+            let cluster = BallistaCluster::new(executors, Arc::new(jobs));
             let scheduler =
                 create_scheduler::<LogicalPlanNode, PhysicalPlanNode>(cluster, Arc::new(config))
                     .await?;
+            tokio::spawn(abandoned::cancel_each(abandoned, scheduler.clone()));
             announce(
                 serde_json::json!({"event": "listening", "url": format!("df://{host}:{port}")}),
             );

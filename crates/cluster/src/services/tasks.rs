@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use ballista_core::JobId;
 use ballista_core::execution_plans::create_shuffle_path;
 use ballista_core::serde::protobuf::ShuffleWritePartition;
+use ballista_core::serde::protobuf::job_status::Status;
 use ballista_executor::execution_engine::{
     DefaultExecutionEngine, ExecutionEngine, QueryStageExecutor,
 };
@@ -20,16 +21,24 @@ use serde_json::json;
 
 use super::announce;
 use super::connections::Connections;
-use crate::Plan;
+use crate::client::Scheduler;
 use crate::fragment::{BYTES_READ, Cancellation, FILES_READ};
 use crate::wire::bare_context;
 use crate::wire::errors::lost;
+use crate::{Address, Plan};
 
-pub(super) struct Engine(DefaultExecutionEngine);
+/// Shorter tasks are not worth a call to the scheduler.
+const LONG_TASK: Duration = Duration::from_secs(2);
+
+pub(super) struct Engine {
+    ballistas: DefaultExecutionEngine,
+    scheduler: Address,
+}
 
 #[derive(Debug)]
 struct Task {
     ballistas: Arc<dyn QueryStageExecutor>,
+    scheduler: Address,
     job: JobId,
     stage: usize,
     work_dir: String,
@@ -43,8 +52,9 @@ struct Running<'a> {
 }
 
 impl Engine {
-    pub(super) fn new() -> Self {
-        Self(DefaultExecutionEngine::with_client_pool(Arc::new(Connections::default())))
+    pub(super) fn new(scheduler: Address) -> Self {
+        let ballistas = DefaultExecutionEngine::with_client_pool(Arc::new(Connections::default()));
+        Self { ballistas, scheduler }
     }
 }
 
@@ -59,7 +69,7 @@ impl ExecutionEngine for Engine {
         work_dir: &str,
         config: &SessionConfig,
     ) -> Result<Arc<dyn QueryStageExecutor>> {
-        let ballistas = self.0.create_query_stage_exec(
+        let ballistas = self.ballistas.create_query_stage_exec(
             job.clone(),
             stage,
             task,
@@ -68,7 +78,8 @@ impl ExecutionEngine for Engine {
             work_dir,
             config,
         )?;
-        Ok(Arc::new(Task { ballistas, job, stage, work_dir: work_dir.to_owned() }))
+        let scheduler = self.scheduler.clone();
+        Ok(Arc::new(Task { ballistas, scheduler, job, stage, work_dir: work_dir.to_owned() }))
     }
 }
 
@@ -88,10 +99,11 @@ impl QueryStageExecutor for Task {
             Running { task: (self, task), cancellation: Arc::default(), has_finished: false };
         running.announce("started");
         let config = context.session_config().clone().with_extension(running.cancellation.clone());
-        let written = self
-            .ballistas
-            .execute_query_stage(task, bare_context(config, context.runtime_env()))
-            .await?;
+        let context = bare_context(config, context.runtime_env());
+        let written = tokio::select! {
+            written = self.ballistas.execute_query_stage(task, context) => written?,
+            Ok(true) = self.missed_cancel() => return Err(lost("the job was cancelled")),
+        };
         running.has_finished = true;
         announce(json!({
             "event": "finished",
@@ -113,6 +125,13 @@ impl QueryStageExecutor for Task {
 }
 
 impl Task {
+    /// A cancel that overtakes its task finds nothing to stop. One sent after this look finds it.
+    async fn missed_cancel(&self) -> crate::Result<bool> {
+        tokio::time::sleep(LONG_TASK).await;
+        let status = Scheduler::connect(&self.scheduler).await?.status(self.job.as_str()).await?;
+        Ok(matches!(status, Some(Status::Failed(_))))
+    }
+
     fn total(&self, prefix: &str) -> usize {
         let sets = self.collect_plan_metrics();
         let values = sets.iter().flat_map(MetricsSet::iter).map(|metric| metric.value());

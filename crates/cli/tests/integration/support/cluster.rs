@@ -100,6 +100,10 @@ impl Service {
         send("-STOP", &self.process);
     }
 
+    pub fn thaw(&self) {
+        send("-CONT", &self.process);
+    }
+
     pub fn kill(&mut self) {
         self.process.kill().unwrap();
         self.process.wait().unwrap();
