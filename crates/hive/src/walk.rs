@@ -125,8 +125,7 @@ impl Walk {
 
     async fn describe(self: Arc<Self>, partition: Arc<Folder>, file: StoredFile) -> Result<Found> {
         if self.request.stats.is_empty() {
-            let rows = Some(self.table.count_rows(&file).await?);
-            return Ok(Found { partition, file, rows, stats: Vec::new() });
+            return Ok(Found::new(&partition, &file, Some(self.table.count_rows(&file).await?)));
         }
         let reader = self.table.open(&file).await?;
         let stats =
