@@ -1,5 +1,5 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use arrow::array::ArrayRef;
 use arrow::compute::SortOptions;
@@ -9,26 +9,31 @@ use limno_storage::{Error, Result, SpillFile};
 use crate::encode::Encoded;
 use crate::memory::Memory;
 use crate::records::{MOST_SEGMENTS, Records, SpilledRecords};
-use crate::{Budget, Cut, Winners};
+use crate::runs::Runs;
+use crate::settled::{Seen, Settled};
+use crate::{Budget, Cut, Standing, Winners};
 
 const PART_BITS: u32 = 9;
 const PARTS: usize = 1 << PART_BITS;
 /// Records that a thread gathers for one part before it takes that part's lock.
 const STAGED: usize = 64;
-/// The most stagings that share an allocation.
-const LONGEST_RUN: usize = 64;
 /// A part with fewer records is not worth reducing.
 const SMALLEST_REDUCTION: usize = 8192;
 /// A part is reduced again when it has this many times its survivors. More trades memory for time.
 const GROWTH: usize = 3;
+/// Threads that wrote to the tally as they went would take its cache lines from each other.
+const UPDATES_AT_ONCE: usize = 1 << 19;
 
 /// Takes rows from any number of [`Feeder`]s, and then hands out its parts to be finished.
+/// Before the last rows, it can do so for the winners that are settled.
 pub struct Chooser {
     cut: Cut,
     directions: Vec<SortOptions>,
     hasher: RandomState,
     parts: Vec<Mutex<Part>>,
     next_to_finish: AtomicUsize,
+    settled: RwLock<Settled>,
+    seen: Mutex<Seen>,
     memory: Memory,
     file: Arc<SpillFile>,
 }
@@ -40,36 +45,11 @@ struct Part {
     spilled: Vec<SpilledRecords>,
 }
 
-/// Records in many allocations, which never move and waste little room.
-#[derive(Default)]
-struct Runs {
-    runs: Vec<Records>,
-    len: usize,
-    bytes: usize,
-}
-
-impl Runs {
-    fn push(&mut self, run: Records) {
-        self.len += run.len();
-        self.bytes += run.bytes();
-        self.runs.push(run);
-    }
-
-    /// Runs lengthen as the part grows, since short ones in a large heap each cost a cache miss.
-    fn append(&mut self, staged: &Records) {
-        if let Some(last) = self.runs.last_mut().filter(|last| last.has_room_for(staged)) {
-            self.len += staged.len();
-            return last.append(staged);
-        }
-        let stagings = (self.bytes / 32 / staged.bytes().max(1)).next_power_of_two();
-        self.push(staged.copy_with_room(stagings.min(LONGEST_RUN)));
-    }
-}
-
 /// One thread's way into a [`Chooser`].
 pub struct Feeder {
     chooser: Arc<Chooser>,
     staged: Vec<Records>,
+    seen: Seen,
 }
 
 impl Chooser {
@@ -85,22 +65,60 @@ impl Chooser {
             hasher: RandomState::default(),
             parts: (0..PARTS).map(|_| Mutex::default()).collect(),
             next_to_finish: AtomicUsize::new(0),
+            settled: RwLock::default(),
+            seen: Mutex::default(),
             memory: Memory::new(budget),
             file,
         })
     }
 
     pub fn feeder(self: &Arc<Self>) -> Feeder {
-        Feeder { chooser: self.clone(), staged: (0..PARTS).map(|_| Records::default()).collect() }
+        let staged = (0..PARTS).map(|_| Records::default()).collect();
+        Feeder { chooser: self.clone(), staged, seen: Seen::default() }
     }
 
-    /// Once every feeder is closed, moves one more part's winners into `winners`. False if no
-    /// part is left.
+    /// With every feeder closed, takes the promise that no further row sorts before `frontier`. If
+    /// it gives true, the parts are to be finished now. See [`Cut::can_settle`].
+    pub fn settle_before(&self, frontier: Standing) -> bool {
+        let (mut held, mut before) = (0, 0);
+        for part in 0..PARTS {
+            // One record speaks for its run.
+            for run in self.lock(part).runs.runs.iter().filter(|run| run.len() > 0) {
+                held += run.len();
+                before += if run.standing(run.len() / 2) < frontier { run.len() } else { 0 };
+            }
+        }
+        self.next_to_finish.store(0, Relaxed);
+        let mut settled = self.settled_mut();
+        // Or the records that stay would cost more than the others save.
+        3 * before > held
+            && settled.advance(frontier, before, &self.cut, &self.seen(), &self.memory)
+    }
+
+    /// With every feeder closed for good, has the parts give all their winners.
+    pub fn settle_all(&self) {
+        self.next_to_finish.store(0, Relaxed);
+        self.settled_mut().is_complete = true;
+    }
+
+    /// Whether a closed feeder broke a promise to [`Self::settle_before`]. Its winners are then void.
+    pub fn was_misled(&self) -> bool {
+        self.seen().crossed_frontier
+    }
+
+    /// Moves one more part's settled winners into `winners`. False if no part is left.
     pub fn finish_part(&self, winners: &mut Winners) -> Result<bool> {
         let number = self.next_to_finish.fetch_add(1, Relaxed);
-        if number >= PARTS {
-            return Ok(false);
+        if number < PARTS {
+            self.finish(number, winners)?;
         }
+        if number >= PARTS || winners.updates.len() >= UPDATES_AT_ONCE {
+            self.settled_mut().apply(&std::mem::take(&mut winners.updates));
+        }
+        Ok(number < PARTS)
+    }
+
+    fn finish(&self, number: usize, winners: &mut Winners) -> Result<()> {
         let Part { mut runs, spilled, .. } = std::mem::take(&mut *self.lock(number));
         let mut reduce_at = 2 * runs.len;
         for run in spilled {
@@ -114,18 +132,33 @@ impl Chooser {
         }
         self.memory.changed(runs.bytes, 0);
         let before = winners.bytes();
+        let (settled, mut kept) = (self.settled(), Runs::default());
         for pile in Records::piles(runs.runs) {
-            pile.number(&self.cut, |record, rankings| {
-                let (segment, row) = pile.position(record);
-                winners.push(segment, row, self.cut.reported.iter().map(|&r| rankings[r as usize]));
-            });
+            kept.push(settled.take_from(&pile, &self.cut, winners));
         }
-        self.memory.changed(before, winners.bytes());
-        if self.memory.is_exceeded() {
+        self.memory.changed(before, winners.bytes() + kept.bytes);
+        // Feeders cannot spill winners, so those must leave them room.
+        if self.memory.is_exceeded() || (!settled.is_complete && self.memory.is_half_full()) {
             self.memory.changed(winners.bytes(), 0);
             winners.spill(&self.file)?;
         }
-        Ok(true)
+        match self.memory.is_exceeded() {
+            true => self.spill(number, kept)?,
+            false => self.put_back(number, kept),
+        }
+        Ok(())
+    }
+
+    fn settled(&self) -> RwLockReadGuard<'_, Settled> {
+        self.settled.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn settled_mut(&self) -> RwLockWriteGuard<'_, Settled> {
+        self.settled.write().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn seen(&self) -> MutexGuard<'_, Seen> {
+        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn lock(&self, part: usize) -> MutexGuard<'_, Part> {
@@ -145,7 +178,10 @@ impl Chooser {
         // Unlocked, so that threads do not queue for the one part of a common key.
         let full = std::mem::take(&mut part.runs);
         drop(part);
-        let kept = self.reduce(full);
+        self.put_back(number, self.reduce(full));
+    }
+
+    fn put_back(&self, number: usize, kept: Runs) {
         let mut part = self.lock(number);
         part.reduce_at = GROWTH * kept.len;
         kept.runs.into_iter().for_each(|run| part.runs.push(run));
@@ -167,12 +203,16 @@ impl Chooser {
             if runs.len == 0 {
                 break;
             }
-            let kept = self.reduce(runs);
-            self.memory.changed(kept.bytes, 0);
-            for run in kept.runs.iter().filter(|run| run.len() > 0) {
-                let spilled = run.spill(&self.file)?;
-                self.lock(largest).spilled.push(spilled);
-            }
+            self.spill(largest, self.reduce(runs))?;
+        }
+        Ok(())
+    }
+
+    fn spill(&self, number: usize, kept: Runs) -> Result<()> {
+        self.memory.changed(kept.bytes, 0);
+        for run in kept.runs.iter().filter(|run| run.len() > 0) {
+            let spilled = run.spill(&self.file)?;
+            self.lock(number).spilled.push(spilled);
         }
         Ok(())
     }
@@ -197,8 +237,11 @@ impl Feeder {
         let chooser = &*self.chooser;
         let encoded = Encoded::new(&chooser.hasher, keys, orders, &chooser.directions)?;
         let (has_tails, mut key_tail) = (encoded.has_tails(), Vec::new());
-        for (row, position) in (0..rows.len()).zip(((segment << 32) + rows.start) as u64..) {
-            let head = encoded.head(row, position, &mut key_tail);
+        let settled = chooser.settled();
+        self.seen.add(settled.look_at(&encoded));
+        let first = ((segment << 32) + rows.start) as u64;
+        for row in settled.contenders(&encoded, rows.len(), &chooser.cut).set_indices() {
+            let head = encoded.head(row, first + row as u64, &mut key_tail);
             let part = (head[0] >> (u64::BITS - PART_BITS)) as usize;
             let staged = &mut self.staged[part];
             staged.heads.push(head);
@@ -214,6 +257,9 @@ impl Feeder {
     }
 
     pub fn close(self) {
-        self.staged.iter().enumerate().for_each(|(part, staged)| self.chooser.add(part, staged));
+        for (part, staged) in self.staged.iter().enumerate().filter(|(_, own)| own.len() > 0) {
+            self.chooser.add(part, staged);
+        }
+        self.chooser.seen().add(self.seen);
     }
 }

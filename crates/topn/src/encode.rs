@@ -3,17 +3,15 @@
 use std::hash::BuildHasher;
 
 use arrow::array::{Array, ArrayRef, AsArray, StringViewArray};
-use arrow::buffer::NullBuffer;
 use arrow::compute::{SortOptions, cast};
-use arrow::datatypes::{DataType, Decimal128Type, Int64Type};
+use arrow::datatypes::DataType;
 use arrow::row::{RowConverter, Rows, SortField};
 use foldhash::quality::RandomState;
 use limno_storage::Result;
 
+use crate::Standing;
 use crate::records::{Head, head};
-
-/// The most digits of which every number fits in a word.
-const WORD_DIGITS: u8 = 18;
+use crate::words::{Words, mix};
 
 /// The keys and orders of one batch. Floats must have one zero and one NaN.
 pub(crate) struct Encoded<'a> {
@@ -29,12 +27,6 @@ enum KeyColumn {
     Words(Words),
     Text(StringViewArray),
     Other(Rows),
-}
-
-/// Values as unsigned numbers in the same order.
-struct Words {
-    values: Vec<u64>,
-    nulls: Option<NullBuffer>,
 }
 
 impl<'a> Encoded<'a> {
@@ -68,16 +60,26 @@ impl<'a> Encoded<'a> {
                 (self.hasher.hash_one(&key_tail[..]), false)
             }
         };
-        let (order, late) = match &self.order_word {
-            Some((words, direction)) => match words.get(row) {
-                Some(word) => {
-                    (if direction.descending { !word } else { word }, direction.nulls_first)
-                }
-                None => (0, !direction.nulls_first),
-            },
-            None => (0, false),
+        let standing = match &self.order_word {
+            Some((words, direction)) => Standing::new(words.get(row), *direction),
+            None => Standing::FIRST,
         };
-        head(key, null_key, order, late, position)
+        head(key, null_key, standing, position)
+    }
+
+    pub(crate) fn key_words(&self) -> Option<&Words> {
+        match &self.keys[..] {
+            [KeyColumn::Words(words)] => Some(words),
+            _ => None,
+        }
+    }
+
+    /// `None` if there are no rows.
+    pub(crate) fn best_standing(&self) -> Option<Standing> {
+        let Some((words, direction)) = &self.order_word else { return Some(Standing::FIRST) };
+        let ends = words.span().into_iter().flat_map(|span| [*span.start(), *span.end()]);
+        let values = ends.map(Some).chain(words.has_nulls().then_some(None));
+        values.map(|value| Standing::new(value, *direction)).min()
     }
 
     pub(crate) fn order_tail(&self, row: usize) -> &[u8] {
@@ -115,42 +117,9 @@ impl KeyColumn {
     }
 }
 
-impl Words {
-    /// `None` if the type does not fit.
-    fn new(column: &ArrayRef) -> Result<Option<Self>> {
-        use DataType::*;
-        let unsigned = |value: i64| value.cast_unsigned() ^ (1 << 63);
-        let values = match column.data_type() {
-            Boolean | Int8 | Int16 | Int32 | Int64 | Date32 | Timestamp(..) => {
-                let numbers = cast(column, &Int64)?;
-                numbers.as_primitive::<Int64Type>().values().iter().copied().map(unsigned).collect()
-            }
-            Decimal128(..=WORD_DIGITS, _) => {
-                let numbers = column.as_primitive::<Decimal128Type>().values().iter();
-                numbers.map(|&unscaled| unsigned(unscaled as i64)).collect()
-            }
-            _ => return Ok(None),
-        };
-        Ok(Some(Self { values, nulls: column.nulls().filter(|n| n.null_count() > 0).cloned() }))
-    }
-
-    #[inline]
-    fn get(&self, row: usize) -> Option<u64> {
-        self.nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)).then(|| self.values[row])
-    }
-}
-
 fn rows(columns: &[ArrayRef], directions: &[SortOptions]) -> Result<Rows> {
     let fields = columns.iter().zip(directions);
     let fields =
         fields.map(|(c, options)| SortField::new_with_options(c.data_type().clone(), *options));
     Ok(RowConverter::new(fields.collect())?.convert_columns(columns)?)
-}
-
-/// Spreads a word's bits. Each step can be undone, so equal hashes mean equal keys.
-#[inline]
-fn mix(word: u64) -> u64 {
-    const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
-    let fold = |word: u64| word ^ (word >> 32);
-    fold(fold(fold(word).wrapping_mul(ODD)).wrapping_mul(ODD))
 }

@@ -3,6 +3,7 @@
 //! Each row becomes a small record of its key, order and position. Records are scattered by hash
 //! into parts, and a part drops its losers whenever it has grown, one cache-sized pile at a time.
 //! So memory follows the number of winners, and past its budget a part moves to disk.
+//! If rows come in roughly their order, winners are settled on the way, and memory stays far lower.
 
 mod chooser;
 mod encode;
@@ -10,13 +11,19 @@ mod held;
 mod memory;
 mod records;
 mod reduce;
+mod runs;
+mod settled;
+mod standing;
+mod tally;
 mod winners;
+mod words;
 
 use serde::{Deserialize, Serialize};
 
 pub use chooser::{Chooser, Feeder};
 pub use held::HeldBatches;
 pub use memory::Budget;
+pub use standing::Standing;
 pub use winners::{Chosen, Winners};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Hash, Serialize, Deserialize)]

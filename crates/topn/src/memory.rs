@@ -21,8 +21,16 @@ impl Memory {
     }
 
     pub(crate) fn is_exceeded(&self) -> bool {
+        !self.has_room_for(0)
+    }
+
+    pub(crate) fn is_half_full(&self) -> bool {
+        !self.has_room_for(self.used.load(Relaxed))
+    }
+
+    pub(crate) fn has_room_for(&self, bytes: usize) -> bool {
         // Runs of many sizes come and go, and the allocator holds up to two thirds more in gaps.
-        let used = self.used.load(Relaxed);
-        !self.budget.allows(used.saturating_add(used / 3 * 2))
+        let used = self.used.load(Relaxed).saturating_add(bytes);
+        self.budget.allows(used.saturating_add(used / 3 * 2))
     }
 }

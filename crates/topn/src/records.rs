@@ -5,6 +5,9 @@ use std::cmp::Ordering;
 use arrow::datatypes::ToByteSlice;
 use limno_storage::{Result, SpillFile, Spilled};
 
+use crate::Standing;
+use crate::words::unmix;
+
 const NULL_KEY: u64 = 1 << 63;
 /// Outranks the order word, and so puts nulls before or after every value.
 const SORTS_LATE: u64 = 1 << 62;
@@ -18,8 +21,9 @@ const MOST_PILES: usize = 512;
 /// A hash of the key, the order as an unsigned number, and flags with the row's position.
 pub(crate) type Head = [u64; 3];
 
-pub(crate) fn head(key: u64, null_key: bool, order: u64, late: bool, position: u64) -> Head {
-    [key, order, (u64::from(null_key) * NULL_KEY) | (u64::from(late) * SORTS_LATE) | position]
+pub(crate) fn head(key: u64, null_key: bool, standing: Standing, position: u64) -> Head {
+    let Standing { late, word } = standing;
+    [key, word, (u64::from(null_key) * NULL_KEY) | (u64::from(late) * SORTS_LATE) | position]
 }
 
 /// A key or order that fits in a word needs only its head. Any other has its bytes in a tail.
@@ -133,6 +137,19 @@ impl Records {
     pub(crate) fn position(&self, record: usize) -> (usize, u32) {
         let position = self.heads[record][2] & POSITION;
         ((position >> 32) as usize, position as u32)
+    }
+
+    /// For a key that is one word.
+    #[inline]
+    pub(crate) fn key_word(&self, record: usize) -> Option<u64> {
+        let [hash, _, flags] = self.heads[record];
+        (flags & NULL_KEY == 0).then(|| unmix(hash))
+    }
+
+    #[inline]
+    pub(crate) fn standing(&self, record: usize) -> Standing {
+        let [_, word, flags] = self.heads[record];
+        Standing { late: flags & SORTS_LATE != 0, word }
     }
 
     #[inline]

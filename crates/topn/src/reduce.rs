@@ -70,21 +70,19 @@ impl Records {
         }
     }
 
-    /// Shows each winner with its rankings, in the order of [`Ranking::ALL`].
-    pub(crate) fn number(&self, cut: &Cut, show: impl FnMut(usize, [u32; 3])) {
+    /// Shows each key's winners in turn with their rankings, in the order of [`Ranking::ALL`]. If
+    /// those are not `needed`, it shows the winners in any order, each as the first.
+    pub(crate) fn number(&self, cut: &Cut, needed: bool, mut show: impl FnMut(usize, [u32; 3])) {
         match self.has_tails() {
+            _ if !needed => {
+                self.survivors(cut).into_iter().for_each(|record| show(record as usize, [1; 3]));
+            }
             true => self.number_with::<true>(cut, show),
             false => self.number_with::<false>(cut, show),
         }
     }
 
     fn number_with<const TAILS: bool>(&self, cut: &Cut, mut show: impl FnMut(usize, [u32; 3])) {
-        if cut.reported.is_empty() {
-            return self
-                .survivors_with::<TAILS>(cut)
-                .into_iter()
-                .for_each(|record| show(record as usize, [0; 3]));
-        }
         self.each_key::<TAILS>(cut, |kept| {
             kept.sort_unstable_by(|&a, &b| self.compare_strictly::<TAILS>(a, b));
             let mut row_number = 0;

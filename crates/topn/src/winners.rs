@@ -3,11 +3,15 @@ use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::ToByteSlice;
 use limno_storage::{Result, SpillFile, Spilled};
 
+use crate::tally::Update;
+
 /// The winners that one thread has found, by segment.
 #[derive(Default)]
 pub struct Winners {
     segments: Vec<Segment>,
     bytes: usize,
+    /// The places that they take, where the tally has yet to hear of it.
+    pub(crate) updates: Vec<Update>,
 }
 
 /// Each winner is its row, followed by its reported rankings.

@@ -37,5 +37,6 @@ mod stored_formats;
 mod support;
 mod time_travel;
 mod top_n;
+mod top_n_waves;
 mod warehouse;
 mod written_log;

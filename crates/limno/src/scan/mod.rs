@@ -21,6 +21,6 @@ pub(crate) use on_partitions::formula;
 pub(crate) use pieces::{Fill, Piece, Pieces, Positions};
 pub(crate) use pieces_exec::PiecesExec;
 pub(crate) use predicate::{keeps_order, partition_only, stats_column};
-pub(crate) use provider::{TableRows, can_evaluate, files_to_read, scanned_schema, scanned_table};
+pub(crate) use provider::{TableRows, can_evaluate, matching_files, scanned_schema, scanned_table};
 pub(crate) use selection::{Selection, compile, evaluate};
 pub(crate) use shares::{Dealer, Share, stretches, whole};

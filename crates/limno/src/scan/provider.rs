@@ -87,23 +87,26 @@ impl TableProvider for TableRows {
         let selection = Selection::new(state, self.0.clone(), columns, filters)?;
         let mut with_bounds = selection.clone();
         let spans = Arc::new(Spans::request(state, &mut with_bounds));
-        let files = matching_files(&with_bounds, limit, spans.clone()).await?;
+        let widened = spans.clone();
+        let widen = move |files: &FileBatch, chosen: &BooleanBuffer| {
+            widened.add(files, chosen);
+            Ok(())
+        };
+        let (files, _) = matching_files(&with_bounds, limit, widen).await?;
         let scan = ScanExec::new(FileScan::new(state, selection)?, files, limit.is_some());
         Ok(Arc::new(scan.with_distinct_counts(spans.distinct_counts())))
     }
 }
 
-pub(crate) async fn files_to_read(selection: &Selection) -> Result<FileBatch> {
-    matching_files(selection, None, Arc::default()).await
-}
-
 /// The files that may hold a matching row; with a limit, only enough of them to fill it. EXPLAIN
 /// then reports them as read.
-async fn matching_files(
+///
+/// They come without statistics. `note` sees those, for each batch with its chosen files.
+pub(crate) async fn matching_files<T: Send + 'static>(
     selection: &Selection,
     limit: Option<usize>,
-    spans: Arc<Spans>,
-) -> Result<FileBatch> {
+    note: impl Fn(&FileBatch, &BooleanBuffer) -> limno_storage::Result<T> + Send + Sync + 'static,
+) -> Result<(FileBatch, Vec<T>)> {
     let (table, mut request) = (&selection.table, selection.request.clone());
     // Footers are better left to the scan, which has to open the files anyway.
     if !table.prunes || !table.index.has_logged_statistics() {
@@ -119,7 +122,6 @@ async fn matching_files(
         let outcomes = owned.outcomes(&files)?;
         let (chosen, all_match) =
             (&outcomes.may_be_true & &files.may_have_rows(), outcomes.always_true());
-        spans.add(&files, &chosen);
         let rows = files
             .live_rows
             .iter()
@@ -128,17 +130,17 @@ async fn matching_files(
             .filter(|(_, chosen)| *chosen && limit.is_some());
         let certain = rows
             .map(|((rows, all_match), _)| if all_match { rows.unwrap_or(0) as usize } else { 0 });
-        Ok((files.keep(&chosen)?, certain.collect::<Vec<usize>>()))
+        Ok((files.keep(&chosen)?, certain.collect::<Vec<usize>>(), note(&files, &chosen)?))
     };
     let (files_seen, rows_seen) = (AtomicUsize::new(0), AtomicUsize::new(0));
-    let is_enough = move |(_, certain): &(FileBatch, Vec<usize>)| {
+    let is_enough = move |(_, certain, _): &(FileBatch, Vec<usize>, T)| {
         let rows = certain.iter().fold(0_usize, |sum, rows| sum.saturating_add(*rows));
         let files = files_seen.fetch_add(certain.len(), Relaxed) + certain.len();
         rows_seen.fetch_add(rows, Relaxed).saturating_add(rows) >= needed
             && files >= FILES_FOR_A_LIMIT
     };
     let found = collect(table.index.as_ref(), &request, candidates, is_enough).await?;
-    let (batches, certain): (Vec<FileBatch>, Vec<Vec<usize>>) = found.into_iter().unzip();
+    let (batches, certain, notes): (Vec<_>, Vec<_>, Vec<_>) = found.into_iter().collect();
     let files = FileBatch::concat(&selection.partition_schema(), &batches)?;
     let mut missing = needed;
     let filled_by = certain.iter().flatten().position(|rows| {
@@ -151,5 +153,5 @@ async fn matching_files(
     let mut access = Access::default();
     access.add_read(Reason::RowsNeeded, files.len());
     table.record(access);
-    Ok(files)
+    Ok((files, notes))
 }

@@ -11,9 +11,10 @@ use datafusion::physical_plan::{ExecutionPlan, execute_stream_partitioned};
 use futures::future::try_join_all;
 use futures::{FutureExt, TryStreamExt};
 use limno_storage::{SpillFile, spawned, threads};
-use limno_topn::{Budget, Chooser, Feeder, HeldBatches, Winners};
+use limno_topn::{Budget, Chooser, Feeder, HeldBatches, Standing, Winners};
 use tokio::task::coop::consume_budget;
 
+use super::waves::Waves;
 use super::{Piece, TopNJob};
 use crate::error::Result;
 use crate::functions::canonical_floats;
@@ -23,7 +24,7 @@ pub(super) struct Segments {
     pub(super) job: Arc<TopNJob>,
     pub(super) pieces: Vec<Piece>,
     pub(super) held: HeldBatches,
-    /// The next segment that no thread has taken.
+    /// The next that no thread has taken, of a wave's pieces or of all segments.
     pub(super) next: AtomicUsize,
 }
 
@@ -43,12 +44,37 @@ impl Budget for Reserved {
     }
 }
 
+/// What EXPLAIN ANALYZE reports.
+pub(super) struct Work {
+    pub(super) spilled_bytes: Count,
+    /// How often winners were settled.
+    pub(super) waves: Count,
+}
+
 pub(super) async fn choose(
     job: Arc<TopNJob>,
     inputs: Vec<Arc<dyn ExecutionPlan>>,
     context: Arc<TaskContext>,
-    spilled_bytes: Count,
+    work: Work,
 ) -> Result<Arc<Outcome>> {
+    // Statistics can be wrong, and only tables can then be read again.
+    let mut trusts_standings = inputs.is_empty();
+    loop {
+        match attempt(&job, &inputs, &context, &work, trusts_standings).await? {
+            Some(outcome) => return Ok(Arc::new(outcome)),
+            None => trusts_standings = false,
+        }
+    }
+}
+
+/// `None` if a row sorted before the standing that its file had.
+async fn attempt(
+    job: &Arc<TopNJob>,
+    inputs: &[Arc<dyn ExecutionPlan>],
+    context: &Arc<TaskContext>,
+    work: &Work,
+    trusts_standings: bool,
+) -> Result<Option<Outcome>> {
     // The pool is shared evenly among consumers that spill, so an idle one must not claim to.
     let budget = |spills: bool| {
         let consumer = MemoryConsumer::new("TopNPerKey").with_can_spill(spills);
@@ -57,39 +83,59 @@ pub(super) async fn choose(
     let file = Arc::new(SpillFile::default());
     let chooser = Chooser::new(job.cut.clone(), job.directions.clone(), budget(true), file.clone());
     let held = HeldBatches::new(budget(!inputs.is_empty()), file.clone());
-    let segments =
-        Arc::new(Segments { pieces: job.pieces(), job, held, next: AtomicUsize::new(0) });
+    let next = AtomicUsize::new(0);
+    let segments = Arc::new(Segments { pieces: job.pieces(), job: job.clone(), held, next });
+    let standing = |own: &Piece| if trusts_standings { own.standing } else { Standing::FIRST };
+    let mut waves = Waves::new(segments.pieces.iter().map(standing));
 
     let mut feeds = Vec::new();
     for input in inputs {
-        let streams = execute_stream_partitioned(input, context.clone())?.into_iter();
+        let streams = execute_stream_partitioned(input.clone(), context.clone())?.into_iter();
         feeds.extend(
             streams.map(|rows| segments.clone().feed_stream(chooser.feeder(), rows).boxed()),
         );
     }
-    let readers = 0..threads().min(segments.pieces.len());
-    feeds.extend(readers.map(|_| segments.clone().feed_pieces(chooser.feeder()).boxed()));
-    try_join_all(feeds.into_iter().map(spawned)).await?;
-
-    let winners = try_join_all((0..threads()).map(|_| spawned(finish(chooser.clone())))).await?;
-    spilled_bytes.add(file.size() as usize);
-    segments.next.store(0, Relaxed);
-    Ok(Arc::new(Outcome { segments, winners, file, _chooser: chooser }))
+    let mut winners = Vec::from_iter((0..threads()).map(|_| Winners::default()));
+    loop {
+        let wave = waves.next();
+        let reader = |_| segments.clone().feed_pieces(chooser.feeder(), wave.clone()).boxed();
+        feeds.extend((0..threads().min(wave.len())).map(reader));
+        try_join_all(feeds.drain(..).map(spawned)).await?;
+        segments.next.store(0, Relaxed);
+        if chooser.was_misled() {
+            return Ok(None);
+        }
+        let Some(frontier) = waves.frontier() else { break };
+        let settles = chooser.settle_before(frontier);
+        waves.note_pause(settles);
+        if settles {
+            winners = finish(&chooser, winners, work).await?;
+        }
+    }
+    chooser.settle_all();
+    let winners = finish(&chooser, winners, work).await?;
+    work.spilled_bytes.add(file.size() as usize);
+    Ok(Some(Outcome { segments, winners, file, _chooser: chooser }))
 }
 
-async fn finish(chooser: Arc<Chooser>) -> Result<Winners> {
-    let mut winners = Winners::default();
-    while chooser.finish_part(&mut winners)? {
-        consume_budget().await;
-    }
-    Ok(winners)
+async fn finish(chooser: &Arc<Chooser>, all: Vec<Winners>, work: &Work) -> Result<Vec<Winners>> {
+    work.waves.add(1);
+    let each = all.into_iter().map(|mut winners| {
+        let chooser = chooser.clone();
+        spawned(async move {
+            while chooser.finish_part(&mut winners)? {
+                consume_budget().await;
+            }
+            Ok(winners)
+        })
+    });
+    try_join_all(each).await
 }
 
 impl Segments {
-    async fn feed_pieces(self: Arc<Self>, mut feeder: Feeder) -> Result<()> {
-        while let segment = self.next.fetch_add(1, Relaxed)
-            && let Some(piece) = self.pieces.get(segment)
-        {
+    async fn feed_pieces(self: Arc<Self>, mut feeder: Feeder, wave: Arc<[usize]>) -> Result<()> {
+        while let Some(&segment) = wave.get(self.next.fetch_add(1, Relaxed)) {
+            let piece = &self.pieces[segment];
             let table = &self.job.tables[piece.table];
             let reading = &table.keys_and_orders;
             let mut batches =

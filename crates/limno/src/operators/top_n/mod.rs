@@ -6,6 +6,7 @@
 mod choose;
 mod fetch;
 mod sent;
+mod waves;
 
 use std::fmt;
 use std::ops::Range;
@@ -30,9 +31,9 @@ use futures::future::{BoxFuture, Shared};
 use futures::{FutureExt, StreamExt, TryFutureExt, TryStreamExt};
 use limno_index::FileBatch;
 use limno_storage::threads;
-use limno_topn::Cut;
+use limno_topn::{Cut, Standing};
 
-use self::choose::{Outcome, choose};
+use self::choose::{Outcome, Work, choose};
 use crate::error::Result;
 use crate::scan::{FileScan, Share, evaluate, leaf_properties, stretches};
 
@@ -69,6 +70,8 @@ pub(crate) enum Part {
 pub(crate) struct TableInput {
     pub(crate) files: FileBatch,
     pub(crate) shares: Vec<Share>,
+    /// The best that each file's rows should have, or none at all. A wrong one costs only time.
+    pub(crate) standings: Vec<Standing>,
     pub(crate) keys_and_orders: Reading,
     pub(crate) outputs: Reading,
 }
@@ -84,6 +87,7 @@ struct Piece {
     table: usize,
     file: usize,
     bytes: Range<u64>,
+    standing: Standing,
 }
 
 pub(crate) struct TopNExec {
@@ -101,7 +105,8 @@ impl TopNJob {
         for (table, input) in self.tables.iter().enumerate() {
             for (file, bytes) in input.shares.concat() {
                 let each = stretches(input.files.sizes.value(file), bytes, PIECE_BYTES);
-                pieces.extend(each.map(|bytes| Piece { table, file, bytes }));
+                let standing = input.standings.get(file).copied().unwrap_or(Standing::FIRST);
+                pieces.extend(each.map(|bytes| Piece { table, file, bytes, standing }));
             }
         }
         pieces
@@ -197,8 +202,9 @@ impl ExecutionPlan for TopNExec {
     ) -> datafusion::common::Result<SendableRecordBatchStream> {
         let metric = || MetricBuilder::new(&self.metrics).with_type(MetricType::Summary);
         let choice = self.choice.get_or_init(|| {
-            let spilled = metric().spilled_bytes(partition);
-            choose(self.job.clone(), self.inputs.clone(), context, spilled).boxed().shared()
+            let spilled_bytes = metric().spilled_bytes(partition);
+            let work = Work { spilled_bytes, waves: metric().counter("waves", partition) };
+            choose(self.job.clone(), self.inputs.clone(), context, work).boxed().shared()
         });
         let rows = metric().output_rows(partition);
         // The one choice wakes every partition on one thread. They spread out only as they yield.

@@ -89,6 +89,7 @@ impl Portable for TopNExec {
                 outputs: then.receive(&own.table, with.exprs)?,
                 files: own.files,
                 shares: own.shares,
+                standings: Vec::new(),
             });
         }
         let directions = directions.into_iter().map(|(down, nulls)| SortOptions::new(down, nulls));

@@ -5,6 +5,7 @@
 mod node;
 mod planner;
 mod self_join;
+mod standings;
 mod window;
 
 use datafusion::common::DFSchema;

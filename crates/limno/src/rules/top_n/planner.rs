@@ -11,6 +11,7 @@
 
 use std::sync::Arc;
 
+use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::{Field, Schema};
 use async_trait::async_trait;
 use datafusion::catalog::Session;
@@ -20,13 +21,15 @@ use datafusion::logical_expr::{Expr, LogicalPlan, UserDefinedLogicalNode, ident}
 use datafusion::physical_plan::union::UnionExec;
 use datafusion::physical_plan::{Distribution, ExecutionPlan};
 use datafusion::physical_planner::{ExtensionPlanner, PhysicalPlanner};
-use limno_topn::Cut;
+use limno_index::FileBatch;
+use limno_topn::{Cut, Standing};
 
 use super::node::{TableBranch, TopN};
+use super::standings::OrderSource;
 use crate::error::Result;
 use crate::functions::{Typed, with_canonical_floats};
 use crate::operators::{Part, Reading, TableInput, TopNExec, TopNJob};
-use crate::scan::{FileScan, Selection, compile, files_to_read, whole};
+use crate::scan::{FileScan, Selection, compile, matching_files, whole};
 
 type Plan = Arc<dyn ExecutionPlan>;
 
@@ -118,7 +121,7 @@ impl TopN {
         for TableBranch { table, exprs, filters } in self.tables.iter() {
             let columns = Selection::columns_of(table, exprs);
             let selection = Selection::new(session, table.clone(), columns, filters)?;
-            let files = files_to_read(&selection).await?;
+            let (files, standings) = self.files(selection.clone(), exprs).await?;
             let reading = |exprs: Vec<Expr>| -> Result<Reading> {
                 let scan = FileScan::new(
                     session,
@@ -133,8 +136,29 @@ impl TopN {
                 outputs: reading(outputs.iter().map(|&n| exprs[n].clone()).collect())?,
                 shares: vec![whole(0..files.len())],
                 files,
+                standings,
             });
         }
         Ok(tables)
+    }
+
+    /// With the best standing in each, if winners can be settled early.
+    async fn files(
+        &self,
+        mut selection: Selection,
+        exprs: &[Expr],
+    ) -> Result<(FileBatch, Vec<Standing>)> {
+        let (keys, rest) = self.types.split_at(self.key_count);
+        let direction = self.directions.first().copied();
+        let order = direction
+            .filter(|_| self.cut.can_settle(keys, &rest[0]))
+            .map(|own| (OrderSource::request(&exprs[self.key_count], &mut selection), own));
+        let of_chosen = move |files: &FileBatch, chosen: &BooleanBuffer| {
+            let Some((order, direction)) = &order else { return Ok(Vec::new()) };
+            let all = order.standings(files, *direction)?;
+            Ok(Vec::from_iter(chosen.set_indices().map(|file| all[file])))
+        };
+        let (files, standings) = matching_files(&selection, None, of_chosen).await?;
+        Ok((files, standings.concat()))
     }
 }

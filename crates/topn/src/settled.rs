@@ -1,0 +1,142 @@
+//! Winners that are final before all rows are read.
+//!
+//! Once every unread row sorts after some standing, a winner before it is settled. Its record can
+//! go, leaving a count in a [`Tally`], and later rows of a key with no place left need no record.
+
+use std::ops::RangeInclusive;
+
+use arrow::buffer::BooleanBuffer;
+use arrow::datatypes::DataType;
+
+use crate::encode::Encoded;
+use crate::memory::Memory;
+use crate::records::Records;
+use crate::tally::{Tally, Update};
+use crate::words::Words;
+use crate::{Cut, Ranking, Standing, Winners};
+
+/// A tally may take this many bytes for each record that it saves, a third of the record's own.
+const BYTES_FOR_A_RECORD: u64 = 8;
+
+#[derive(Default)]
+pub(crate) struct Settled {
+    tally: Option<Tally>,
+    /// No row that comes later may sort before this.
+    frontier: Standing,
+    /// Set when no row is left, so that every winner is settled.
+    pub(crate) is_complete: bool,
+    /// About how many records have been settled.
+    records: u64,
+}
+
+/// What settling needs to know of the rows that were fed.
+#[derive(Default)]
+pub(crate) struct Seen {
+    keys: Option<RangeInclusive<u64>>,
+    pub(crate) crossed_frontier: bool,
+}
+
+impl Cut {
+    /// Whether winners can be settled early under keys and a first order column of these types.
+    pub fn can_settle(&self, keys: &[DataType], order: &DataType) -> bool {
+        // A tally counts either rows or distinct orders.
+        let counts_alike = |own: &Ranking| own.counted() == self.ranking.counted();
+        matches!(keys, [key] if Words::fit(key))
+            && Words::fit(order)
+            && (1..=u8::MAX.into()).contains(&self.limit)
+            && (self.limit == 1 || self.reported.iter().all(counts_alike))
+    }
+}
+
+impl Ranking {
+    /// The ranking that says how many places a row and those before it take.
+    fn counted(self) -> Self {
+        if self == Self::Rank { Self::RowNumber } else { self }
+    }
+}
+
+impl Seen {
+    pub(crate) fn add(&mut self, other: Self) {
+        self.crossed_frontier |= other.crossed_frontier;
+        let both = self.keys.take().into_iter().chain(other.keys);
+        self.keys = both.reduce(|a, b| *a.start().min(b.start())..=*a.end().max(b.end()));
+    }
+}
+
+impl Settled {
+    pub(crate) fn look_at(&self, rows: &Encoded) -> Seen {
+        Seen {
+            keys: rows.key_words().and_then(Words::span),
+            crossed_frontier: self.tally.is_some()
+                && rows.best_standing().is_some_and(|best| best < self.frontier),
+        }
+    }
+
+    /// The rows whose keys still have a place.
+    pub(crate) fn contenders(&self, rows: &Encoded, count: usize, cut: &Cut) -> BooleanBuffer {
+        let Some((tally, keys)) = self.tally.as_ref().zip(rows.key_words()) else {
+            return BooleanBuffer::new_set(count);
+        };
+        let taken = tally.get_each((0..count).map(|row| keys.get(row)));
+        BooleanBuffer::collect_bool(count, |row| usize::from(taken[row]) < cut.limit)
+    }
+
+    /// Moves the frontier past about so many `records`, unless the keys are too far apart to tally.
+    pub(crate) fn advance(
+        &mut self,
+        frontier: Standing,
+        records: usize,
+        cut: &Cut,
+        seen: &Seen,
+        memory: &Memory,
+    ) -> bool {
+        let (Some(keys), Ok(limit)) = (&seen.keys, u8::try_from(cut.limit)) else { return false };
+        let records = self.records + records as u64;
+        if !self.tally.as_ref().is_some_and(|tally| tally.covers(keys)) {
+            // With a margin, or each few new keys would mean a copy.
+            let margin = (keys.end() - keys.start()) / 16;
+            let keys = keys.start().saturating_sub(margin)..=keys.end().saturating_add(margin);
+            let bytes = Tally::bytes_for(&keys, limit);
+            // It cannot spill, so it must leave room for what can.
+            if bytes / BYTES_FOR_A_RECORD > records || !memory.has_room_for(2 * bytes as usize) {
+                return false;
+            }
+            let mut wider = Tally::new(keys, limit);
+            memory.changed(self.tally.as_ref().map_or(0, Tally::bytes), wider.bytes());
+            self.tally.iter().for_each(|own| wider.copy_from(own));
+            self.tally = Some(wider);
+        }
+        (self.frontier, self.records) = (frontier, records);
+        true
+    }
+
+    /// Moves a pile's settled winners into `winners`, and gives those that may yet lose.
+    pub(crate) fn take_from(&self, pile: &Records, cut: &Cut, winners: &mut Winners) -> Records {
+        // With one place, a key that has taken it gets no further records.
+        let earlier = (self.tally.as_ref().filter(|_| cut.limit > 1))
+            .map(|tally| tally.get_each((0..pile.len()).map(|record| pile.key_word(record))));
+        let (to_update, mut unsettled) =
+            (self.tally.as_ref().filter(|_| !self.is_complete), Vec::new());
+        pile.number(cut, earlier.is_some() || !cut.reported.is_empty(), |record, rankings| {
+            let earlier = earlier.as_ref().map_or(0, |all| u32::from(all[record]));
+            let ranking = |own: Ranking| rankings[own as usize] + earlier;
+            if ranking(cut.ranking) as usize > cut.limit {
+                return;
+            }
+            if let Some(tally) = to_update {
+                if pile.standing(record) >= self.frontier {
+                    return unsettled.push(record as u32);
+                }
+                let places = ranking(cut.ranking.counted());
+                winners.updates.push(tally.update(pile.key_word(record), places));
+            }
+            let (segment, row) = pile.position(record);
+            winners.push(segment, row, cut.reported.iter().copied().map(ranking));
+        });
+        pile.take(&unsettled)
+    }
+
+    pub(crate) fn apply(&mut self, updates: &[Update]) {
+        self.tally.iter_mut().for_each(|tally| tally.apply(updates));
+    }
+}

@@ -1,0 +1,127 @@
+//! How many places each key's settled winners take, for keys that are numbers close together.
+
+use std::ops::RangeInclusive;
+
+/// A counter for every number in a range, and one for null. Each has as few bits as the limit needs.
+/// It takes many keys at a time, since cache misses overlap only in a short loop.
+pub(crate) struct Tally {
+    keys: RangeInclusive<u64>,
+    limit: u8,
+    /// Divides a byte.
+    bits: u32,
+    counters: Vec<u8>,
+}
+
+/// A counter's number, with its new value in the lowest byte.
+#[derive(Clone, Copy)]
+pub(crate) struct Update(u64);
+
+const OF_NULL: u64 = 0;
+/// For every key outside the range. It stays at zero.
+const OF_OTHERS: u64 = 1;
+const OF_FIRST_KEY: u64 = 2;
+
+impl Tally {
+    pub(crate) fn bytes_for(keys: &RangeInclusive<u64>, limit: u8) -> u64 {
+        ((keys.end() - keys.start()) / u64::from(u8::BITS / bits_for(limit))).saturating_add(3)
+    }
+
+    pub(crate) fn new(keys: RangeInclusive<u64>, limit: u8) -> Self {
+        let counters = vec![0; Self::bytes_for(&keys, limit) as usize];
+        Self { keys, limit, bits: bits_for(limit), counters }
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.counters.len()
+    }
+
+    pub(crate) fn covers(&self, keys: &RangeInclusive<u64>) -> bool {
+        self.keys.contains(keys.start()) && self.keys.contains(keys.end())
+    }
+
+    /// It must cover every key that has a place in `other`.
+    pub(crate) fn copy_from(&mut self, other: &Self) {
+        for key in other.keys.clone().map(Some).chain([None]) {
+            match other.get(key) {
+                0 => {}
+                places => self.apply(&[self.update(key, places.into())]),
+            }
+        }
+    }
+
+    /// No count is above the limit.
+    pub(crate) fn get_each(&self, keys: impl Iterator<Item = Option<u64>>) -> Vec<u8> {
+        keys.map(|key| self.get(key)).collect()
+    }
+
+    /// For a key that it covers.
+    #[inline]
+    pub(crate) fn update(&self, key: Option<u64>, places: u32) -> Update {
+        Update((self.counter(key) << u8::BITS) | u64::from(places.min(self.limit.into())))
+    }
+
+    pub(crate) fn apply(&mut self, updates: &[Update]) {
+        for &Update(update) in updates {
+            let ((byte, shift), mask) = (self.place(update >> u8::BITS), self.mask());
+            let byte = &mut self.counters[byte];
+            *byte = (*byte & !(mask << shift)) | ((update as u8) << shift);
+        }
+    }
+
+    #[inline]
+    fn get(&self, key: Option<u64>) -> u8 {
+        let (byte, shift) = self.place(self.counter(key));
+        (self.counters[byte] >> shift) & self.mask()
+    }
+
+    #[inline]
+    fn counter(&self, key: Option<u64>) -> u64 {
+        match key {
+            Some(key) if self.keys.contains(&key) => key - self.keys.start() + OF_FIRST_KEY,
+            Some(_) => OF_OTHERS,
+            None => OF_NULL,
+        }
+    }
+
+    #[inline]
+    fn place(&self, counter: u64) -> (usize, u64) {
+        let bit = counter * u64::from(self.bits);
+        ((bit / 8) as usize, bit % 8)
+    }
+
+    #[inline]
+    fn mask(&self) -> u8 {
+        u8::MAX >> (u8::BITS - self.bits)
+    }
+}
+
+fn bits_for(limit: u8) -> u32 {
+    (u8::BITS - limit.leading_zeros()).next_power_of_two()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_counter_keeps_its_own_value_at_every_width_and_through_a_copy() {
+        for (limit, keys) in [1, 2, 3, 4, 15, 16, 255]
+            .into_iter()
+            .flat_map(|limit| [0..=0, 0..=17, u64::MAX - 16..=u64::MAX].map(|keys| (limit, keys)))
+        {
+            let all = || keys.clone().map(Some).chain([None]);
+            let places = |n: usize| (n as u32 * 37 + 1) % 300;
+            let mut tally = Tally::new(keys.clone(), limit);
+            for value in [|_| 255, places] {
+                let updates = all().enumerate().map(|(n, key)| tally.update(key, value(n)));
+                tally.apply(&Vec::from_iter(updates));
+            }
+            let wider = keys.start().saturating_sub(3)..=keys.end().saturating_add(3);
+            let mut copy = Tally::new(wider, limit);
+            copy.copy_from(&tally);
+            let expected = (0..all().count()).map(|n| places(n).min(limit.into()) as u8);
+            assert_eq!(copy.get_each(all()), Vec::from_iter(expected), "{limit} {keys:?}");
+            assert_eq!(copy.get_each([Some(20), Some(1000)].into_iter()), [0, 0]);
+        }
+    }
+}
