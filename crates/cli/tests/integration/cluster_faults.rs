@@ -1,8 +1,9 @@
 //! A cluster that loses an executor or its scheduler, or is not there at all.
 
 use std::fs;
-use std::net::TcpListener;
+use std::net::{Shutdown, TcpListener, TcpStream};
 use std::process::{Child, Command};
+use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use limno::Error;
@@ -128,6 +129,32 @@ fn a_job_stops_though_its_client_left_before_a_service_heard_of_it() {
         slow.thaw();
         check_the_cluster_frees_up(&cluster, &t);
     }
+}
+
+#[test]
+fn a_broken_connection_stops_the_job_with_an_error() {
+    let (mut cluster, tables) = (Cluster::with(1, &[]), Db::new());
+    let (t, relay) = (source(&tables).name(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let direct = std::mem::replace(&mut cluster.url, relay.local_addr().unwrap().to_string());
+    let (scheduler, (connections, opened)) = (direct.replace("df://", ""), mpsc::channel());
+    std::thread::spawn(move || {
+        for client in relay.incoming().map(Result::unwrap) {
+            let server = TcpStream::connect(&scheduler).unwrap();
+            for ends in [[&client, &server], [&server, &client]] {
+                let [mut from, mut to] = ends.map(|end| end.try_clone().unwrap());
+                std::thread::spawn(move || std::io::copy(&mut from, &mut to));
+            }
+            _ = connections.send([client, server]);
+        }
+    });
+    let client = start_endless_job(&cluster, &t);
+    wait_until("the job starts", || is_busy(&cluster.executors[0]));
+    opened.recv().unwrap().iter().for_each(|end| end.shutdown(Shutdown::Both).unwrap());
+    cluster.url = direct;
+    check_the_cluster_frees_up(&cluster, &t);
+    let error = String::from_utf8(client.wait_with_output().unwrap().stderr).unwrap();
+    // The second, if it broke in the middle of a call.
+    assert!(error.contains("broke, so it cancelled") || error.contains("cannot reach"), "{error}");
 }
 
 #[test]

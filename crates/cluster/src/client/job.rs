@@ -23,6 +23,9 @@ use crate::{MESSAGE_BYTES, Plan, Result, internal, runtime, unavailable};
 
 const ATTEMPTS: usize = 3;
 
+/// All that Ballista says of a cancelled job.
+const CANCELLED: &str = "Cancelled";
+
 /// How long a job waits for a first executor.
 const EXECUTORS_PATIENCE: Duration = Duration::from_secs(10);
 
@@ -66,6 +69,12 @@ pub(super) async fn run(scheduler: &Scheduler, plan: &Plan) -> Result<Results> {
         match errors::read(&text) {
             Some(Failure::Statement(error)) => return Err(error),
             Some(Failure::Lost(cause)) => last = cause,
+            None if text == CANCELLED => {
+                return Err(unavailable(format!(
+                    "the connection to the scheduler at {} broke, so it cancelled the job. Run the statement again",
+                    scheduler.address
+                )));
+            }
             None => {
                 return Err(unavailable(format!(
                     "the cluster failed: {text}. See its logs, and run the statement again"
