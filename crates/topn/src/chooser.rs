@@ -22,7 +22,7 @@ const SMALLEST_REDUCTION: usize = 8192;
 /// A part is reduced again when it has this many times its survivors. More trades memory for time.
 const GROWTH: usize = 3;
 /// Threads that wrote to the tally as they went would take its cache lines from each other.
-const UPDATES_AT_ONCE: usize = 1 << 19;
+const UPDATES_AT_ONCE: usize = 1 << 17;
 
 /// Takes rows from any number of [`Feeder`]s, and then hands out its parts to be finished.
 /// Before the last rows, it can do so for the winners that are settled.

@@ -21,16 +21,16 @@ impl Memory {
     }
 
     pub(crate) fn is_exceeded(&self) -> bool {
-        !self.has_room_for(0)
+        !self.could_hold(self.used.load(Relaxed))
     }
 
     pub(crate) fn is_half_full(&self) -> bool {
-        !self.has_room_for(self.used.load(Relaxed))
+        !self.could_hold(self.used.load(Relaxed).saturating_mul(2))
     }
 
-    pub(crate) fn has_room_for(&self, bytes: usize) -> bool {
+    /// In place of all that is held now.
+    pub(crate) fn could_hold(&self, bytes: usize) -> bool {
         // Runs of many sizes come and go, and the allocator holds up to two thirds more in gaps.
-        let used = self.used.load(Relaxed).saturating_add(bytes);
-        self.budget.allows(used.saturating_add(used / 3 * 2))
+        self.budget.allows(bytes.saturating_add(bytes / 3 * 2))
     }
 }

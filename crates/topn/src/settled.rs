@@ -98,7 +98,7 @@ impl Settled {
             let keys = keys.start().saturating_sub(margin)..=keys.end().saturating_add(margin);
             let bytes = Tally::bytes_for(&keys, limit);
             // It cannot spill, so it must leave room for what can.
-            if bytes / BYTES_FOR_A_RECORD > records || !memory.has_room_for(2 * bytes as usize) {
+            if bytes / BYTES_FOR_A_RECORD > records || !memory.could_hold(3 * bytes as usize) {
                 return false;
             }
             let mut wider = Tally::new(keys, limit);

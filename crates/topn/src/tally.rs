@@ -19,15 +19,19 @@ pub(crate) struct Update(u64);
 const OF_NULL: u64 = 0;
 /// For every key outside the range. It stays at zero.
 const OF_OTHERS: u64 = 1;
-const OF_FIRST_KEY: u64 = 2;
+/// So many counters fill whole bytes. A range is made of such blocks, and so can be copied as bytes.
+const BLOCK: u64 = 8;
+const OF_FIRST_KEY: u64 = BLOCK;
 
 impl Tally {
     pub(crate) fn bytes_for(keys: &RangeInclusive<u64>, limit: u8) -> u64 {
-        ((keys.end() - keys.start()) / u64::from(u8::BITS / bits_for(limit))).saturating_add(3)
+        let blocks = keys.end() / BLOCK - keys.start() / BLOCK + 1;
+        (OF_FIRST_KEY / BLOCK + blocks).saturating_mul(bits_for(limit).into())
     }
 
     pub(crate) fn new(keys: RangeInclusive<u64>, limit: u8) -> Self {
         let counters = vec![0; Self::bytes_for(&keys, limit) as usize];
+        let keys = keys.start() / BLOCK * BLOCK..=keys.end() | (BLOCK - 1);
         Self { keys, limit, bits: bits_for(limit), counters }
     }
 
@@ -39,14 +43,12 @@ impl Tally {
         self.keys.contains(keys.start()) && self.keys.contains(keys.end())
     }
 
-    /// It must cover every key that has a place in `other`.
+    /// It must cover all that `other` does, under the same limit.
     pub(crate) fn copy_from(&mut self, other: &Self) {
-        for key in other.keys.clone().map(Some).chain([None]) {
-            match other.get(key) {
-                0 => {}
-                places => self.apply(&[self.update(key, places.into())]),
-            }
-        }
+        let (special, of_keys) = other.counters.split_at(self.place(OF_FIRST_KEY).0);
+        let (start, _) = self.place(self.counter(Some(*other.keys.start())));
+        self.counters[..special.len()].copy_from_slice(special);
+        self.counters[start..][..of_keys.len()].copy_from_slice(of_keys);
     }
 
     /// No count is above the limit.
@@ -107,7 +109,7 @@ mod tests {
     fn each_counter_keeps_its_own_value_at_every_width_and_through_a_copy() {
         for (limit, keys) in [1, 2, 3, 4, 15, 16, 255]
             .into_iter()
-            .flat_map(|limit| [0..=0, 0..=17, u64::MAX - 16..=u64::MAX].map(|keys| (limit, keys)))
+            .flat_map(|limit| [0..=0, 13..=37, u64::MAX - 16..=u64::MAX].map(|keys| (limit, keys)))
         {
             let all = || keys.clone().map(Some).chain([None]);
             let places = |n: usize| (n as u32 * 37 + 1) % 300;
@@ -116,12 +118,12 @@ mod tests {
                 let updates = all().enumerate().map(|(n, key)| tally.update(key, value(n)));
                 tally.apply(&Vec::from_iter(updates));
             }
-            let wider = keys.start().saturating_sub(3)..=keys.end().saturating_add(3);
+            let wider = keys.start().saturating_sub(11)..=keys.end().saturating_add(11);
             let mut copy = Tally::new(wider, limit);
             copy.copy_from(&tally);
             let expected = (0..all().count()).map(|n| places(n).min(limit.into()) as u8);
             assert_eq!(copy.get_each(all()), Vec::from_iter(expected), "{limit} {keys:?}");
-            assert_eq!(copy.get_each([Some(20), Some(1000)].into_iter()), [0, 0]);
+            assert_eq!(copy.get_each([Some(38), Some(1000)].into_iter()), [0, 0]);
         }
     }
 }

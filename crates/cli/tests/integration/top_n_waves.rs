@@ -59,6 +59,23 @@ fn winners_are_settled_where_that_saves_work() {
 }
 
 #[test]
+fn waves_start_though_the_first_fills_the_memory_limit() {
+    let (mut db, rows) = (Db::new(), 4000 * days());
+    let table = format!("delta.`{}`", db.path("t").display());
+    db.answer(&format!(
+        "CREATE TABLE {table} PARTITIONED BY (day) AS
+         SELECT id row, id % 16000 k, id ts, id div 4000 day FROM range({rows})"
+    ));
+    let mut options = Options::default();
+    options.memory_limit = Some(256 << 10);
+    let mut db = Db::with_options(options);
+    db.answer(&format!("CREATE TEMP VIEW t AS SELECT * FROM {table}"));
+    let totals = db.answer(&format!("SELECT count(*), min(row) FROM ({LATEST})"));
+    assert_eq!(totals.lines(), [format!("16000|{}", rows - 16000)]);
+    assert!(waves(&mut db, LATEST) > 1);
+}
+
+#[test]
 fn wrong_statistics_do_not_change_the_winners() {
     let mut db = Db::new();
     let mut table = daily(&mut db, |key| key, |day, _| day);

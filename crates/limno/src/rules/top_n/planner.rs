@@ -53,8 +53,10 @@ impl ExtensionPlanner for TopNPlanner {
         if self.is_spread {
             return Ok(Some(node.in_two_parts(session, inputs).await?));
         }
-        let job =
-            TopNJob { tables: node.table_inputs(session, &node.outputs).await?, ..node.job() };
+        let job = TopNJob {
+            tables: node.table_inputs(session, &node.outputs, true).await?,
+            ..node.job()
+        };
         Ok(Some(operator(job, inputs.to_vec())))
     }
 }
@@ -94,7 +96,7 @@ impl TopN {
             schema: schema.clone(),
             ..self.job()
         };
-        let tables = self.table_inputs(session, &carried).await?.into_iter();
+        let tables = self.table_inputs(session, &carried, false).await?.into_iter();
         let mut parts = Vec::from_iter(tables.map(|own| operator(first(vec![own]), Vec::new())));
         parts.extend(inputs.iter().map(|own| operator(first(Vec::new()), vec![own.clone()])));
 
@@ -116,12 +118,13 @@ impl TopN {
         &self,
         session: &dyn Session,
         outputs: &[usize],
+        in_waves: bool,
     ) -> Result<Vec<TableInput>> {
         let mut tables = Vec::new();
         for TableBranch { table, exprs, filters } in self.tables.iter() {
             let columns = Selection::columns_of(table, exprs);
             let selection = Selection::new(session, table.clone(), columns, filters)?;
-            let (files, standings) = self.files(selection.clone(), exprs).await?;
+            let (files, standings) = self.files(selection.clone(), exprs, in_waves).await?;
             let reading = |exprs: Vec<Expr>| -> Result<Reading> {
                 let scan = FileScan::new(
                     session,
@@ -147,11 +150,12 @@ impl TopN {
         &self,
         mut selection: Selection,
         exprs: &[Expr],
+        in_waves: bool,
     ) -> Result<(FileBatch, Vec<Standing>)> {
         let (keys, rest) = self.types.split_at(self.key_count);
         let direction = self.directions.first().copied();
         let order = direction
-            .filter(|_| self.cut.can_settle(keys, &rest[0]))
+            .filter(|_| in_waves && self.cut.can_settle(keys, &rest[0]))
             .map(|own| (OrderSource::request(&exprs[self.key_count], &mut selection), own));
         let of_chosen = move |files: &FileBatch, chosen: &BooleanBuffer| {
             let Some((order, direction)) = &order else { return Ok(Vec::new()) };
