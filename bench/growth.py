@@ -28,6 +28,8 @@ QUERIES = [
     ("latest_hour", "10,000 partitions", FOLDERS),
     ("partitions", "10,000 partitions", FOLDERS),
     ("rank_1", "20 million rows", HISTORIES),
+    ("last_5", "20 million rows", HISTORIES),
+    ("sparse_keys", "20 million rows", HISTORIES),
 ]
 
 
@@ -43,18 +45,18 @@ def main() -> int:
     args = parser.parse_args()
     resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024))
 
-    def run(sql: str, flags: Sequence[str] = LIMIT) -> Run:
-        done = spawn([args.limno, *flags, "-q", "--format", "jsonl", "-c", sql])
+    def run(sql: str) -> Run:
+        done = spawn([args.limno, *LIMIT, "-q", "--format", "jsonl", "-c", sql])
         return Run(done.seconds, done.mib, "\n".join(sorted(done.output.splitlines())))
 
-    def query(name: str, table: Path, flags: Sequence[str]) -> Run:
+    def query(name: str, table: Path) -> Run:
         warm(table)
         time.sleep(PAUSE)
-        return run(spark_sql(name, table), flags)
+        return run(spark_sql(name, table))
 
-    def both_sizes(name: str, tables: Sequence[str], flags: Sequence[str] = LIMIT) -> list[Run]:
+    def both_sizes(name: str, tables: Sequence[str]) -> list[Run]:
         """In turns, so that a slow spell of the machine falls on both."""
-        rounds = [[query(name, args.folder / own, flags) for own in tables] for _ in range(ROUNDS)]
+        rounds = [[query(name, args.folder / own) for own in tables] for _ in range(ROUNDS)]
         if len({tuple(own.output for own in runs) for runs in rounds}) > 1:
             sys.exit(f"the answer to {name} changed between runs")
         return [summary(own) for own in zip(*rounds, strict=True)]
@@ -73,7 +75,6 @@ def main() -> int:
     for name, size, tables in QUERIES:
         measured[name] = both_sizes(name, tables)
         report(f"`{name}`, {size}", *measured[name])
-    report("`rank_1` with no memory limit", *both_sizes("rank_1", HISTORIES, ()))
 
     newest = f"AS SELECT * FROM {{t}} QUALIFY rank() OVER {NEWEST} = 1"
     latest = [write(args.folder / own, newest, DIGEST) for own in HISTORIES]
@@ -90,6 +91,7 @@ def main() -> int:
     (small,), (large,) = (rows_of(own.output) for own in latest)
     checks = {
         "the latest rows": [own.output for own in latest] == [own.output for own in measured["rank_1"]],
+        "sparse keys": [own.output for own in latest] == [own.output for own in measured["sparse_keys"]],
         "the larger history": large == [10 * int(str(own)) for own in small[:4]] + small[4:],
         "the partitions": [own.output for own in spread] == unspread,
     }

@@ -95,6 +95,7 @@ def polars(name: str, path: Path) -> Callable[[], Rows]:
         "two_keys": lambda t: newest(t, "region", "number"),
         "wide": newest,
         "few_keys": lambda t: newest(t, c("id") % 10),
+        "sparse_keys": lambda t: newest(t, c("id") * 1000003),
         "distinct_keys": lambda t: newest(t, "email"),
         "last_5": lambda t: digest(t.filter(at.rank("ordinal", descending=True).over("id") <= 5)),
         "as_of": lambda t: newest(t.filter(at < dt.datetime(2024, 1, 16, tzinfo=dt.UTC))),

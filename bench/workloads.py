@@ -41,6 +41,7 @@ WORKLOADS: dict[str, tuple[str, str]] = {
     "wide": ("history_wide", ranked("rank", "= 1").replace(
         " FROM ", "".join(f", sum({m}) AS {m}" for m in MEASURES) + " FROM ", 1)),
     "few_keys": ("history", ranked("rank", "= 1", key="id % 10")),
+    "sparse_keys": ("history", ranked("rank", "= 1", key="id * 1000003")),
     "distinct_keys": ("history", ranked("rank", "= 1", key="email")),
     "merge": ("customers", "MERGE INTO {t} AS t USING (SELECT id, name, email, city, born, balance,"
               f" updated_at FROM (SELECT *, row_number() OVER {NEWEST} AS r FROM {{s}}) x WHERE r = 1)"
