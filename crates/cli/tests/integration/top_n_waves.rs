@@ -44,7 +44,8 @@ fn check_latest(db: &mut Db, expected: &[String]) {
 
 #[test]
 fn winners_are_settled_where_that_saves_work() {
-    let cases: [(fn(i64) -> i64, fn(i64, i64) -> i64, bool); 4] = [
+    type Case = (fn(i64) -> i64, fn(i64, i64) -> i64, bool);
+    let cases: [Case; 4] = [
         (|key| key, |day, _| day, true),
         (|key| i64::MAX - key, |day, _| i64::MIN + day, true),
         (|key| (key - 5) << 60, |day, _| day, false),
