@@ -17,11 +17,12 @@ import tempfile
 from pathlib import Path
 
 import chart
-from timing import Failed, Run, print_header, print_row, repeated, rows_of, short, spawn, warm
+from timing import Failed, Run, confirmed, print_header, print_row, repeated, rows_of, short, spawn, warm
 from workloads import WORKLOADS, spark_sql
 
 PEERS_SCRIPT = Path(__file__).resolve().with_name("peers.py")
 PEERS = {"duckdb": "DuckDB", "delta_rs": "delta-rs", "polars": "Polars", "sail": "Sail", "spark": "Spark"}
+PATIENCE = 5
 # limno with other flags. Its ratio to each shows what a rule gains, or what a limit costs.
 VARIANTS = {
     "apply": [],
@@ -78,14 +79,23 @@ def cell(theirs: Run | str, ours: Run) -> str:
 
 
 def attempt(engine: str, name: str, args: argparse.Namespace) -> Run | str:
-    warm(args.folder / WORKLOADS[name][0])
     try:
-        return repeated(functools.partial(measure, engine, name, args), args.runs)
+        return confirmed(repeated(functools.partial(measure, engine, name, args), args.runs, PATIENCE))
     except Failed as why:
         if str(why) == "no such operation":
             return "–"
         print(f"{name} on {engine}: {why}", file=sys.stderr)
         return str(why) if str(why).startswith("over ") else "fails"
+
+
+def compare(name: str, engines: list[str], args: argparse.Namespace) -> tuple[Run, dict[str, Run | str]]:
+    """limno has a turn before each engine. All at once, its quick runs could fall in one slow spell."""
+    ours, others = [], {}
+    for engine in engines:
+        warm(args.folder / WORKLOADS[name][0])
+        ours += repeated(functools.partial(measure, "limno", name, args), args.runs, PATIENCE / len(engines))
+        others[PEERS.get(engine, engine)] = attempt(engine, name, args)
+    return confirmed(ours), others
 
 
 def main() -> int:
@@ -95,7 +105,7 @@ def main() -> int:
     parser.add_argument("--spark-python", type=os.path.abspath, help="one with pyspark; also set DELTA_JARS")
     parser.add_argument("--only", default=",".join(WORKLOADS))
     parser.add_argument("--engines", help=f"default: {','.join(PEERS)}")
-    parser.add_argument("--runs", type=int, default=21, help="at most; none starts after 5 seconds")
+    parser.add_argument("--runs", type=int, default=21, help="in one turn, at most")
     parser.add_argument("--limit", type=float, default=60, help="seconds for one run")
     parser.add_argument("--chart", type=Path, help="an SVG file to write")
     args = parser.parse_args()
@@ -105,10 +115,10 @@ def main() -> int:
     ratios: dict[str, dict[str, float]] = {}
     failed = False
     for name in args.only.split(","):
-        ours = attempt("limno", name, args)
-        if isinstance(ours, str):
-            return 1
-        others = {PEERS.get(own, own): attempt(own, name, args) for own in engines}
+        try:
+            ours, others = compare(name, engines, args)
+        except Failed as why:
+            sys.exit(f"{name} on limno: {why}")
         cells = [cell(own, ours) for own in others.values()]
         print_row(f"`{name}`", f"{short(ours.seconds)} s, {ours.mib:,.0f} MiB", *cells)
         answered = {engine: run for engine, run in others.items() if isinstance(run, Run)}

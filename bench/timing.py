@@ -62,14 +62,18 @@ def warm(folder: Path) -> None:
                         pass
 
 
-def repeated(measure: Callable[[], Run], runs: int, patience: float = 5) -> Run:
-    """The median time and the highest peak. No further run starts after `patience` seconds."""
+def repeated(measure: Callable[[], Run], runs: int, patience: float) -> list[Run]:
+    """No further run starts after `patience` seconds."""
     start, done = time.perf_counter(), [measure()]
     while len(done) < runs and time.perf_counter() - start < patience:
         done.append(measure())
-    if len({own.output for own in done}) > 1:
-        sys.exit(f"the answer changed between runs: {[own.output for own in done]}")
-    return summary(done)
+    return done
+
+
+def confirmed(runs: Sequence[Run]) -> Run:
+    if len({own.output for own in runs}) > 1:
+        sys.exit(f"the answer changed between runs: {[own.output for own in runs]}")
+    return summary(runs)
 
 
 def in_turns(commands: Sequence[Sequence[str | Path]], runs: int) -> list[Run]:
@@ -79,6 +83,7 @@ def in_turns(commands: Sequence[Sequence[str | Path]], runs: int) -> list[Run]:
 
 
 def summary(runs: Sequence[Run]) -> Run:
+    """The median time and the highest peak."""
     seconds = statistics.median(own.seconds for own in runs)
     return replace(runs[0], seconds=seconds, mib=max(own.mib for own in runs))
 
