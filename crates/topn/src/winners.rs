@@ -46,8 +46,11 @@ impl Winners {
         self.bytes += (numbers.capacity() - before) * size_of::<u32>();
     }
 
+    /// A segment keeps its winners until they outweigh its list of earlier spills. With many small
+    /// files, those lists would otherwise take more memory than spilling frees.
     pub(crate) fn spill(&mut self, file: &SpillFile) -> Result<()> {
-        for segment in self.segments.iter_mut().filter(|segment| !segment.numbers.is_empty()) {
+        let gains = |own: &Segment| size_of_val(&*own.numbers) > size_of_val(&*own.spilled);
+        for segment in self.segments.iter_mut().filter(|segment| gains(segment)) {
             segment.spilled.push(file.write(std::mem::take(&mut segment.numbers).to_byte_slice())?);
         }
         self.bytes = 0;
@@ -95,5 +98,24 @@ impl Chosen {
         });
         let rankings = rankings.collect();
         Ok(Self { rows: BooleanBuffer::new(words.into(), 0, len), rankings })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spilling_after_every_winner_frees_memory_and_loses_none() {
+        let (file, mut winners) = (SpillFile::default(), Winners::default());
+        let rows = (0..30_000).step_by(3);
+        for row in rows.clone() {
+            winners.push(0, row as u32, std::iter::empty());
+            winners.spill(&file).unwrap();
+        }
+        let Segment { numbers, spilled } = &winners.segments[0];
+        assert!(size_of_val(&**numbers) + size_of_val(&**spilled) < 4 * rows.len() / 10);
+        let chosen = Chosen::gather(&[winners], 0, 0, &file).unwrap();
+        assert!(chosen.rows.set_indices().eq(rows));
     }
 }
