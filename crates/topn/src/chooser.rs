@@ -11,10 +11,13 @@ use crate::memory::Memory;
 use crate::records::{MOST_SEGMENTS, Records, SpilledRecords};
 use crate::runs::Runs;
 use crate::settled::{Seen, Settled};
+use crate::words::mix;
 use crate::{Budget, Cut, Standing, Winners};
 
 const PART_BITS: u32 = 9;
 const PARTS: usize = 1 << PART_BITS;
+/// The tally's counters for so many keys fill about a cache line.
+const NEIGHBOURS: u64 = 128;
 /// Records that a thread gathers for one part before it takes that part's lock.
 const STAGED: usize = 64;
 /// A part with fewer records is not worth reducing.
@@ -239,10 +242,13 @@ impl Feeder {
         let (has_tails, mut key_tail) = (encoded.has_tails(), Vec::new());
         let settled = chooser.settled();
         self.seen.add(settled.look_at(&encoded));
+        let neighbours = encoded.key_words().filter(|_| chooser.cut.joins_neighbours());
         let first = ((segment << 32) + rows.start) as u64;
         for row in settled.contenders(&encoded, rows.len(), &chooser.cut).set_indices() {
             let head = encoded.head(row, first + row as u64, &mut key_tail);
-            let part = (head[0] >> (u64::BITS - PART_BITS)) as usize;
+            let key = neighbours.and_then(|keys| keys.get(row));
+            let hash = key.map_or(head[0], |key| mix(key / NEIGHBOURS));
+            let part = (hash >> (u64::BITS - PART_BITS)) as usize;
             let staged = &mut self.staged[part];
             staged.heads.push(head);
             if has_tails {

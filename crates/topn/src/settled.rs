@@ -17,6 +17,8 @@ use crate::{Cut, Ranking, Standing, Winners};
 
 /// A tally may take this many bytes for each record that it saves, a third of the record's own.
 const BYTES_FOR_A_RECORD: u64 = 8;
+/// So many rows of a batch show whether it pays to look up all of them.
+const SAMPLE: usize = 64;
 
 #[derive(Default)]
 pub(crate) struct Settled {
@@ -46,6 +48,12 @@ impl Cut {
             && (1..=u8::MAX.into()).contains(&self.limit)
             && (self.limit == 1 || self.reported.iter().all(counts_alike))
     }
+
+    /// Whether keys that are close together should share a part, so that its counters fit a cache.
+    /// With one place they are not read there, and ties could make such a part too large.
+    pub(crate) fn joins_neighbours(&self) -> bool {
+        self.ranking == Ranking::RowNumber && (2..=u8::MAX.into()).contains(&self.limit)
+    }
 }
 
 impl Ranking {
@@ -72,13 +80,22 @@ impl Settled {
         }
     }
 
-    /// The rows whose keys still have a place.
+    /// The rows whose keys may still have a place.
     pub(crate) fn contenders(&self, rows: &Encoded, count: usize, cut: &Cut) -> BooleanBuffer {
         let Some((tally, keys)) = self.tally.as_ref().zip(rows.key_words()) else {
             return BooleanBuffer::new_set(count);
         };
+        let has_place = |taken: u8| usize::from(taken) < cut.limit;
+        // With several places, `take_from` looks each key up again, at less cost.
+        if cut.limit > 1 {
+            let sample = (0..count).step_by(count / SAMPLE + 1).map(|row| keys.get(row));
+            let sample = tally.get_each(sample);
+            if 4 * sample.iter().filter(|&&taken| !has_place(taken)).count() < sample.len() {
+                return BooleanBuffer::new_set(count);
+            }
+        }
         let taken = tally.get_each((0..count).map(|row| keys.get(row)));
-        BooleanBuffer::collect_bool(count, |row| usize::from(taken[row]) < cut.limit)
+        BooleanBuffer::collect_bool(count, |row| has_place(taken[row]))
     }
 
     /// Moves the frontier past about so many `records`, unless the keys are too far apart to tally.

@@ -1,6 +1,6 @@
 use arrow::array::UInt64Array;
-use arrow::buffer::BooleanBuffer;
-use arrow::datatypes::ToByteSlice;
+use arrow::buffer::{BooleanBuffer, Buffer};
+use arrow::datatypes::{ArrowNativeType, ToByteSlice};
 use limno_storage::{Result, SpillFile, Spilled};
 
 use crate::tally::Update;
@@ -14,10 +14,17 @@ pub struct Winners {
     pub(crate) updates: Vec<Update>,
 }
 
-/// Each winner is its row, followed by its reported rankings.
 #[derive(Default)]
 struct Segment {
-    numbers: Vec<u32>,
+    /// Each winner is its row, followed by its reported rankings.
+    numbers: Pieces<u32>,
+    /// A bit for each row, once winners with no rankings are so many that this is smaller.
+    marks: Pieces<u64>,
+}
+
+#[derive(Default)]
+struct Pieces<T> {
+    held: Vec<T>,
     spilled: Vec<Spilled>,
 }
 
@@ -35,27 +42,81 @@ impl Winners {
     }
 
     #[inline]
-    pub(crate) fn push(&mut self, segment: usize, row: u32, rankings: impl Iterator<Item = u32>) {
+    pub(crate) fn push(
+        &mut self,
+        segment: usize,
+        row: u32,
+        rankings: impl ExactSizeIterator<Item = u32>,
+    ) {
         if segment >= self.segments.len() {
             self.segments.resize_with(segment + 1, Segment::default);
         }
-        let numbers = &mut self.segments[segment].numbers;
-        let before = numbers.capacity();
-        numbers.push(row);
-        numbers.extend(rankings);
-        self.bytes += (numbers.capacity() - before) * size_of::<u32>();
+        let segment = &mut self.segments[segment];
+        if let Some(word) = segment.marks.held.get_mut(row as usize / 64) {
+            *word |= 1 << (row % 64);
+            return;
+        }
+        let (before, can_mark) = (segment.bytes(), rankings.len() == 0);
+        segment.numbers.held.push(row);
+        segment.numbers.held.extend(rankings);
+        if segment.bytes() > before {
+            if can_mark {
+                segment.mark_if_smaller();
+            }
+            // What a spill left behind is no longer counted.
+            self.bytes = (self.bytes + segment.bytes()).saturating_sub(before);
+        }
     }
 
-    /// A segment keeps its winners until they outweigh its list of earlier spills. With many small
-    /// files, those lists would otherwise take more memory than spilling frees.
     pub(crate) fn spill(&mut self, file: &SpillFile) -> Result<()> {
-        let gains = |own: &Segment| size_of_val(&*own.numbers) > size_of_val(&*own.spilled);
-        for segment in self.segments.iter_mut().filter(|segment| gains(segment)) {
-            segment.spilled.push(file.write(std::mem::take(&mut segment.numbers).to_byte_slice())?);
+        for segment in &mut self.segments {
+            segment.numbers.spill(file)?;
+            segment.marks.spill(file)?;
         }
         self.bytes = 0;
         Ok(())
     }
+}
+
+impl Segment {
+    fn bytes(&self) -> usize {
+        self.numbers.held.capacity() * size_of::<u32>()
+            + self.marks.held.capacity() * size_of::<u64>()
+    }
+
+    fn mark_if_smaller(&mut self) {
+        let (rows, marks) = (&mut self.numbers.held, &mut self.marks.held);
+        let words = rows.iter().max().map_or(0, |&last| last as usize / 64 + 1);
+        if words.saturating_sub(marks.len()) * size_of::<u64>() < size_of_val(&**rows) {
+            std::mem::take(rows).into_iter().for_each(|row| mark(marks, row));
+        }
+    }
+}
+
+impl<T: ArrowNativeType> Pieces<T> {
+    /// Waits until what is held outweighs the list of earlier spills. With many small files, those
+    /// lists would otherwise take more memory than spilling frees.
+    fn spill(&mut self, file: &SpillFile) -> Result<()> {
+        if size_of_val(&*self.held) > size_of_val(&*self.spilled) {
+            self.spilled.push(file.write(std::mem::take(&mut self.held).to_byte_slice())?);
+        }
+        Ok(())
+    }
+
+    fn for_each(&self, file: &SpillFile, mut visit: impl FnMut(&[T])) -> Result<()> {
+        visit(&self.held);
+        for piece in &self.spilled {
+            // The copy aligns the bytes.
+            visit(Buffer::from_slice_ref(file.read(piece)?).typed_data());
+        }
+        Ok(())
+    }
+}
+
+fn mark(marks: &mut Vec<u64>, row: u32) {
+    let word = row as usize / 64;
+    marks.resize(marks.len().max(word + 1), 0);
+    marks[word] |= 1 << (row % 64);
 }
 
 impl Chosen {
@@ -66,18 +127,17 @@ impl Chosen {
         reported: usize,
         file: &SpillFile,
     ) -> Result<Self> {
-        let mut numbers = Vec::new();
+        let (mut numbers, mut words) = (Vec::new(), Vec::new());
         for found in all.iter().filter_map(|winners| winners.segments.get(segment)) {
-            numbers.extend_from_slice(&found.numbers);
-            for run in &found.spilled {
-                numbers
-                    .extend(file.read(run)?.as_chunks().0.iter().copied().map(u32::from_ne_bytes));
-            }
+            found.numbers.for_each(file, |piece| numbers.extend_from_slice(piece))?;
+            found.marks.for_each(file, |piece| {
+                words.resize(words.len().max(piece.len()), 0);
+                words.iter_mut().zip(piece).for_each(|(word, own)| *word |= own);
+            })?;
         }
         let winners = || numbers.chunks_exact(1 + reported);
-        let len = winners().map(|winner| winner[0] as usize + 1).max().unwrap_or(0);
-        let mut words = vec![0_u64; len.div_ceil(64)];
-        winners().for_each(|winner| words[winner[0] as usize / 64] |= 1 << (winner[0] % 64));
+        winners().for_each(|winner| mark(&mut words, winner[0]));
+        let len = words.last().map_or(0, |last| 64 * words.len() - last.leading_zeros() as usize);
 
         let mut total = 0;
         let counts = words.iter().map(|word| word.count_ones() as usize);
@@ -105,17 +165,39 @@ impl Chosen {
 mod tests {
     use super::*;
 
-    #[test]
-    fn spilling_after_every_winner_frees_memory_and_loses_none() {
-        let (file, mut winners) = (SpillFile::default(), Winners::default());
-        let rows = (0..30_000).step_by(3);
-        for row in rows.clone() {
-            winners.push(0, row as u32, std::iter::empty());
-            winners.spill(&file).unwrap();
+    /// Each row once, in no order, shared between two threads.
+    fn gathered(rows: usize, gap: usize, spill_every: usize) -> [Winners; 2] {
+        let (file, mut all) = (SpillFile::default(), [Winners::default(), Winners::default()]);
+        for turn in 1..=rows {
+            all[turn % 2].push(0, (turn * 7919 % rows * gap) as u32, std::iter::empty());
+            if turn % spill_every == 0 {
+                all.iter_mut().for_each(|own| own.spill(&file).unwrap());
+            }
         }
-        let Segment { numbers, spilled } = &winners.segments[0];
-        assert!(size_of_val(&**numbers) + size_of_val(&**spilled) < 4 * rows.len() / 10);
-        let chosen = Chosen::gather(&[winners], 0, 0, &file).unwrap();
-        assert!(chosen.rows.set_indices().eq(rows));
+        let chosen = Chosen::gather(&all, 0, 0, &file).unwrap().rows;
+        assert!(chosen.set_indices().eq((0..rows).map(|row| row * gap)), "{gap} {spill_every}");
+        assert_eq!(chosen.len(), (rows - 1) * gap + 1);
+        all
+    }
+
+    #[test]
+    fn no_winner_is_lost_between_lists_marks_and_spills() {
+        for gap in [1, 3, 16, 64, 1000] {
+            for spill_every in [1, 100, 3000, usize::MAX] {
+                gathered(10_000, gap, spill_every);
+            }
+        }
+    }
+
+    #[test]
+    fn winners_take_bits_only_where_they_are_close_together() {
+        assert!(gathered(10_000, 1, usize::MAX)[0].bytes() < 10_000 / 2);
+        assert!(gathered(10_000, 1000, usize::MAX)[0].bytes() < 10_000 * 4);
+    }
+
+    #[test]
+    fn spilling_after_every_winner_still_frees_memory() {
+        let [Winners { segments, .. }, _] = gathered(20_000, 1000, 1);
+        assert!(segments[0].bytes() + size_of_val(&*segments[0].numbers.spilled) < 20_000 / 4);
     }
 }
