@@ -10,7 +10,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from timing import Run, print_header, print_row, rows_of, short, spawn, summary, warm
+from timing import Run, confirmed, print_header, print_row, rows_of, short, spawn, warm
 from workloads import DIGEST, NEWEST, spark_sql
 
 LOGS, FOLDERS = ("events_100k", "events_1m"), ("readings_10k", "readings")
@@ -57,9 +57,7 @@ def main() -> int:
     def both_sizes(name: str, tables: Sequence[str]) -> list[Run]:
         """In turns, so that a slow spell of the machine falls on both."""
         rounds = [[query(name, args.folder / own) for own in tables] for _ in range(ROUNDS)]
-        if len({tuple(own.output for own in runs) for runs in rounds}) > 1:
-            sys.exit(f"the answer to {name} changed between runs")
-        return [summary(own) for own in zip(*rounds, strict=True)]
+        return [confirmed(own) for own in zip(*rounds, strict=True)]
 
     def write(source: Path, definition: str, check: str) -> Run:
         """`{t}` in the definition stands for the source."""
