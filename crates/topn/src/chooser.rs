@@ -4,26 +4,28 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard, Rw
 use arrow::array::ArrayRef;
 use arrow::compute::SortOptions;
 use foldhash::quality::RandomState;
-use limno_storage::{Error, Result, SpillFile};
+use limno_storage::{Error, Result, SpillFile, threads};
 
 use crate::encode::Encoded;
 use crate::memory::Memory;
 use crate::records::{MOST_SEGMENTS, Records, SpilledRecords};
 use crate::runs::Runs;
 use crate::settled::{Seen, Settled};
+use crate::sparse::SparseTally;
+use crate::tally::BLOCK;
 use crate::words::mix;
 use crate::{Budget, Cut, Standing, Winners};
 
 const PART_BITS: u32 = 9;
 const PARTS: usize = 1 << PART_BITS;
-/// The tally's counters for so many keys fill about a cache line.
-const NEIGHBOURS: u64 = 128;
 /// Records that a thread gathers for one part before it takes that part's lock.
 const STAGED: usize = 64;
 /// A part with fewer records is not worth reducing.
 const SMALLEST_REDUCTION: usize = 8192;
 /// A part is reduced again when it has this many times its survivors. More trades memory for time.
 const GROWTH: usize = 3;
+/// Between waves, the winners of all threads may take one in so many bytes of the budget.
+const WINNERS_SHARE: usize = 5;
 /// Threads that wrote to the tally as they went would take its cache lines from each other.
 const UPDATES_AT_ONCE: usize = 1 << 17;
 
@@ -46,6 +48,7 @@ struct Part {
     runs: Runs,
     reduce_at: usize,
     spilled: Vec<SpilledRecords>,
+    sparse: SparseTally,
 }
 
 /// One thread's way into a [`Chooser`].
@@ -83,19 +86,27 @@ impl Chooser {
     /// With every feeder closed, takes the promise that no further row sorts before `frontier`. If
     /// it gives true, the parts are to be finished now. See [`Cut::can_settle`].
     pub fn settle_before(&self, frontier: Standing) -> bool {
-        let (mut held, mut before) = (0, 0);
-        for part in 0..PARTS {
+        let (mut held, mut before, mut sparse_keys) = (0, 0, 0);
+        for part in (0..PARTS).map(|number| self.lock(number)) {
+            sparse_keys += part.sparse.len();
             // One record speaks for its run.
-            for run in self.lock(part).runs.runs.iter().filter(|run| run.len() > 0) {
+            for run in part.runs.runs.iter().filter(|run| run.len() > 0) {
                 held += run.len();
                 before += if run.standing(run.len() / 2) < frontier { run.len() } else { 0 };
             }
         }
         self.next_to_finish.store(0, Relaxed);
-        let mut settled = self.settled_mut();
+        let (mut settled, seen) = (self.settled_mut(), self.seen());
         // Or the records that stay would cost more than the others save.
-        3 * before > held
-            && settled.advance(frontier, before, &self.cut, &self.seen(), &self.memory)
+        let settles = 3 * before > held
+            && settled.advance(frontier, before, sparse_keys, &self.cut, &seen, &self.memory);
+        if sparse_keys > 0 && settled.covers(&seen) {
+            for sparse in (0..PARTS).map(|number| std::mem::take(&mut self.lock(number).sparse)) {
+                self.memory.changed(sparse.bytes(), 0);
+                settled.absorb(&sparse);
+            }
+        }
+        settles
     }
 
     /// With every feeder closed for good, has the parts give all their winners.
@@ -116,13 +127,13 @@ impl Chooser {
             self.finish(number, winners)?;
         }
         if number >= PARTS || winners.updates.len() >= UPDATES_AT_ONCE {
-            self.settled_mut().apply(&std::mem::take(&mut winners.updates));
+            self.settled().apply(&std::mem::take(&mut winners.updates));
         }
         Ok(number < PARTS)
     }
 
     fn finish(&self, number: usize, winners: &mut Winners) -> Result<()> {
-        let Part { mut runs, spilled, .. } = std::mem::take(&mut *self.lock(number));
+        let Part { mut runs, spilled, mut sparse, .. } = std::mem::take(&mut *self.lock(number));
         let mut reduce_at = 2 * runs.len;
         for run in spilled {
             if runs.len > reduce_at && self.memory.is_exceeded() {
@@ -134,14 +145,19 @@ impl Chooser {
             runs.push(run);
         }
         self.memory.changed(runs.bytes, 0);
-        let before = winners.bytes();
+        let before = winners.bytes() + sparse.bytes();
         let (settled, mut kept) = (self.settled(), Runs::default());
         for pile in Records::piles(runs.runs) {
-            kept.push(settled.take_from(&pile, &self.cut, winners));
+            kept.push(settled.take_from(&pile, &self.cut, &mut sparse, winners));
         }
         self.memory.changed(before, winners.bytes() + kept.bytes);
+        if !settled.is_complete {
+            self.memory.changed(0, sparse.bytes());
+            self.lock(number).sparse = sparse;
+        }
         // Feeders cannot spill winners, so those must leave them room.
-        if self.memory.is_exceeded() || (!settled.is_complete && self.memory.is_half_full()) {
+        let leaves_room = || self.memory.could_hold(WINNERS_SHARE * threads() * winners.bytes());
+        if !(settled.is_complete || leaves_room()) || self.memory.is_exceeded() {
             self.memory.changed(winners.bytes(), 0);
             winners.spill(&self.file)?;
         }
@@ -171,7 +187,15 @@ impl Chooser {
     fn add(&self, number: usize, staged: &Records) {
         let mut part = self.lock(number);
         let before = part.runs.bytes;
-        part.runs.append(staged);
+        // With several places, each key is looked up when its part is finished.
+        if self.cut.limit == 1 && part.sparse.len() > 0 {
+            let taken = part.sparse.get_each(&staged.heads);
+            let open =
+                (0..).zip(taken).filter_map(|(record, taken)| (taken == 0).then_some(record));
+            part.runs.append(&staged.take(&Vec::from_iter(open)));
+        } else {
+            part.runs.append(staged);
+        }
         if part.runs.bytes > before {
             self.memory.changed(before, part.runs.bytes);
         }
@@ -247,7 +271,7 @@ impl Feeder {
         for row in settled.contenders(&encoded, rows.len(), &chooser.cut).set_indices() {
             let head = encoded.head(row, first + row as u64, &mut key_tail);
             let key = neighbours.and_then(|keys| keys.get(row));
-            let hash = key.map_or(head[0], |key| mix(key / NEIGHBOURS));
+            let hash = key.map_or(head[0], |key| mix(key / BLOCK));
             let part = (hash >> (u64::BITS - PART_BITS)) as usize;
             let staged = &mut self.staged[part];
             staged.heads.push(head);

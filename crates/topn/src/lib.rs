@@ -13,6 +13,7 @@ mod records;
 mod reduce;
 mod runs;
 mod settled;
+mod sparse;
 mod standing;
 mod tally;
 mod winners;

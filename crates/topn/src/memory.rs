@@ -24,10 +24,6 @@ impl Memory {
         !self.could_hold(self.used.load(Relaxed))
     }
 
-    pub(crate) fn is_half_full(&self) -> bool {
-        !self.could_hold(self.used.load(Relaxed).saturating_mul(2))
-    }
-
     /// In place of all that is held now.
     pub(crate) fn could_hold(&self, bytes: usize) -> bool {
         // Runs of many sizes come and go, and the allocator holds up to two thirds more in gaps.

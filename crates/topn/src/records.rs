@@ -26,6 +26,12 @@ pub(crate) fn head(key: u64, null_key: bool, standing: Standing, position: u64) 
     [key, word, (u64::from(null_key) * NULL_KEY) | (u64::from(late) * SORTS_LATE) | position]
 }
 
+/// `None` for a key that is one word, and null.
+#[inline]
+pub(crate) fn key_hash(&[hash, _, flags]: &Head) -> Option<u64> {
+    (flags & NULL_KEY == 0).then_some(hash)
+}
+
 /// A key or order that fits in a word needs only its head. Any other has its bytes in a tail.
 #[derive(Default)]
 pub(crate) struct Records {
@@ -142,8 +148,7 @@ impl Records {
     /// For a key that is one word.
     #[inline]
     pub(crate) fn key_word(&self, record: usize) -> Option<u64> {
-        let [hash, _, flags] = self.heads[record];
-        (flags & NULL_KEY == 0).then(|| unmix(hash))
+        key_hash(&self.heads[record]).map(unmix)
     }
 
     #[inline]

@@ -1,7 +1,8 @@
 //! Winners that are final before all rows are read.
 //!
 //! Once every unread row sorts after some standing, a winner before it is settled. Its record can
-//! go, leaving a count in a [`Tally`], and later rows of a key with no place left need no record.
+//! go, leaving a count, and later rows of a key with no place left need no record. The count is in
+//! the [`Tally`] if that has the key, and otherwise in the [`SparseTally`] of the key's part.
 
 use std::ops::RangeInclusive;
 
@@ -11,6 +12,7 @@ use arrow::datatypes::DataType;
 use crate::encode::Encoded;
 use crate::memory::Memory;
 use crate::records::Records;
+use crate::sparse::SparseTally;
 use crate::tally::{Tally, Update};
 use crate::words::Words;
 use crate::{Cut, Ranking, Standing, Winners};
@@ -98,42 +100,76 @@ impl Settled {
         BooleanBuffer::collect_bool(count, |row| has_place(taken[row]))
     }
 
-    /// Moves the frontier past about so many `records`, unless the keys are too far apart to tally.
+    /// Moves the frontier past about so many `records`, unless there is no room to count them.
     pub(crate) fn advance(
         &mut self,
         frontier: Standing,
         records: usize,
+        sparse_keys: usize,
         cut: &Cut,
         seen: &Seen,
         memory: &Memory,
     ) -> bool {
         let (Some(keys), Ok(limit)) = (&seen.keys, u8::try_from(cut.limit)) else { return false };
-        let records = self.records + records as u64;
-        if !self.tally.as_ref().is_some_and(|tally| tally.covers(keys)) {
+        let all_records = self.records + records as u64;
+        if !self.covers(seen) {
+            let held = self.tally.as_ref().map_or(0, Tally::bytes);
             // With a margin, or each few new keys would mean a copy.
             let margin = (keys.end() - keys.start()) / 16;
             let keys = keys.start().saturating_sub(margin)..=keys.end().saturating_add(margin);
             let bytes = Tally::bytes_for(&keys, limit);
-            // It cannot spill, so it must leave room for what can.
-            if bytes / BYTES_FOR_A_RECORD > records || !memory.could_hold(3 * bytes as usize) {
+            let sparse_bytes = (sparse_keys + records) * SparseTally::MOST_BYTES_FOR_A_KEY;
+            // Counts cannot spill, so they must leave room for what can.
+            if bytes / BYTES_FOR_A_RECORD <= all_records && memory.could_hold(3 * bytes as usize) {
+                let mut wider = Tally::new(keys, limit);
+                self.tally.iter().for_each(|own| wider.copy_from(own));
+                self.tally = Some(wider);
+            } else if memory.could_hold((held + sparse_bytes) / 3 * 4) {
+                // The smallest there is, since null is counted there.
+                self.tally.get_or_insert_with(|| Tally::new(*keys.start()..=*keys.start(), limit));
+            } else {
                 return false;
             }
-            let mut wider = Tally::new(keys, limit);
-            memory.changed(self.tally.as_ref().map_or(0, Tally::bytes), wider.bytes());
-            self.tally.iter().for_each(|own| wider.copy_from(own));
-            self.tally = Some(wider);
+            memory.changed(held, self.tally.as_ref().map_or(0, Tally::bytes));
         }
-        (self.frontier, self.records) = (frontier, records);
+        (self.frontier, self.records) = (frontier, all_records);
         true
     }
 
+    /// Whether the tally has every key, so that none needs a sparse one.
+    pub(crate) fn covers(&self, seen: &Seen) -> bool {
+        self.tally.as_ref().zip(seen.keys.as_ref()).is_some_and(|(tally, keys)| tally.covers(keys))
+    }
+
+    /// Takes over some counts, once it [covers](Self::covers) their keys.
+    pub(crate) fn absorb(&self, sparse: &SparseTally) {
+        if let Some(tally) = &self.tally {
+            let updates = sparse.counts().map(|(key, places)| tally.update(Some(key), places));
+            tally.apply(&Vec::from_iter(updates));
+        }
+    }
+
     /// Moves a pile's settled winners into `winners`, and gives those that may yet lose.
-    pub(crate) fn take_from(&self, pile: &Records, cut: &Cut, winners: &mut Winners) -> Records {
+    pub(crate) fn take_from(
+        &self,
+        pile: &Records,
+        cut: &Cut,
+        sparse: &mut SparseTally,
+        winners: &mut Winners,
+    ) -> Records {
         // With one place, a key that has taken it gets no further records.
-        let earlier = (self.tally.as_ref().filter(|_| cut.limit > 1))
-            .map(|tally| tally.get_each((0..pile.len()).map(|record| pile.key_word(record))));
-        let (to_update, mut unsettled) =
-            (self.tally.as_ref().filter(|_| !self.is_complete), Vec::new());
+        let earlier = self.tally.as_ref().filter(|_| cut.limit > 1).map(|tally| {
+            let mut taken = tally.get_each((0..pile.len()).map(|record| pile.key_word(record)));
+            if sparse.len() > 0 {
+                taken
+                    .iter_mut()
+                    .zip(sparse.get_each(&pile.heads))
+                    .for_each(|(own, other)| *own |= other);
+            }
+            taken
+        });
+        let to_update = self.tally.as_ref().filter(|_| !self.is_complete);
+        let (mut unsettled, mut sparse_counts) = (Vec::new(), Vec::new());
         pile.number(cut, earlier.is_some() || !cut.reported.is_empty(), |record, rankings| {
             let earlier = earlier.as_ref().map_or(0, |all| u32::from(all[record]));
             let ranking = |own: Ranking| rankings[own as usize] + earlier;
@@ -144,16 +180,20 @@ impl Settled {
                 if pile.standing(record) >= self.frontier {
                     return unsettled.push(record as u32);
                 }
-                let places = ranking(cut.ranking.counted());
-                winners.updates.push(tally.update(pile.key_word(record), places));
+                let places = u8::try_from(ranking(cut.ranking.counted())).unwrap_or(u8::MAX);
+                match pile.key_word(record) {
+                    Some(key) if !tally.has(key) => sparse_counts.push((key, places)),
+                    key => winners.updates.push(tally.update(key, places)),
+                }
             }
             let (segment, row) = pile.position(record);
             winners.push(segment, row, cut.reported.iter().copied().map(ranking));
         });
+        sparse.set_each(&sparse_counts);
         pile.take(&unsettled)
     }
 
-    pub(crate) fn apply(&mut self, updates: &[Update]) {
-        self.tally.iter_mut().for_each(|tally| tally.apply(updates));
+    pub(crate) fn apply(&self, updates: &[Update]) {
+        self.tally.iter().for_each(|tally| tally.apply(updates));
     }
 }

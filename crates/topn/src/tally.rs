@@ -1,6 +1,8 @@
 //! How many places each key's settled winners take, for keys that are numbers close together.
 
 use std::ops::RangeInclusive;
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
 
 /// A counter for every number in a range, and one for null. Each has as few bits as the limit needs.
 /// It takes many keys at a time, since cache misses overlap only in a short loop.
@@ -9,7 +11,9 @@ pub(crate) struct Tally {
     limit: u8,
     /// Divides a byte.
     bits: u32,
-    counters: Vec<u8>,
+    counters: Vec<AtomicU8>,
+    /// Counters share bytes, so writers take turns. Readers need not: no other thread writes their keys.
+    writing: Mutex<()>,
 }
 
 /// A counter's number, with its new value in the lowest byte.
@@ -19,20 +23,20 @@ pub(crate) struct Update(u64);
 const OF_NULL: u64 = 0;
 /// For every key outside the range. It stays at zero.
 const OF_OTHERS: u64 = 1;
-/// So many counters fill whole bytes. A range is made of such blocks, and so can be copied as bytes.
-const BLOCK: u64 = 8;
+/// So many counters fill about a cache line. A range is made of such blocks, and so of whole bytes.
+pub(crate) const BLOCK: u64 = 128;
 const OF_FIRST_KEY: u64 = BLOCK;
 
 impl Tally {
     pub(crate) fn bytes_for(keys: &RangeInclusive<u64>, limit: u8) -> u64 {
         let blocks = keys.end() / BLOCK - keys.start() / BLOCK + 1;
-        (OF_FIRST_KEY / BLOCK + blocks).saturating_mul(bits_for(limit).into())
+        (OF_FIRST_KEY / BLOCK + blocks).saturating_mul(BLOCK / 8 * u64::from(bits_for(limit)))
     }
 
     pub(crate) fn new(keys: RangeInclusive<u64>, limit: u8) -> Self {
-        let counters = vec![0; Self::bytes_for(&keys, limit) as usize];
+        let counters = (0..Self::bytes_for(&keys, limit)).map(|_| AtomicU8::new(0)).collect();
         let keys = keys.start() / BLOCK * BLOCK..=keys.end() | (BLOCK - 1);
-        Self { keys, limit, bits: bits_for(limit), counters }
+        Self { keys, limit, bits: bits_for(limit), counters, writing: Mutex::default() }
     }
 
     pub(crate) fn bytes(&self) -> usize {
@@ -40,15 +44,23 @@ impl Tally {
     }
 
     pub(crate) fn covers(&self, keys: &RangeInclusive<u64>) -> bool {
-        self.keys.contains(keys.start()) && self.keys.contains(keys.end())
+        self.has(*keys.start()) && self.has(*keys.end())
+    }
+
+    #[inline]
+    pub(crate) fn has(&self, key: u64) -> bool {
+        self.keys.contains(&key)
     }
 
     /// It must cover all that `other` does, under the same limit.
     pub(crate) fn copy_from(&mut self, other: &Self) {
         let (special, of_keys) = other.counters.split_at(self.place(OF_FIRST_KEY).0);
         let (start, _) = self.place(self.counter(Some(*other.keys.start())));
-        self.counters[..special.len()].copy_from_slice(special);
-        self.counters[start..][..of_keys.len()].copy_from_slice(of_keys);
+        for (start, bytes) in [(0, special), (start, of_keys)] {
+            for (own, byte) in self.counters[start..].iter_mut().zip(bytes) {
+                *own.get_mut() = byte.load(Relaxed);
+            }
+        }
     }
 
     /// No count is above the limit.
@@ -58,28 +70,30 @@ impl Tally {
 
     /// For a key that it covers.
     #[inline]
-    pub(crate) fn update(&self, key: Option<u64>, places: u32) -> Update {
-        Update((self.counter(key) << u8::BITS) | u64::from(places.min(self.limit.into())))
+    pub(crate) fn update(&self, key: Option<u64>, places: u8) -> Update {
+        Update((self.counter(key) << u8::BITS) | u64::from(places.min(self.limit)))
     }
 
-    pub(crate) fn apply(&mut self, updates: &[Update]) {
+    pub(crate) fn apply(&self, updates: &[Update]) {
+        let _turn = self.writing.lock().unwrap_or_else(PoisonError::into_inner);
         for &Update(update) in updates {
             let ((byte, shift), mask) = (self.place(update >> u8::BITS), self.mask());
-            let byte = &mut self.counters[byte];
-            *byte = (*byte & !(mask << shift)) | ((update as u8) << shift);
+            let byte = &self.counters[byte];
+            let others = byte.load(Relaxed) & !(mask << shift);
+            byte.store(others | ((update as u8) << shift), Relaxed);
         }
     }
 
     #[inline]
     fn get(&self, key: Option<u64>) -> u8 {
         let (byte, shift) = self.place(self.counter(key));
-        (self.counters[byte] >> shift) & self.mask()
+        (self.counters[byte].load(Relaxed) >> shift) & self.mask()
     }
 
     #[inline]
     fn counter(&self, key: Option<u64>) -> u64 {
         match key {
-            Some(key) if self.keys.contains(&key) => key - self.keys.start() + OF_FIRST_KEY,
+            Some(key) if self.has(key) => key - self.keys.start() + OF_FIRST_KEY,
             Some(_) => OF_OTHERS,
             None => OF_NULL,
         }
@@ -107,13 +121,12 @@ mod tests {
 
     #[test]
     fn each_counter_keeps_its_own_value_at_every_width_and_through_a_copy() {
-        for (limit, keys) in [1, 2, 3, 4, 15, 16, 255]
-            .into_iter()
-            .flat_map(|limit| [0..=0, 13..=37, u64::MAX - 16..=u64::MAX].map(|keys| (limit, keys)))
-        {
+        for (limit, keys) in [1, 2, 3, 4, 15, 16, 255].into_iter().flat_map(|limit| {
+            [0..=0, 130..=137, u64::MAX - 16..=u64::MAX].map(|keys| (limit, keys))
+        }) {
             let all = || keys.clone().map(Some).chain([None]);
-            let places = |n: usize| (n as u32 * 37 + 1) % 300;
-            let mut tally = Tally::new(keys.clone(), limit);
+            let places = |n: usize| (n * 37 + 1) as u8;
+            let tally = Tally::new(keys.clone(), limit);
             for value in [|_| 255, places] {
                 let updates = all().enumerate().map(|(n, key)| tally.update(key, value(n)));
                 tally.apply(&Vec::from_iter(updates));
@@ -121,7 +134,7 @@ mod tests {
             let wider = keys.start().saturating_sub(11)..=keys.end().saturating_add(11);
             let mut copy = Tally::new(wider, limit);
             copy.copy_from(&tally);
-            let expected = (0..all().count()).map(|n| places(n).min(limit.into()) as u8);
+            let expected = (0..all().count()).map(|n| places(n).min(limit));
             assert_eq!(copy.get_each(all()), Vec::from_iter(expected), "{limit} {keys:?}");
             assert_eq!(copy.get_each([Some(38), Some(1000)].into_iter()), [0, 0]);
         }

@@ -48,7 +48,7 @@ fn winners_are_settled_where_that_saves_work() {
     let cases: [Case; 4] = [
         (|key| key, |day, _| day, true),
         (|key| i64::MAX - key, |day, _| i64::MIN + day, true),
-        (|key| (key - 5) << 60, |day, _| day, false),
+        (|key| (key - 5) << 60, |day, _| day, true),
         (|key| key, |day, n| if n == 0 { 1000 } else { day }, false),
     ];
     for (case, (key, time, settles)) in cases.into_iter().enumerate() {
@@ -74,6 +74,25 @@ fn waves_start_though_the_first_fills_the_memory_limit() {
     let totals = db.answer(&format!("SELECT count(*), min(row) FROM ({LATEST})"));
     assert_eq!(totals.lines(), [format!("16000|{}", rows - 16000)]);
     assert!(waves(&mut db, LATEST) > 1);
+}
+
+/// The first wave has too few rows for a counter for each number, and the later ones have enough.
+#[test]
+fn places_stay_taken_when_keys_turn_out_to_lie_close_together() {
+    let (mut db, rows, keys) = (Db::new(), 100 * days(), 40 * days());
+    let table = format!("delta.`{}`", db.path("t").display());
+    db.answer(&format!(
+        "CREATE TABLE {table} PARTITIONED BY (day) AS
+         SELECT id row, id * 7919 % {keys} * 40 k, id ts, id div 100 day FROM range({rows});
+         CREATE TEMP VIEW t AS SELECT * FROM {table}"
+    ));
+    for cap in [1, 2] {
+        let query = format!(
+            "SELECT count(*), min(row) FROM ({})",
+            LATEST.replace("= 1", &format!("<= {cap}"))
+        );
+        assert_eq!(db.answer(&query).lines(), [format!("{}|{}", keys * cap, rows - keys * cap)]);
+    }
 }
 
 #[test]
@@ -162,7 +181,10 @@ fn random_query(random: &mut StdRng) -> String {
          WHERE {} WINDOW w AS (PARTITION BY {} ORDER BY {first} {direction}{rest})) WHERE r <= {}",
         pick(random, &["row", "row, r", "row, r, other"]),
         pick(random, &["true", "true", "ts < 40", "row % 3 > 0"]),
-        pick(random, &["k", "k", "k % 7"]),
+        pick(
+            random,
+            &["k", "k", "k % 7", "k * 40", "k * 1000003", "if(k = 2, -9223372036854775808, k)"]
+        ),
         pick(random, &[1, 1, 2, 3, 20, 255]),
     )
 }
