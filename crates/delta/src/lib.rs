@@ -23,7 +23,7 @@ pub use changes::{ChangedFile, ChangedRows};
 pub use features::Protocol;
 pub use fields::{Field, FieldType};
 pub use history::history_schema;
-pub use log::FileEntry;
+pub use log::{FileEntry, Verdict};
 pub use schema::Metadata;
 pub use snapshot::Snapshot;
 pub use write::{

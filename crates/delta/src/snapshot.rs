@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::features::Protocol;
-use crate::log::{AppVersion, Found, LogEntry, LogFolder, Segment, newest_actions};
+use crate::log::{AppVersion, Found, LogEntry, LogFolder, Segment, Verdict, newest_actions};
 use crate::replay::replay;
 use crate::schema::Metadata;
 
@@ -34,6 +34,23 @@ impl Snapshot {
     ) -> Result<Self> {
         let mut log = LogFolder::new(storage, root);
         let segment = log.segment(version).await?;
+        Self::of(log, segment, time_zone).await
+    }
+
+    /// What is probably the newest version, where that is quicker to open. Nothing that comes of it
+    /// may be shown or written before the verdict is in.
+    pub async fn guess(
+        storage: Storage,
+        root: Location,
+        time_zone: &str,
+    ) -> Option<(Self, Verdict)> {
+        let log = LogFolder::new(storage, root);
+        let segment = log.guess().await?;
+        let verdict = log.start_checking(segment.clone()).await;
+        Some((Self::of(log, segment, time_zone).await.ok()?, verdict))
+    }
+
+    async fn of(log: LogFolder, segment: Segment, time_zone: &str) -> Result<Self> {
         let wanted = [("protocol", None), ("metaData", None)];
         let [protocol, metadata] = newest_actions(&log, &segment, wanted).await?;
         let (protocol, file) = parse_required::<Protocol>(&log, &segment, "protocol", protocol)?;

@@ -158,12 +158,20 @@ impl Session {
         Ok(None)
     }
 
-    /// It starts again if a Hive table is written while its files are listed, which is before any
-    /// row is given out.
+    /// It starts again if a Hive table is written while its files are listed, or a Delta table's
+    /// version was guessed wrong. Both show before any row is given out.
     async fn read(&self, read: &Read, storage: Storage) -> Result<Rows> {
         let mut attempts = 1;
         loop {
-            match commands::read(&self.context(storage.clone()), read).await {
+            let context = self.context(storage.clone());
+            // A cluster would start its job before the guess is checked.
+            if attempts == 1 && self.dispatcher.is_none() {
+                context.tables.guesses.allow();
+            }
+            let rows = commands::read(&context, read).await;
+            let is_sound = context.tables.guesses.hold().await;
+            match rows {
+                _ if !is_sound => {}
                 Err(lost) if lost.kind() != ErrorKind::Conflict => return Err(lost),
                 Err(lost) if attempts == READ_ATTEMPTS => {
                     let message =

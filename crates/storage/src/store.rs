@@ -114,7 +114,8 @@ impl Storage {
         let mut entries = Vec::new();
         for entry in listing {
             let entry = entry.map_err(|cause| refused(folder, &cause))?;
-            let name = entry.file_name().to_string_lossy().into_owned();
+            let name = entry.file_name().into_string();
+            let name = name.unwrap_or_else(|bytes| bytes.to_string_lossy().into_owned());
             if name.as_str() >= from {
                 let kind = entry.file_type().map_err(|cause| refused(folder, &cause))?;
                 let is_folder = kind.is_dir() || (kind.is_symlink() && entry.path().is_dir());

@@ -22,6 +22,7 @@ mod inspect;
 mod json_files;
 mod limits;
 mod log;
+mod long_log;
 mod manual;
 mod metastore_faults;
 mod output_formats;

@@ -47,6 +47,10 @@ pub(crate) fn commit_name(version: u64) -> String {
     format!("{version:020}.json")
 }
 
+pub(crate) fn checkpoint_name(version: u64) -> String {
+    format!("{version:020}.checkpoint.parquet")
+}
+
 pub(crate) fn checkpoint_part_name(version: u64, part: u32, parts: u32) -> String {
     format!("{version:020}.checkpoint.{part:010}.{parts:010}.parquet")
 }

@@ -3,6 +3,7 @@
 mod actions;
 mod entry;
 mod file_name;
+mod guess;
 mod held;
 mod search;
 mod segment;
@@ -10,6 +11,7 @@ mod segment;
 pub(crate) use actions::{commit_text, json_actions, parquet_actions};
 pub use entry::FileEntry;
 pub(crate) use entry::{Action, AppVersion, Domain, parse_actions};
-pub(crate) use file_name::{LogEntry, version_of};
+pub(crate) use file_name::{LogEntry, checkpoint_name, version_of};
+pub use guess::Verdict;
 pub(crate) use search::{Found, newest_actions};
 pub(crate) use segment::{LogFolder, Segment};

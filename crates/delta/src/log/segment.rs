@@ -17,7 +17,7 @@ pub(crate) struct LogFolder {
     pub(super) held: Arc<Held>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Segment {
     pub(crate) version: u64,
     /// The parts of the checkpoint, or nothing if the commits start at version 0.

@@ -10,7 +10,7 @@ use super::checkpoint_rows::{Holds, RowEncoder};
 use super::checksum::State;
 use super::now_ms;
 use crate::Snapshot;
-use crate::log::{Action, FileEntry};
+use crate::log::{Action, FileEntry, checkpoint_name};
 use crate::properties::CHECKPOINT_POLICY;
 use crate::replay::Entries;
 
@@ -35,7 +35,7 @@ pub(super) async fn write(snapshot: &Snapshot) -> Result<State> {
     let (log, version, metadata) = (&snapshot.log, snapshot.version(), snapshot.metadata());
     let policy = metadata.property(CHECKPOINT_POLICY).unwrap_or_default();
     let is_v2 = policy.eq_ignore_ascii_case("v2") && snapshot.protocol().has("v2Checkpoint");
-    let main = log.file(&format!("{version:020}.checkpoint.parquet"));
+    let main = log.file(&checkpoint_name(version));
     let sidecar = log.file("_sidecars").join(&format!("{}.parquet", Uuid::new_v4()));
     let mut files = match is_v2 {
         true => Part::start(snapshot, sidecar, Holds::Files).await?,

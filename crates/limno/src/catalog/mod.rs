@@ -4,6 +4,7 @@ mod access;
 mod embedded;
 mod entries;
 mod frame;
+mod guesses;
 mod hive;
 mod metastore;
 mod names;

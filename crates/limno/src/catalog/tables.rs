@@ -6,8 +6,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use limno_delta::Snapshot;
 use limno_hive::{Hints, HiveTable};
 use limno_index::{FileFormat, FileIndex};
-use limno_storage::{Location, Storage};
+use limno_storage::{ErrorKind, Location, Storage};
 
+use super::guesses::Guesses;
 use super::{Catalog, Entry, FullName, StoredHive, Table};
 use crate::error::{Error, Result};
 use crate::files::{self, Destination, Format, ReadOptions};
@@ -30,6 +31,7 @@ enum Key {
 
 pub(crate) struct Tables {
     pub(crate) storage: Storage,
+    pub(crate) guesses: Guesses,
     settings: Settings,
     entries: Mutex<Vec<(FullName, Option<Entry>)>>,
     opened: Mutex<Vec<(Key, Arc<Table>)>>,
@@ -38,8 +40,8 @@ pub(crate) struct Tables {
 
 impl Tables {
     pub(crate) fn new(storage: Storage, settings: Settings) -> Self {
-        let (entries, opened, texts) = Default::default();
-        Self { storage, settings, entries, opened, texts }
+        let (guesses, entries, opened, texts) = Default::default();
+        Self { storage, guesses, settings, entries, opened, texts }
     }
 
     pub(crate) fn entry(
@@ -123,6 +125,13 @@ impl Tables {
             let table = self.folders(path, options).await?;
             return Relation::of_table(table.scan_name(), table);
         }
+        // After a wrong guess the statement starts again, and a pipe can be read only once.
+        if !self.guesses.hold().await {
+            return Err(Error::new(
+                ErrorKind::Conflict,
+                "a table changed while it was being opened",
+            ));
+        }
         let lock = || self.texts.lock().unwrap_or_else(PoisonError::into_inner);
         let key = format!("{path} {options:?} {into:?}");
         if let Some((_, relation)) = lock().iter().find(|(other, _)| *other == key) {
@@ -164,9 +173,15 @@ impl Tables {
             return Ok(table);
         }
         let name = format!("delta.{}", quote_always(&root.to_string()));
-        let snapshot = Arc::new(
-            Snapshot::open(storage.clone(), root, version, &self.settings.time_zone).await?,
-        );
+        let time_zone = &self.settings.time_zone;
+        let guessed = match version {
+            Some(_) => None,
+            None => self.guesses.newest(&storage, &root, time_zone).await,
+        };
+        let snapshot = Arc::new(match guessed {
+            Some(snapshot) => snapshot,
+            None => Snapshot::open(storage.clone(), root, version, time_zone).await?,
+        });
         let table = self.table(name, snapshot.clone(), storage);
         Ok(self
             .keep(key, Table { snapshot: Some(snapshot), is_pinned: version.is_some(), ..table }))

@@ -1,0 +1,45 @@
+//! Guesses the newest segment of a long log on local disk, so that work need not wait for its listing.
+//!
+//! A disk cannot list from a name on, and only the listing shows a gap or a newer checkpoint.
+
+use futures::FutureExt;
+use futures::future::{BoxFuture, Shared};
+use limno_storage::give_way;
+
+use super::file_name::checkpoint_name;
+use super::{LogFolder, Segment};
+
+/// A shorter log is listed in no time.
+const FEWEST_VERSIONS: u64 = 256;
+/// With more after it, the hint is likely to be stale.
+const MOST_COMMITS: usize = 128;
+
+/// Whether the listing, which runs on another thread, leads to the segment that was guessed.
+pub type Verdict = Shared<BoxFuture<'static, bool>>;
+
+impl LogFolder {
+    /// The hinted checkpoint, with the commits after it up to the first that is absent.
+    pub(crate) async fn guess(&self) -> Option<Segment> {
+        if !self.root.is_local() {
+            return None;
+        }
+        let at = self.last_checkpoint().await.ok()?.filter(|&at| at >= FEWEST_VERSIONS)?;
+        let checkpoint = self.file(&checkpoint_name(at));
+        self.storage.file_status(&checkpoint).await.ok()?.filter(|status| status.size > 0)?;
+        for next in (at.checked_add(1)?..u64::MAX).take(MOST_COMMITS) {
+            if self.storage.file_status(&self.commit(next)).await.ok()?.is_none() {
+                let (checkpoint, commits) = (vec![checkpoint], at + 1..next);
+                return Some(Segment { version: next - 1, checkpoint, commits });
+            }
+        }
+        None
+    }
+
+    pub(crate) async fn start_checking(&self, guess: Segment) -> Verdict {
+        let mut log = self.clone();
+        let check =
+            tokio::spawn(async move { log.segment(None).await.is_ok_and(|own| own == guess) });
+        give_way().await;
+        check.map(|holds| holds.unwrap_or(false)).boxed().shared()
+    }
+}
