@@ -164,8 +164,8 @@ impl Session {
         let mut attempts = 1;
         loop {
             let context = self.context(storage.clone());
-            // A cluster would start its job before the guess is checked.
-            if attempts == 1 && self.dispatcher.is_none() {
+            // A cluster or EXPLAIN ANALYZE would run the whole query before the guess is checked.
+            if attempts == 1 && self.dispatcher.is_none() && matches!(read, Read::Relational(_)) {
                 context.tables.guesses.allow();
             }
             let rows = commands::read(&context, read).await;

@@ -48,6 +48,7 @@ struct Part {
     runs: Runs,
     reduce_at: usize,
     spilled: Vec<SpilledRecords>,
+    spilled_len: usize,
     sparse: SparseTally,
 }
 
@@ -86,8 +87,9 @@ impl Chooser {
     /// With every feeder closed, takes the promise that no further row sorts before `frontier`. If
     /// it gives true, the parts are to be finished now. See [`Cut::can_settle`].
     pub fn settle_before(&self, frontier: Standing) -> bool {
-        let (mut held, mut before, mut sparse_keys) = (0, 0, 0);
+        let (mut held, mut before, mut spilled, mut sparse_keys) = (0, 0, 0, 0);
         for part in (0..PARTS).map(|number| self.lock(number)) {
+            spilled += part.spilled_len;
             sparse_keys += part.sparse.len();
             // One record speaks for its run.
             for run in part.runs.runs.iter().filter(|run| run.len() > 0) {
@@ -97,9 +99,10 @@ impl Chooser {
         }
         self.next_to_finish.store(0, Relaxed);
         let (mut settled, seen) = (self.settled_mut(), self.seen());
+        let most_keys = sparse_keys + held + spilled;
         // Or the records that stay would cost more than the others save.
         let settles = 3 * before > held
-            && settled.advance(frontier, before, sparse_keys, &self.cut, &seen, &self.memory);
+            && settled.advance(frontier, before, most_keys, &self.cut, &seen, &self.memory);
         if sparse_keys > 0 && settled.covers(&seen) {
             for sparse in (0..PARTS).map(|number| std::mem::take(&mut self.lock(number).sparse)) {
                 self.memory.changed(sparse.bytes(), 0);
@@ -156,8 +159,8 @@ impl Chooser {
             self.lock(number).sparse = sparse;
         }
         // Feeders cannot spill winners, so those must leave them room.
-        let leaves_room = || self.memory.could_hold(WINNERS_SHARE * threads() * winners.bytes());
-        if !(settled.is_complete || leaves_room()) || self.memory.is_exceeded() {
+        let share = if settled.is_complete { 0 } else { WINNERS_SHARE * threads() };
+        if !self.memory.allows_at_least(share * winners.bytes()) {
             self.memory.changed(winners.bytes(), 0);
             winners.spill(&self.file)?;
         }
@@ -239,7 +242,9 @@ impl Chooser {
         self.memory.changed(kept.bytes, 0);
         for run in kept.runs.iter().filter(|run| run.len() > 0) {
             let spilled = run.spill(&self.file)?;
-            self.lock(number).spilled.push(spilled);
+            let mut part = self.lock(number);
+            part.spilled.push(spilled);
+            part.spilled_len += run.len();
         }
         Ok(())
     }

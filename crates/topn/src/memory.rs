@@ -21,7 +21,12 @@ impl Memory {
     }
 
     pub(crate) fn is_exceeded(&self) -> bool {
-        !self.could_hold(self.used.load(Relaxed))
+        !self.allows_at_least(0)
+    }
+
+    /// Whether both what is held now and so many `bytes` would each be allowed.
+    pub(crate) fn allows_at_least(&self, bytes: usize) -> bool {
+        self.could_hold(self.used.load(Relaxed).max(bytes))
     }
 
     /// In place of all that is held now.

@@ -105,7 +105,7 @@ impl Settled {
         &mut self,
         frontier: Standing,
         records: usize,
-        sparse_keys: usize,
+        most_sparse_keys: usize,
         cut: &Cut,
         seen: &Seen,
         memory: &Memory,
@@ -118,7 +118,7 @@ impl Settled {
             let margin = (keys.end() - keys.start()) / 16;
             let keys = keys.start().saturating_sub(margin)..=keys.end().saturating_add(margin);
             let bytes = Tally::bytes_for(&keys, limit);
-            let sparse_bytes = (sparse_keys + records) * SparseTally::MOST_BYTES_FOR_A_KEY;
+            let sparse_bytes = most_sparse_keys * SparseTally::MOST_BYTES_FOR_A_KEY;
             // Counts cannot spill, so they must leave room for what can.
             if bytes / BYTES_FOR_A_RECORD <= all_records && memory.could_hold(3 * bytes as usize) {
                 let mut wider = Tally::new(keys, limit);

@@ -23,7 +23,7 @@ pub(crate) struct Update(u64);
 const OF_NULL: u64 = 0;
 /// For every key outside the range. It stays at zero.
 const OF_OTHERS: u64 = 1;
-/// So many counters fill about a cache line. A range is made of such blocks, and so of whole bytes.
+/// So many counters of 4 bits fill a cache line. A range is made of such blocks, and so of whole bytes.
 pub(crate) const BLOCK: u64 = 128;
 const OF_FIRST_KEY: u64 = BLOCK;
 

@@ -59,6 +59,8 @@ fn a_stale_hint_gives_neither_old_rows_nor_an_old_error() {
     let mut db = Db::new();
     let t = with_a_stale_hint(&mut db);
     db.check(COUNT, &["3"]);
+    // The hint, the checkpoint of the guess, the newer one, and a commit.
+    assert_eq!(db.answer(COUNT).stats.log_files_read, 4);
     db.check("SELECT max(name) FROM t", &["b"]);
     fs::write(t.log_file(300, "checkpoint.parquet"), "damaged").unwrap();
     db.check(COUNT, &["3"]);

@@ -33,6 +33,24 @@ fn daily(db: &mut Db, key: impl Fn(i64) -> i64, time: impl Fn(i64, i64) -> i64) 
     table
 }
 
+/// Writes rows with `id` as their number and time, and gives the statement that names them `t`.
+fn numbered(db: &mut Db, rows_a_day: i64, key: &str) -> String {
+    let (table, rows) = (format!("delta.`{}`", db.path("t").display()), rows_a_day * days());
+    db.answer(&format!(
+        "CREATE TABLE {table} PARTITIONED BY (day) AS
+         SELECT id row, {key} k, id ts, id div {rows_a_day} day FROM range({rows})"
+    ));
+    format!("CREATE TEMP VIEW t AS SELECT * FROM {table}")
+}
+
+fn within(bytes: usize, view: &str) -> Db {
+    let mut options = Options::default();
+    options.memory_limit = Some(bytes);
+    let mut db = Db::with_options(options);
+    db.answer(view);
+    db
+}
+
 fn last_ten_rows() -> Vec<String> {
     Vec::from_iter((3 * days() - 10..3 * days()).map(|row| row.to_string()))
 }
@@ -61,18 +79,10 @@ fn winners_are_settled_where_that_saves_work() {
 
 #[test]
 fn waves_start_though_the_first_fills_the_memory_limit() {
-    let (mut db, rows) = (Db::new(), 4000 * days());
-    let table = format!("delta.`{}`", db.path("t").display());
-    db.answer(&format!(
-        "CREATE TABLE {table} PARTITIONED BY (day) AS
-         SELECT id row, id % 16000 k, id ts, id div 4000 day FROM range({rows})"
-    ));
-    let mut options = Options::default();
-    options.memory_limit = Some(256 << 10);
-    let mut db = Db::with_options(options);
-    db.answer(&format!("CREATE TEMP VIEW t AS SELECT * FROM {table}"));
+    let mut db = Db::new();
+    let mut db = within(256 << 10, &numbered(&mut db, 4000, "id % 16000"));
     let totals = db.answer(&format!("SELECT count(*), min(row) FROM ({LATEST})"));
-    assert_eq!(totals.lines(), [format!("16000|{}", rows - 16000)]);
+    assert_eq!(totals.lines(), [format!("16000|{}", 4000 * days() - 16000)]);
     assert!(waves(&mut db, LATEST) > 1);
 }
 
@@ -80,19 +90,34 @@ fn waves_start_though_the_first_fills_the_memory_limit() {
 #[test]
 fn places_stay_taken_when_keys_turn_out_to_lie_close_together() {
     let (mut db, rows, keys) = (Db::new(), 100 * days(), 40 * days());
-    let table = format!("delta.`{}`", db.path("t").display());
-    db.answer(&format!(
-        "CREATE TABLE {table} PARTITIONED BY (day) AS
-         SELECT id row, id * 7919 % {keys} * 40 k, id ts, id div 100 day FROM range({rows});
-         CREATE TEMP VIEW t AS SELECT * FROM {table}"
-    ));
+    let view = numbered(&mut db, 100, &format!("id * 7919 % {keys} * 40"));
+    db.answer(&view);
     for cap in [1, 2] {
         let query = format!(
             "SELECT count(*), min(row) FROM ({})",
             LATEST.replace("= 1", &format!("<= {cap}"))
         );
         assert_eq!(db.answer(&query).lines(), [format!("{}|{}", keys * cap, rows - keys * cap)]);
+        assert!(waves(&mut db, &query) > 2);
     }
+}
+
+#[test]
+fn waves_spill_nothing_without_a_memory_limit() {
+    let mut db = Db::new();
+    daily(&mut db, |key| key << 40, |day, _| day);
+    for _ in 0..50 {
+        let plan = db.explain(&format!("ANALYZE {LATEST}"));
+        assert!(plan.contains("spilled_bytes=0.0 B, waves="), "{plan}");
+    }
+}
+
+/// Long orders leave few records in memory, and most on disk.
+#[test]
+fn no_wave_is_settled_whose_far_apart_keys_would_outgrow_the_memory_limit() {
+    let mut db = Db::new();
+    let mut db = within(2 << 20, &numbered(&mut db, 18_000, "id * 1000003"));
+    assert_eq!(waves(&mut db, &LATEST.replace("DESC", "DESC, hex(k)")), 1);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The first pass, which finds the winners' positions.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow::array::ArrayRef;
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
@@ -36,11 +36,12 @@ pub(super) struct Outcome {
     _chooser: Arc<Chooser>,
 }
 
-struct Reserved(MemoryReservation);
+/// A resize is not atomic, and fails if another thread shrinks the reservation meanwhile.
+struct Reserved(Mutex<MemoryReservation>);
 
 impl Budget for Reserved {
     fn allows(&self, bytes: usize) -> bool {
-        self.0.try_resize(bytes).is_ok()
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).try_resize(bytes).is_ok()
     }
 }
 
@@ -78,7 +79,7 @@ async fn attempt(
     // The pool is shared evenly among consumers that spill, so an idle one must not claim to.
     let budget = |spills: bool| {
         let consumer = MemoryConsumer::new("TopNPerKey").with_can_spill(spills);
-        Box::new(Reserved(consumer.register(context.memory_pool())))
+        Box::new(Reserved(consumer.register(context.memory_pool()).into()))
     };
     let file = Arc::new(SpillFile::default());
     let chooser = Chooser::new(job.cut.clone(), job.directions.clone(), budget(true), file.clone());
