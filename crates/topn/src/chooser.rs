@@ -1,25 +1,19 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use arrow::array::ArrayRef;
 use arrow::compute::SortOptions;
 use foldhash::quality::RandomState;
-use limno_storage::{Error, Result, SpillFile, threads};
+use limno_storage::{Result, SpillFile, threads};
 
-use crate::encode::Encoded;
 use crate::memory::Memory;
-use crate::records::{MOST_SEGMENTS, Records, SpilledRecords};
+use crate::records::{Records, SpilledRecords};
 use crate::runs::Runs;
 use crate::settled::{Seen, Settled};
 use crate::sparse::SparseTally;
-use crate::tally::BLOCK;
-use crate::words::mix;
-use crate::{Budget, Cut, Standing, Winners};
+use crate::{Budget, Cut, Feeder, Standing, Winners};
 
-const PART_BITS: u32 = 9;
-const PARTS: usize = 1 << PART_BITS;
-/// Records that a thread gathers for one part before it takes that part's lock.
-const STAGED: usize = 64;
+pub(crate) const PART_BITS: u32 = 9;
+pub(crate) const PARTS: usize = 1 << PART_BITS;
 /// A part with fewer records is not worth reducing.
 const SMALLEST_REDUCTION: usize = 8192;
 /// A part is reduced again when it has this many times its survivors. More trades memory for time.
@@ -32,9 +26,9 @@ const UPDATES_AT_ONCE: usize = 1 << 17;
 /// Takes rows from any number of [`Feeder`]s, and then hands out its parts to be finished.
 /// Before the last rows, it can do so for the winners that are settled.
 pub struct Chooser {
-    cut: Cut,
-    directions: Vec<SortOptions>,
-    hasher: RandomState,
+    pub(crate) cut: Cut,
+    pub(crate) directions: Vec<SortOptions>,
+    pub(crate) hasher: RandomState,
     parts: Vec<Mutex<Part>>,
     next_to_finish: AtomicUsize,
     settled: RwLock<Settled>,
@@ -50,13 +44,6 @@ struct Part {
     spilled: Vec<SpilledRecords>,
     spilled_len: usize,
     sparse: SparseTally,
-}
-
-/// One thread's way into a [`Chooser`].
-pub struct Feeder {
-    chooser: Arc<Chooser>,
-    staged: Vec<Records>,
-    seen: Seen,
 }
 
 impl Chooser {
@@ -80,8 +67,7 @@ impl Chooser {
     }
 
     pub fn feeder(self: &Arc<Self>) -> Feeder {
-        let staged = (0..PARTS).map(|_| Records::default()).collect();
-        Feeder { chooser: self.clone(), staged, seen: Seen::default() }
+        Feeder::new(self.clone())
     }
 
     /// With every feeder closed, takes the promise that no further row sorts before `frontier`. If
@@ -171,7 +157,7 @@ impl Chooser {
         Ok(())
     }
 
-    fn settled(&self) -> RwLockReadGuard<'_, Settled> {
+    pub(crate) fn settled(&self) -> RwLockReadGuard<'_, Settled> {
         self.settled.read().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -179,7 +165,7 @@ impl Chooser {
         self.settled.write().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn seen(&self) -> MutexGuard<'_, Seen> {
+    pub(crate) fn seen(&self) -> MutexGuard<'_, Seen> {
         self.seen.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -187,7 +173,7 @@ impl Chooser {
         self.parts[part].lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn add(&self, number: usize, staged: &Records) {
+    pub(crate) fn add(&self, number: usize, staged: &Records) {
         let mut part = self.lock(number);
         let before = part.runs.bytes;
         // With several places, each key is looked up when its part is finished.
@@ -226,7 +212,7 @@ impl Chooser {
         kept
     }
 
-    fn stay_within_budget(&self) -> Result<()> {
+    pub(crate) fn stay_within_budget(&self) -> Result<()> {
         while self.memory.is_exceeded() {
             let largest = (0..PARTS).max_by_key(|&part| self.lock(part).runs.bytes).unwrap_or(0);
             let runs = std::mem::take(&mut self.lock(largest).runs);
@@ -247,54 +233,5 @@ impl Chooser {
             part.spilled_len += run.len();
         }
         Ok(())
-    }
-}
-
-impl Feeder {
-    /// Enters some consecutive `rows` of a segment, which is any run of rows that the caller can
-    /// find again.
-    pub fn push(
-        &mut self,
-        segment: usize,
-        rows: std::ops::Range<usize>,
-        keys: &[ArrayRef],
-        orders: &[ArrayRef],
-    ) -> Result<()> {
-        if segment >= MOST_SEGMENTS || u32::try_from(rows.end).is_err() {
-            return Err(Error::unsupported(
-                "the input has too many rows in one place to rank them by position. \
-                 SET limno.shortcuts.top_n = false",
-            ));
-        }
-        let chooser = &*self.chooser;
-        let encoded = Encoded::new(&chooser.hasher, keys, orders, &chooser.directions)?;
-        let (has_tails, mut key_tail) = (encoded.has_tails(), Vec::new());
-        let settled = chooser.settled();
-        self.seen.add(settled.look_at(&encoded));
-        let neighbours = encoded.key_words().filter(|_| chooser.cut.joins_neighbours());
-        let first = ((segment << 32) + rows.start) as u64;
-        for row in settled.contenders(&encoded, rows.len(), &chooser.cut).set_indices() {
-            let head = encoded.head(row, first + row as u64, &mut key_tail);
-            let key = neighbours.and_then(|keys| keys.get(row));
-            let hash = key.map_or(head[0], |key| mix(key / BLOCK));
-            let part = (hash >> (u64::BITS - PART_BITS)) as usize;
-            let staged = &mut self.staged[part];
-            staged.heads.push(head);
-            if has_tails {
-                staged.push_tail(&key_tail, encoded.order_tail(row));
-            }
-            if staged.len() == STAGED {
-                chooser.add(part, staged);
-                staged.clear();
-            }
-        }
-        chooser.stay_within_budget()
-    }
-
-    pub fn close(self) {
-        for (part, staged) in self.staged.iter().enumerate().filter(|(_, own)| own.len() > 0) {
-            self.chooser.add(part, staged);
-        }
-        self.chooser.seen().add(self.seen);
     }
 }

@@ -7,6 +7,7 @@
 
 mod chooser;
 mod encode;
+mod feeder;
 mod held;
 mod memory;
 mod records;
@@ -21,7 +22,8 @@ mod words;
 
 use serde::{Deserialize, Serialize};
 
-pub use chooser::{Chooser, Feeder};
+pub use chooser::Chooser;
+pub use feeder::Feeder;
 pub use held::HeldBatches;
 pub use memory::Budget;
 pub use standing::Standing;
