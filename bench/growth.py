@@ -27,6 +27,7 @@ QUERIES = [
     ("count", "1,000 commits with no checkpoint", ("commits_1k", "commits_10k")),
     ("latest_hour", "10,000 partitions", FOLDERS),
     ("partitions", "10,000 partitions", FOLDERS),
+    ("scan", "20 million rows", HISTORIES),
     ("rank_1", "20 million rows", HISTORIES),
     ("last_5", "20 million rows", HISTORIES),
     ("sparse_keys", "20 million rows", HISTORIES),
@@ -52,7 +53,7 @@ def main() -> int:
     def query(name: str, table: Path) -> Run:
         warm(table)
         time.sleep(PAUSE)
-        return run(spark_sql(name, table))
+        return run(f"{DIGEST} delta.`{table}`" if name == "scan" else spark_sql(name, table))
 
     def both_sizes(name: str, tables: Sequence[str]) -> list[Run]:
         """In turns, so that a slow spell of the machine falls on both."""
