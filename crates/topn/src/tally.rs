@@ -122,7 +122,8 @@ mod tests {
     #[test]
     fn each_counter_keeps_its_own_value_at_every_width_and_through_a_copy() {
         for (limit, keys) in [1, 2, 3, 4, 15, 16, 255].into_iter().flat_map(|limit| {
-            [0..=0, 130..=137, u64::MAX - 16..=u64::MAX].map(|keys| (limit, keys))
+            [0..=0, 13..=37, 130..=137, 250..=274, u64::MAX - 16..=u64::MAX]
+                .map(|keys| (limit, keys))
         }) {
             let all = || keys.clone().map(Some).chain([None]);
             let places = |n: usize| (n * 37 + 1) as u8;

@@ -143,10 +143,8 @@ fn waves_never_change_the_winners() {
     for seed in 0..seeds(6) {
         let (mut random, mut db) = (StdRng::seed_from_u64(seed), Db::new());
         let table = random_history(&mut random, &mut db);
-        let mut options = Options::default();
-        options.memory_limit = Some(pick(&mut random, &[2 << 10, 8 << 10, 32 << 10]));
-        let mut spilling = Db::with_options(options);
-        spilling.answer(&format!("CREATE TEMP VIEW t AS SELECT * FROM {}", table.name()));
+        let view = format!("CREATE TEMP VIEW t AS SELECT * FROM {}", table.name());
+        let mut spilling = within(pick(&mut random, &[2 << 10, 8 << 10, 32 << 10]), &view);
         for _ in 0..15 {
             let query = random_query(&mut random);
             let expected = db.without_shortcuts(&query).sorted_lines();
