@@ -74,13 +74,20 @@ def may_name_frame(script: str, variables: Mapping[str, Any]) -> bool:
 def names_in(script: str) -> Names:
     each = list(statements(script))
     names = Names()
+    catalogs: list[str] = []
+    databases: list[str] = []
     for position, tokens in enumerate(each):
         words = [token.upper() for token in tokens]
-        if words[0] == "USE" and words[1:2] != ["CATALOG"]:
+        is_catalog = words[:2] in (["USE", "CATALOG"], ["SET", "CATALOG"]) and "=" not in words
+        if is_catalog or words[0] == "USE":
+            name = tokens[-1].replace("'", "`") if is_catalog else tokens[-1]
             # Where the name is computed, there is no telling which tables it has.
-            if not re.fullmatch(r"\w+|`[^$]+`", tokens[-1]):
+            if not re.fullmatch(r"\w+|`[^$]+`", name):
                 return Names()
-            names.databases.append(tokens[-1])
+            # After a plain USE, one name may be a catalog's or a database's.
+            catalogs.append(tokens[-3] if tokens[-2:-1] == ["."] else name)
+            if not is_catalog and "-" not in name:
+                databases.append(name)
         is_view = "VIEW" in words[:6] or words[0] == "CACHE"
         names.makes_view |= is_view and words[0] != "DROP"
         # A frame must not hide the table or view that takes its name.
@@ -88,6 +95,8 @@ def names_in(script: str) -> Names:
             made = names.made if is_view or position < len(each) - 1 else names.made_last
             made.update(name.lower() for name in defined(tokens, words))
         names.read += tables(tokens, words)
+    within = [f"{catalog}.{database}" for catalog in catalogs for database in ["default", *databases]]
+    names.databases = list(dict.fromkeys(databases + within))
     names.read = [name for name in dict.fromkeys(names.read) if name.lower() not in names.made]
     return names
 

@@ -15,7 +15,8 @@ ROWS = "SELECT id, if(id < 4, 'a b%:é', NULL) AS p FROM range(8)"
 
 
 def contents(folder: Path) -> dict[Path, bytes]:
-    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+    files = (file for file in folder.rglob("*") if file.is_file())
+    return {file: file.read_bytes() for file in files if file.parent.name != ".limno_clones"}
 
 
 def manifests(table: SharedTable) -> dict[Path, list[str]]:

@@ -216,13 +216,13 @@ def test_what_limno_would_misread_is_refused_by_name(both):
     both.in_spark(
         "CREATE TABLE acid (id INT) CLUSTERED BY (id) INTO 2 BUCKETS STORED AS ORC"
         " TBLPROPERTIES ('transactional' = 'true')",
-        "CREATE TABLE quoted (id STRING) STORED AS SEQUENCEFILE",
+        "CREATE TABLE quoted (id STRING) STORED AS RCFILE",
         "CREATE TABLE bucketed USING parquet CLUSTERED BY (id) INTO 2 BUCKETS AS SELECT id FROM range(4)",
         "CREATE TABLE backfilled USING parquet AS SELECT 1 AS id",
         "ALTER TABLE backfilled ADD COLUMN n INT DEFAULT 5",
     )
     both.refuses("TABLE acid", "Hive ACID")
-    both.refuses("TABLE quoted", "SequenceFileInputFormat")
+    both.refuses("TABLE quoted", "ColumnarSerDe")
     both.refuses("TABLE backfilled", "DEFAULT for older rows")
     both.limno("INSERT INTO bucketed VALUES (4)")
     assert both.agree("bucketed") == 5

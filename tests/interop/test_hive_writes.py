@@ -1,5 +1,6 @@
 """Spark and Hive take the ORC files, the buckets and the changes to a metastore that limno writes."""
 
+import json
 import re
 from pathlib import Path
 
@@ -138,3 +139,44 @@ def test_a_hive_4_metastore_keeps_buckets_and_locations(metastore4: str, tmp_pat
     for folder in ["home/dealt/p=1", "far/p=2"]:
         names = sorted(file.name[:8] for file in (tmp_path / folder).glob("*.orc"))
         assert names == ["000000_0", "000001_0", "000002_0"]
+
+
+def test_both_write_sequence_files_with_each_kind_of_compression(both: Engines) -> None:
+    both.limno("CREATE TABLE records (id BIGINT, body STRING) STORED AS SEQUENCEFILE")
+    insert = "INSERT INTO written.records SELECT id, repeat('é\\n', int(id)) FROM range(0, 300, 1, 1)"
+    both.limno(insert)
+    both.spark.sql(insert)
+    prefix = "mapreduce.output.fileoutputformat.compress"
+    try:
+        both.spark.conf.set("hive.exec.compress.output", "true")
+        for kind, codec in [("RECORD", "Default"), ("BLOCK", "Gzip"), ("BLOCK", "Snappy")]:
+            both.spark.conf.set(f"{prefix}.type", kind)
+            both.spark.conf.set(f"{prefix}.codec", f"org.apache.hadoop.io.compress.{codec}Codec")
+            both.spark.sql(insert)
+    finally:
+        for key in ["hive.exec.compress.output", f"{prefix}.type", f"{prefix}.codec"]:
+            both.spark.conf.unset(key)
+    assert both.agree("records") == 1500
+
+
+def test_both_read_the_groups_of_a_regex_alike(both: Engines, tmp_path: Path) -> None:
+    (tmp_path / "log").write_text("a 1 TRUE\nb 2.5 no\nc 3\nd 4 true more\n")
+    both.limno(
+        "CREATE EXTERNAL TABLE log (host STRING, n INT, ok BOOLEAN) ROW FORMAT SERDE"
+        " 'org.apache.hadoop.hive.serde2.RegexSerDe'"
+        f" WITH SERDEPROPERTIES ('input.regex' = '([a-z]+) ([^ ]+)(?: ([^ ]+))?') LOCATION '{tmp_path}'"
+    )
+    assert both.agree("log") == 4
+
+
+def test_describe_as_json_has_the_values_of_spark(both: Engines) -> None:
+    both.spark.sql(
+        "CREATE TABLE written.described (id INT COMMENT 'Key', price DECIMAL(5, 2), seen TIMESTAMP,"
+        " code VARCHAR(2), tags MAP<STRING, ARRAY<STRUCT<a: INT>>>) PARTITIONED BY (day DATE)"
+        " STORED AS ORC COMMENT 'All'"
+    )
+    question = "DESCRIBE EXTENDED written.described AS JSON"
+    ours = json.loads(json.loads(both.limno(question))[0]["json_metadata"])
+    theirs = json.loads(both.spark.sql(question).collect()[0][0])
+    assert "columns" in ours
+    assert ours == {key: theirs.get(key) for key in ours}

@@ -134,3 +134,20 @@ def test_vacuum_spares_a_partition_that_another_engine_put_in_its_way(db, tmp_pa
         SET spark.databricks.delta.retentionDurationCheck.enabled = false; VACUUM d RETAIN 0 HOURS""")
     assert db.rows("TABLE t") == [[1, 1]]
     assert not (tmp_path / "d/stray.parquet").exists()
+
+
+def test_no_rename_parts_a_shallow_clone_from_its_files(db):
+    db.run("CREATE TABLE s AS SELECT 1 id; CREATE TABLE c SHALLOW CLONE s; ALTER TABLE c RENAME TO moved")
+    for statement in ["ALTER TABLE s RENAME TO u", "DROP TABLE s"]:
+        with pytest.raises(Refused, match="the shallow clone at"):
+            db.run(statement)
+    assert db.rows("TABLE moved") == [[1]]
+
+
+def test_no_change_undoes_one_that_came_meanwhile(db):
+    db.run("CREATE TABLE t STORED AS PARQUET AS SELECT 1 id; INSERT INTO t VALUES (2)")
+    db.beside("ALTER TABLE t SET TBLPROPERTIES (a = 1)", b"alter_table", "ALTER TABLE t ADD COLUMNS (b INT)")
+    db.beside("INSERT INTO t VALUES (3, 3)", b"alter_table", "ALTER TABLE t SET TBLPROPERTIES (c = 2)")
+    properties = dict(db.rows("SHOW TBLPROPERTIES t"))
+    assert (properties["a"], properties["c"]) == ("1", "2")
+    assert db.rows("TABLE t") == [[1, None], [2, None], [3, 3]]

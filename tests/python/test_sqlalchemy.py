@@ -127,6 +127,13 @@ def test_a_rollback_says_that_it_undid_nothing(engine, db):
     assert db.sql("TABLE t").fetchall() == [(1,)]
 
 
+def test_a_schema_may_name_its_catalog(engine, db):
+    db.sql("CREATE CATALOG `my-dev`; CREATE SCHEMA `my-dev`.bronze")
+    pd.DataFrame({"n": [1]}).to_sql("t", engine, schema="my-dev.bronze", index=False)
+    assert sa.inspect(engine).get_table_names("my-dev.bronze") == ["t"]
+    assert pd.read_sql_table("t", engine, schema="my-dev.bronze")["n"].tolist() == [1]
+
+
 def test_the_url_takes_what_connect_does(engine, db):
     db.sql("CREATE DATABASE shop")
     url = f"{engine.url}?database=shop&memory_limit=1GB&spark.sql.session.timeZone=Asia/Tokyo"

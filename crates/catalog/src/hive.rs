@@ -47,14 +47,29 @@ impl StoredHive {
         }
         // As in Hive, the table's properties win over the SerDe's.
         let all = || layout.options.clone().into_iter().chain(self.properties.clone()).collect();
+        let matched = |is_contrib| -> Result<_> {
+            let mut columns = self.metadata()?.plain_schema(time_zone)?.columns;
+            columns.truncate(columns.len().saturating_sub(self.partitioning.len()));
+            Ok(Delimited::matched(&all(), &columns, is_contrib)?)
+        };
         Ok(match layout.format {
             HiveFormat::Parquet => FileFormat::Parquet,
             HiveFormat::Orc => FileFormat::Orc { time_zone: time_zone.into() },
             HiveFormat::Text => FileFormat::Text(Arc::new(Delimited::new(&all())?)),
+            HiveFormat::Sequence => {
+                FileFormat::Text(Arc::new(Delimited::new(&all())?.in_sequence()))
+            }
             HiveFormat::OpenCsv if self.layout.format != HiveFormat::OpenCsv => {
                 return Err(Error::unsupported("OpenCSVSerde for only some partitions"));
             }
             HiveFormat::OpenCsv => FileFormat::Text(Arc::new(Delimited::quoted(&all())?)),
+            HiveFormat::Regex | HiveFormat::ContribRegex => {
+                FileFormat::Text(Arc::new(matched(layout.format == HiveFormat::ContribRegex)?))
+            }
+            HiveFormat::HiveJson | HiveFormat::HCatalogJson | HiveFormat::OpenxJson => {
+                let is_openx = layout.format == HiveFormat::OpenxJson;
+                FileFormat::Text(Arc::new(Delimited::json(&all(), is_openx)?))
+            }
             HiveFormat::Csv => self.records(Notation::Csv, layout, time_zone)?,
             HiveFormat::Json => self.records(Notation::Json, layout, time_zone)?,
         })

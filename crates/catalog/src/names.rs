@@ -1,4 +1,4 @@
-//! The names of databases, tables and views.
+//! The names of catalogs, databases, tables and views.
 
 use std::fmt;
 
@@ -9,7 +9,7 @@ pub const DEFAULT_DATABASE: &str = "default";
 /// Spark's name for its own catalog, with which scripts may start a name.
 pub const DEFAULT_CATALOG: &str = "spark_catalog";
 const FORMATS: [&str; 5] = ["csv", "delta", "json", "orc", "parquet"];
-/// A database may have one of these names, so they stand for a format only before a path.
+/// These stand for a format only before what cannot be a table's name.
 const FORMATS_OR_DATABASES: [&str; 4] = ["binaryfile", "excel", "text", "xlsx"];
 const LONGEST_NAME: usize = 128;
 
@@ -21,36 +21,43 @@ pub struct FullName {
     pub name: String,
 }
 
-/// Databricks has another name for it.
-pub fn is_default_catalog(name: &str) -> bool {
-    [DEFAULT_CATALOG, "hive_metastore"].iter().any(|known| known.eq_ignore_ascii_case(name))
+/// A database in a catalog, in lower case.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DatabaseName {
+    pub catalog: String,
+    pub name: String,
+}
+
+/// What a name such as `` delta.`x` `` stands for, if it can be a path.
+pub(crate) struct PathName {
+    pub(crate) format: String,
+    pub(crate) path: String,
+    /// Whether it could also be a table, in a database that has the format's name.
+    pub(crate) may_be_table: bool,
+}
+
+/// The name that a catalog goes by. Databricks has another for the default one.
+pub fn catalog_name(written: &str) -> String {
+    match written.to_lowercase() {
+        name if name == "hive_metastore" => DEFAULT_CATALOG.to_owned(),
+        name => name,
+    }
 }
 
 fn parts(name: &ObjectName) -> Vec<&str> {
     name.0.iter().map(|part| part.value.as_str()).collect()
 }
 
-/// The format and the path of `` format.`path` ``.
-pub fn by_path(name: &ObjectName) -> Option<(String, String)> {
-    let [format, path] = parts(name)[..] else { return None };
-    let format = format.to_lowercase();
-    let is_path = FORMATS.contains(&format.as_str())
-        || FORMATS_OR_DATABASES.contains(&format.as_str()) && check_spelling(path).is_err();
-    is_path.then(|| (format, path.to_owned()))
-}
-
-pub fn database_name(name: &ObjectName) -> Result<String> {
-    let database = match parts(name)[..] {
-        [database] => database.to_lowercase(),
-        [catalog, database] if is_default_catalog(catalog) => database.to_lowercase(),
-        _ => return Err(Error::statement("a database's name has one part").at(name.span())),
-    };
-    if FORMATS.contains(&database.as_str()) {
-        let message = format!("`{database}` names a file format. Choose another name");
-        return Err(Error::statement(message).at(name.span()));
+impl PathName {
+    pub(crate) fn of(name: &ObjectName) -> Option<Self> {
+        let [format, path] = &name.0[..] else { return None };
+        let (format, may_be_table) = (format.lower(), check_spelling(&path.value).is_ok());
+        let is_path = match FORMATS.contains(&format.as_str()) {
+            true => path.is_quoted || !may_be_table,
+            false => FORMATS_OR_DATABASES.contains(&format.as_str()) && !may_be_table,
+        };
+        is_path.then(|| Self { format, path: path.value.clone(), may_be_table })
     }
-    check_spelling(&database).map_err(|error| error.at(name.span()))?;
-    Ok(database)
 }
 
 /// Names become folders, so they are held to what Spark's catalog takes.
@@ -68,11 +75,13 @@ pub(crate) fn check_spelling(name: &str) -> Result<()> {
     }
 }
 
-pub fn unknown_catalog(name: &str) -> Error {
-    let message = format!(
-        "the catalog {} is not found. A session has only {DEFAULT_CATALOG}, so leave that part of the name out",
-        quote_always(name)
-    );
+/// Unity Catalog also takes hyphens.
+pub(crate) fn check_catalog_spelling(name: &str) -> Result<()> {
+    check_spelling(&name.replace('-', "_")).or_else(|_| check_spelling(name))
+}
+
+pub(crate) fn unknown_catalog(name: &str, remedy: &str) -> Error {
+    let message = format!("the catalog {} is not found. {remedy}", quote_always(name));
     Error::new(ErrorKind::NotFound, message).classed(class::CATALOG_NOT_FOUND)
 }
 
@@ -100,23 +109,23 @@ pub fn not_found_near(name: &ObjectName, nearest: Option<String>) -> Error {
 }
 
 impl FullName {
-    pub(crate) fn new(catalog: &str, database: &str, name: &str) -> Self {
+    pub fn new(catalog: &str, database: &str, name: &str) -> Self {
         Self { catalog: catalog.to_owned(), database: database.to_owned(), name: name.to_owned() }
     }
 
     /// Fills in the parts that a name leaves out. Its catalog may not exist.
-    pub(crate) fn of(name: &ObjectName, current: &str) -> Result<Self> {
-        let parts = match parts(name)[..] {
-            [table] => [DEFAULT_CATALOG, current, table],
-            [database, table] => [DEFAULT_CATALOG, database, table],
-            [catalog, database, table] if is_default_catalog(catalog) => {
-                [DEFAULT_CATALOG, database, table]
-            }
+    pub fn of(name: &ObjectName, current: &DatabaseName) -> Result<Self> {
+        let [catalog, database, name] = match parts(name)[..] {
+            [table] => [current.catalog.as_str(), current.name.as_str(), table],
+            [database, table] => [current.catalog.as_str(), database, table],
             [catalog, database, table] => [catalog, database, table],
             _ => return Err(not_found(name)),
         };
-        let [catalog, database, name] = parts.map(str::to_lowercase);
-        Ok(Self { catalog, database, name })
+        Ok(Self::new(&catalog_name(catalog), &database.to_lowercase(), &name.to_lowercase()))
+    }
+
+    pub fn database_name(&self) -> DatabaseName {
+        DatabaseName::new(&self.catalog, &self.database)
     }
 
     pub fn with_catalog(&self) -> String {
@@ -129,8 +138,63 @@ impl FullName {
     }
 }
 
+impl DatabaseName {
+    pub fn new(catalog: &str, name: &str) -> Self {
+        Self { catalog: catalog.to_owned(), name: name.to_owned() }
+    }
+
+    /// Fills in the catalog, if a name leaves it out. It may not exist.
+    pub(crate) fn of(name: &ObjectName, current: &Self) -> Result<Self> {
+        let (catalog, database) = match parts(name)[..] {
+            [database] => (current.catalog.clone(), database.to_lowercase()),
+            [catalog, database] => (catalog_name(catalog), database.to_lowercase()),
+            _ => {
+                let message = "a database's name is `database` or `catalog.database`";
+                return Err(Error::statement(message).at(name.span()));
+            }
+        };
+        check_spelling(&database).map_err(|error| error.at(name.span()))?;
+        Ok(Self { catalog, name: database })
+    }
+
+    /// From what a view or a function has stored.
+    pub fn stored(catalog: Option<&str>, name: &str) -> Self {
+        Self::new(catalog.unwrap_or(DEFAULT_CATALOG), name)
+    }
+
+    /// Its catalog, as a view or a function stores it.
+    pub fn stored_catalog(&self) -> Option<String> {
+        stored_catalog(&self.catalog)
+    }
+}
+
+pub(crate) fn stored_catalog(name: &str) -> Option<String> {
+    Some(catalog_name(name)).filter(|name| name != DEFAULT_CATALOG)
+}
+
+/// Where a session starts.
+impl Default for DatabaseName {
+    fn default() -> Self {
+        Self::new(DEFAULT_CATALOG, DEFAULT_DATABASE)
+    }
+}
+
+/// The default catalog is left out.
+impl fmt::Display for DatabaseName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.catalog != DEFAULT_CATALOG {
+            write!(f, "{}.", self.catalog)?;
+        }
+        f.write_str(&self.name)
+    }
+}
+
+/// The default catalog is left out. No two names look alike, so plans can tell tables apart by this.
 impl fmt::Display for FullName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.catalog != DEFAULT_CATALOG {
+            write!(f, "{}.", quote_name(&self.catalog))?;
+        }
         write!(f, "{}.{}", quote_name(&self.database), quote_name(&self.name))
     }
 }

@@ -8,7 +8,7 @@ use limno_storage::{ErrorKind, Location};
 use limno_types::{Error, Result, class};
 
 use crate::entries::{Entry, Partition, StoredHive};
-use crate::names::FullName;
+use crate::names::{DatabaseName, FullName};
 
 /// A Hive table as a statement found it. A change to it is a conflict if its name has passed to
 /// another table since.
@@ -126,7 +126,7 @@ pub trait Catalog: Debug + Send + Sync {
     }
 
     async fn database(&self, name: &str) -> Result<Database> {
-        self.find_database(name).await?.ok_or_else(|| no_database(name))
+        self.find_database(name).await?.ok_or_else(|| no_database(self.name(), name))
     }
 }
 
@@ -197,7 +197,8 @@ pub trait Partitions: Send + Sync {
     }
 }
 
-pub(super) fn no_database(name: &str) -> Error {
+pub(super) fn no_database(catalog: &str, name: &str) -> Error {
+    let name = DatabaseName::new(catalog, name);
     Error::new(
         ErrorKind::NotFound,
         format!("the database `{name}` is not found. See SHOW DATABASES"),
@@ -205,7 +206,8 @@ pub(super) fn no_database(name: &str) -> Error {
     .classed(class::SCHEMA_NOT_FOUND)
 }
 
-pub(super) fn not_empty(database: &str) -> Error {
+pub(super) fn not_empty(catalog: &str, database: &str) -> Error {
+    let database = DatabaseName::new(catalog, database);
     Error::of(
         class::SCHEMA_NOT_EMPTY,
         format!("the database `{database}` is not empty. Add CASCADE to drop all in it"),

@@ -5,10 +5,13 @@ use limno_delta::{Field, FieldType, Identity};
 use limno_types::{quote_name, quote_string, without_secrets};
 
 pub fn column_text(field: &Field) -> String {
-    let declared = field.text(key::DECLARED_TYPE).filter(|text| !text.contains('<'));
+    let declared = field.text(key::DECLARED_TYPE);
+    // The names of a struct's fields keep their case.
+    let spelled =
+        |text: &str| if text.contains(':') { text.to_owned() } else { text.to_uppercase() };
     let words = [
         Some(quote_name(&field.name)),
-        Some(declared.map_or_else(|| type_text(&field.field_type), str::to_uppercase)),
+        Some(declared.map_or_else(|| type_text(&field.field_type), spelled)),
         (!field.nullable).then(|| "NOT NULL".to_owned()),
         field.text(key::DEFAULT).map(|sql| format!("DEFAULT {}", without_secrets(sql))),
         field.text(key::GENERATED).map(|sql| format!("GENERATED ALWAYS AS ({sql})")),

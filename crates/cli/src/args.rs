@@ -4,9 +4,10 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::error::ErrorKind;
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::parser::ValueSource;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, ValueHint};
+use limno_types::is_secret_setting;
 
 use crate::inspect::ReportFormat;
 use crate::output::Format;
@@ -114,7 +115,9 @@ pub struct Args {
     #[arg(long, value_name = "URL")]
     pub cluster: Option<String>,
 
-    #[arg(help = "Memory for sorts and aggregates, such as 512MB;\npast it they spill to disk")]
+    #[arg(
+        help = "Memory to use, such as 512MB; the rest goes to disk\n[default: 75% of the machine's or container's]"
+    )]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     pub memory_limit: Option<usize>,
 
@@ -149,7 +152,8 @@ pub enum Script {
 
 /// The arguments, and the scripts of `-c` and `-f` in the order in which they were given.
 pub fn parse(arguments: Vec<OsString>) -> Result<(Args, Vec<Script>), clap::Error> {
-    let matches = Args::command().try_get_matches_from(arguments)?;
+    let matches = Args::command().try_get_matches_from(&arguments);
+    let matches = matches.map_err(|error| without_values(error, &arguments))?;
     let mut args = Args::from_arg_matches(&matches)?;
     let has_warehouse = matches.value_source("warehouse") == Some(ValueSource::CommandLine);
     take_start_settings(&mut args, has_warehouse)
@@ -162,6 +166,22 @@ pub fn parse(arguments: Vec<OsString>) -> Result<(Args, Vec<Script>), clap::Erro
     let mut scripts: Vec<_> = texts.chain(files).collect();
     scripts.sort_by_key(|(position, _)| *position);
     Ok((args, scripts.into_iter().map(|(_, script)| script).collect()))
+}
+
+/// A mistyped `--set KEY=VALUE` would be quoted whole, or its value would as a stray word.
+fn without_values(mut error: clap::Error, arguments: &[OsString]) -> clap::Error {
+    let names_secret = arguments.iter().any(|word| is_secret_setting(&word.to_string_lossy()));
+    let culprit = error.get(ContextKind::InvalidArg).map(ToString::to_string).unwrap_or_default();
+    let quoted = match error.kind() {
+        ErrorKind::ValueValidation if culprit.ends_with("=VALUE>") => ContextKind::InvalidValue,
+        ErrorKind::InvalidSubcommand if names_secret => ContextKind::InvalidSubcommand,
+        ErrorKind::UnknownArgument if names_secret && !culprit.starts_with('-') => {
+            ContextKind::InvalidArg
+        }
+        _ => return error,
+    };
+    error.insert(quoted, ContextValue::String("***".to_owned()));
+    error
 }
 
 pub fn completions(shell: clap_complete::Shell) -> Vec<u8> {
@@ -189,9 +209,12 @@ fn positions<'a>(matches: &'a ArgMatches, name: &str) -> impl Iterator<Item = us
 }
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {
+    // In `secret.key:abc==`, the `=` belongs to the secret.
+    let holds_secret =
+        |name: &str| name.match_indices([':', ' ']).any(|(end, _)| is_secret_setting(&name[..end]));
     let (name, value) = text
         .split_once('=')
-        .filter(|(name, _)| !name.trim().is_empty())
+        .filter(|(name, _)| !name.trim().is_empty() && !holds_secret(name.trim()))
         .ok_or("write it as NAME=VALUE")?;
     Ok((name.trim().to_owned(), value.to_owned()))
 }

@@ -9,7 +9,7 @@ use clap::{Args, Parser, value_parser};
 use limno_cluster::{Address, ExecutorOptions, SchedulerOptions, run_executor, run_scheduler};
 
 #[global_allocator]
-static ALLOCATOR: limno_allocator::MiMalloc = limno_allocator::MiMalloc;
+static ALLOCATOR: limno_allocator::Allocator = limno_allocator::Allocator;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -58,7 +58,7 @@ enum Service {
         cores: Option<NonZeroUsize>,
 
         #[arg(
-            help = "Memory for all tasks, such as 8GB; past it they\nspill to disk [default: 70% of the machine's]"
+            help = "Memory for all tasks, such as 8GB; past it they\nspill to disk [default: 75% of the machine's]"
         )]
         #[arg(long, value_name = "SIZE", value_parser = limno_cli::size)]
         memory_limit: Option<usize>,

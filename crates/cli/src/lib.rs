@@ -30,7 +30,6 @@ use runner::Runner;
 pub use args::size;
 pub use inspect::table_name;
 pub use output::{Column, unique_names};
-pub use runner::STACK_BYTES;
 
 /// The engine turns a library's panic into an error, so it must not be printed twice.
 pub fn silence_panics() {

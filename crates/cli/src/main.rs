@@ -4,9 +4,8 @@
 use std::process::ExitCode;
 
 #[global_allocator]
-static ALLOCATOR: limno_allocator::MiMalloc = limno_allocator::MiMalloc;
+static ALLOCATOR: limno_allocator::Allocator = limno_allocator::Allocator;
 
 fn main() -> ExitCode {
-    limno_allocator::keep_freed_memory();
     ExitCode::from(limno_cli::main(std::env::args_os().collect()))
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use limno::console::Variables;
 use limno::{Gate, Options, Session};
+use limno_storage::{default_memory_limit, fit_threads_to, workers};
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::{Mutex, OwnedMutexGuard, watch};
@@ -19,11 +20,11 @@ use crate::terminal::Progress;
 use crate::termination::{Idleness, StagedFiles};
 use crate::tokens::is_one_name;
 
-/// Plans and expressions are walked by recursion. Only the pages that are used are ever mapped.
-pub const STACK_BYTES: usize = 256 << 20;
-/// How long cancelled work gets to remove its spill files, and a write its data files.
-const CLEAN_UP: Duration = Duration::from_millis(500);
+/// With a limit of this much, memory that is freed need not go back to the system at once.
+const AMPLE_BYTES: usize = 4 << 30;
 
+/// How long cancelled work gets to end, and a write to remove its data files.
+const CLEAN_UP: Duration = Duration::from_millis(500);
 const WRITE_CLEAN_UP: Duration = Duration::from_secs(20);
 
 pub struct Runner {
@@ -44,16 +45,21 @@ pub struct Runner {
 
 impl Runner {
     pub fn new(args: Args, is_shell: bool) -> Result<Self, Failure> {
+        let memory_limit = args.memory_limit.unwrap_or_else(default_memory_limit);
+        fit_threads_to(memory_limit);
+        if memory_limit >= AMPLE_BYTES {
+            limno_allocator::keep_freed_memory();
+        }
         let cannot_start = |cause| Failure::Statement(format!("cannot start: {cause}"));
         let watcher = Builder::new_current_thread().enable_all().build().map_err(cannot_start)?;
         let watch = |kind| watcher.block_on(async { signal(kind) }).map_err(cannot_start);
         let ctrl_c = watch(SignalKind::interrupt())?;
         let termination = watch(SignalKind::terminate())?;
-        let mut workers = Builder::new_multi_thread();
+        let mut workers = workers();
         if is_shell {
             workers.enable_time();
         }
-        let workers = workers.thread_stack_size(STACK_BYTES).build().map_err(cannot_start)?;
+        let workers = workers.build().map_err(cannot_start)?;
         let mut options = Options::default();
         options.memory_limit = args.memory_limit;
         options.warehouse = Some(args.warehouse.clone());
@@ -71,7 +77,7 @@ impl Runner {
         }
         let variables =
             Variables::new(&args.define, &args.set, |name| format!("Pass -d {name}=VALUE"));
-        let (database_sender, database) = watch::channel(session.database().to_owned());
+        let (database_sender, database) = watch::channel(session.database());
         let (gate, monitor) = (session.gate(), session.monitor());
         let progress = Progress::new(monitor.clone(), args.quiet);
         let printer = Printer::new(&args, progress.clone())?;
@@ -114,7 +120,7 @@ impl Runner {
         let name = if is_one_name(&name) { name } else { limno_types::quote_always(&name) };
         self.interruptibly(|mut state| async move {
             query::rows(&mut state.session, &format!("USE {name}")).await?;
-            state.database.send_replace(state.session.database().to_owned());
+            state.database.send_replace(state.session.database());
             Ok(())
         })
     }

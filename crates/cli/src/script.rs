@@ -1,7 +1,7 @@
 //! The text of scripts: reading it, and telling its code from its strings and comments.
 
 use limno::console::{self, Variables};
-use limno_storage::{Text, WholeFile};
+use limno_storage::{Text, read_whole};
 
 use crate::args::Script;
 use crate::failure::{Failure, report};
@@ -36,8 +36,8 @@ fn read(script: Script) -> Result<(String, Option<String>), Failure> {
     let is_stdin = path.as_os_str() == "-";
     let name = if is_stdin { "<stdin>".to_owned() } else { printable(&path.to_string_lossy()) };
     let read = match is_stdin {
-        true => WholeFile::drain("it", std::io::stdin()),
-        false => std::fs::File::open(&path).and_then(|file| WholeFile::drain("it", file)),
+        true => read_whole(std::io::stdin()),
+        false => std::fs::File::open(&path).and_then(read_whole),
     };
     let bytes =
         read.map_err(|cause| Failure::Usage(format!("cannot read the script {name}: {cause}")))?;

@@ -46,7 +46,7 @@ impl State {
             self.progress.start();
             let mut output = self.session.execute(&statement).await?;
             self.variables.follow(&statement);
-            self.database.send_replace(self.session.database().to_owned());
+            self.database.send_replace(self.session.database());
             let (rows, changed) = match self.printer.leaves_out(&output) {
                 true => (None, changed_rows(&mut output).await?),
                 false => (self.printer.print(&mut output).await?, Vec::new()),

@@ -7,15 +7,12 @@ use std::sync::LazyLock;
 
 use futures::stream::{self, BoxStream};
 use futures::{Stream, StreamExt};
-use tokio::runtime::{Builder, Handle, Runtime};
+use tokio::runtime::{Handle, Runtime};
 
 use crate::{Result, unavailable};
 
-/// Only the pages that are used are ever mapped.
-const STACK_BYTES: usize = 256 << 20;
-
 pub(crate) fn new() -> std::io::Result<Runtime> {
-    Builder::new_multi_thread().thread_stack_size(STACK_BYTES).enable_all().build()
+    limno_storage::workers().enable_all().build()
 }
 
 pub(crate) fn handle() -> Result<&'static Handle> {

@@ -39,4 +39,4 @@ pub use write::{
     Aside, CHANGE_COLUMNS, Content, Cube, DataWriter, Draft, Garbage, Inbox, OldFiles, Operation,
     Restored, Tally, Transaction, Written, back_off, column_paths,
 };
-pub use write::{Cloned, Depth, Missing, Obstacle, Original};
+pub use write::{Cloned, Depth, Missing, Obstacle, Original, check_unborrowed};

@@ -21,7 +21,8 @@ const TUNING: &str = "
     mapred.output.compress* mapred.queue.* mapred.reduce.* mapred.task.* mapreduce.job.* mapreduce.map.*
     mapreduce.reduce.* mapreduce.task.* mapreduce.framework.name mapreduce.fileoutputcommitter.*
     mapreduce.input.fileinputformat.split.* mapreduce.input.fileinputformat.list-status.*
-    mapreduce.output.fileoutputformat.compress*
+    mapreduce.output.fileoutputformat.compress* mapred.tasktracker.* mapred.jobtracker.* mapred.fairscheduler.*
+    mapreduce.jobtracker.* mapreduce.tasktracker.* mapreduce.client.* mapreduce.shuffle.*
 
     hive.auto.* hive.cbo.* hive.cli.* hive.compactor.* hive.compute.* hive.convert.join.*
     hive.enforce.* hive.exec.compress.* hive.exec.counters.* hive.exec.max.created.files
@@ -34,7 +35,18 @@ const TUNING: &str = "
     hive.multigroupby.* hive.optimize.* hive.orc.* hive.prewarm.* hive.query.* hive.resultset.*
     hive.server2.* hive.skewjoin.* hive.smbjoin.* hive.spark.* hive.stats.* hive.strict.checks.*
     hive.support.concurrency hive.support.sql11.reserved.keywords hive.tez.* hive.txn.*
-    hive.vectorized.*
+    hive.vectorized.* hive.analyze.* hive.async.log.* hive.aux.jars.path hive.blobstore.*
+    hive.cache.* hive.counters.* hive.driver.* hive.exec.check.* hive.exec.copyfile.*
+    hive.exec.failure.hooks hive.exec.infer.* hive.exec.input.listing.* hive.exec.job.*
+    hive.exec.local.* hive.exec.perf.* hive.exec.post.hooks hive.exec.pre.hooks hive.exec.rcfile.*
+    hive.exec.show.* hive.exec.submit* hive.exec.tasklog.* hive.exec.temporary.table.storage
+    hive.fileformat.check hive.groupby.limit.* hive.hash* hive.heartbeat.* hive.index.*
+    hive.io.sarg.* hive.jobname.* hive.limit.row.* hive.load.dynamic.partitions.thread hive.localize.*
+    hive.map.groupby.* hive.mapper.* hive.materializedview.rewriting* hive.metastore.client.*
+    hive.metastore.batch.* hive.metastore.try.direct.sql* hive.msck.repair.batch.* hive.multi.insert.*
+    hive.mv.* hive.new.job.* hive.ppd.* hive.querylog.* hive.reorder.* hive.rpc.* hive.session.*
+    hive.transpose.* hive.udtf.auto.progress hive.unlock.* hive.warehouse.subdir.inherit.perms
+    hive.zookeeper.*
 
     spark.app.* spark.broadcast.* spark.cleaner.* spark.cores.* spark.default.parallelism
     spark.driver.* spark.dynamicallocation.* spark.eventlog.* spark.executor.* spark.io.* spark.job.*
@@ -69,8 +81,12 @@ const TUNING: &str = "
 ";
 
 /// Settings that change answers, each with the values that say what limno does.
-const FIXED: [(&str, &str); 37] = [
+const FIXED: [(&str, &str); 41] = [
     ("hive.error.on.empty.partition", "false"),
+    ("hive.exec.schema.evolution", "true"),
+    ("hive.insert.into.external.tables", "true"),
+    ("hive.insert.into.multilevel.dirs", "true"),
+    ("hive.typecheck.on.insert", "true"),
     ("hive.exec.default.partition.name", "__HIVE_DEFAULT_PARTITION__"),
     ("hive.groupby.orderby.position.alias", "true"),
     ("hive.groupby.position.alias", "true"),

@@ -3,7 +3,8 @@
 //! From the bottom: a `table` is a file index at one version. `scan` and `operators` read it, and
 //! `files` reads text, which has no index. `tables` opens each of those once for a statement, and
 //! `relations` are a table's metadata as rows. `rules` rewrites a plan to avoid work, and `execution`
-//! runs it, here or on a cluster, to which `portable` carries our operators.
+//! runs it, here or on a cluster, to which `portable` carries our operators. `spill` keeps all of them
+//! within the memory limit.
 
 pub mod execution;
 pub mod files;
@@ -18,6 +19,7 @@ pub mod rows;
 pub mod rules;
 pub mod scan;
 pub mod settings;
+pub mod spill;
 pub mod staged;
 pub mod table;
 pub mod tables;

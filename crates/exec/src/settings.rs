@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use limno_functions::{Dialect, parse_zone, zone_name};
+use limno_plan::HiveFormat;
 use limno_types::{Error, Result};
 
 use crate::foreign_settings::{self, without_hadoop_prefix};
@@ -32,6 +33,9 @@ pub const DYNAMIC_PARTITIONS: &str = "hive.exec.dynamic.partition";
 pub const DYNAMIC_MODE: &str = "hive.exec.dynamic.partition.mode";
 pub const MOST_PARTITIONS: [&str; 2] =
     ["hive.exec.max.dynamic.partitions", "hive.exec.max.dynamic.partitions.pernode"];
+pub const DEFAULT_FORMAT: &str = "hive.default.fileformat";
+pub const MANAGED_FORMAT: &str = "hive.default.fileformat.managed";
+pub const DROPS_MISSING: &str = "hive.exec.drop.ignorenonexistent";
 pub const INFERS_KEYS: &str = "spark.sql.sources.partitionColumnTypeInference.enabled";
 pub const MERGES_PARQUET: &str = "spark.sql.parquet.mergeSchema";
 pub const MERGES_ORC: &str = "spark.sql.orc.mergeSchema";
@@ -51,10 +55,12 @@ enum Accepts {
     /// A whole number, from this one up.
     Number(i64),
     Either(&'static str, &'static str),
+    /// What may follow STORED AS, or `none`.
+    Format,
 }
 
 /// Each with its default. An empty value means that it is not set.
-const VALUES: [(&str, &str, Accepts); 24] = [
+const VALUES: [(&str, &str, Accepts); 27] = [
     (ANSI, "true", Accepts::Either("true", "false")),
     (OPTIMIZER, "true", Accepts::Either("true", "false")),
     (WRITE_ATTEMPTS, "30", Accepts::Number(1)),
@@ -74,6 +80,9 @@ const VALUES: [(&str, &str, Accepts); 24] = [
     (DYNAMIC_MODE, "nonstrict", Accepts::Either("nonstrict", "strict")),
     (MOST_PARTITIONS[0], "", Accepts::Number(1)),
     (MOST_PARTITIONS[1], "", Accepts::Number(1)),
+    (DEFAULT_FORMAT, "", Accepts::Format),
+    (MANAGED_FORMAT, "", Accepts::Format),
+    (DROPS_MISSING, "false", Accepts::Either("true", "false")),
     (INFERS_KEYS, "true", Accepts::Either("true", "false")),
     (MERGES_PARQUET, "false", Accepts::Either("true", "false")),
     (MERGES_ORC, "false", Accepts::Either("true", "false")),
@@ -122,6 +131,11 @@ impl Settings {
 
     pub fn dialect(&self) -> Dialect {
         Dialect { zone: self.time_zone.as_str().into(), is_ansi: self.value(ANSI) != Some(false) }
+    }
+
+    /// Whether DROP of a table, a view, a function or a partition is to act as if it had IF EXISTS, as in Hive.
+    pub fn drops_missing(&self) -> bool {
+        self.value(DROPS_MISSING) == Some(true)
     }
 
     /// Whether the optional rules of the optimizer run.
@@ -257,6 +271,10 @@ impl Accepts {
                 return Ok(lower);
             }
             Self::Either(a, b) if lower == a || lower == b => return Ok(lower),
+            Self::Format if lower == "none" || HiveFormat::named(value).is_some() => {
+                return Ok(lower);
+            }
+            Self::Format => "TextFile, SequenceFile, ORC or Parquet".to_owned(),
             Self::Number(least) => format!("a whole number from {least}"),
             Self::Either(a, b) => format!("{a} or {b}"),
         };

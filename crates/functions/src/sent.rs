@@ -17,6 +17,7 @@ use super::{in_resolved_keys, recomputed};
 use crate::aggregates::distinct::{Deduplicating, deduplicating};
 use crate::aggregates::float_extreme::FloatExtreme;
 use crate::aggregates::fold::{Fold, Folding};
+use crate::aggregates::gathering::{Summarizing, Summary};
 use crate::aggregates::recomputed::Recomputed;
 use crate::numbers::draw::{Draw, Drawn};
 
@@ -34,6 +35,7 @@ enum Aggregate {
     Recomputed(Box<Aggregate>),
     Deduplicating(Box<Aggregate>),
     Folding(Fold),
+    Summarizing(Summary),
 }
 
 /// `None` if the function is not one of ours, or must run in one process.
@@ -86,6 +88,9 @@ impl Aggregate {
                 Self::Deduplicating(Self::of(inner).into())
             }
             _ if let Some(Folding { fold, .. }) = inner.downcast_ref() => Self::Folding(*fold),
+            _ if let Some(Summarizing { summary, .. }) = inner.downcast_ref() => {
+                Self::Summarizing(summary.clone())
+            }
             _ => Self::Native(function.name().to_owned()),
         }
     }
@@ -96,6 +101,7 @@ impl Aggregate {
             Self::Recomputed(inner) => recomputed(inner.make()?),
             Self::Deduplicating(inner) => deduplicating(inner.make()?),
             Self::Folding(fold) => Arc::new(Folding::new(fold).into()),
+            Self::Summarizing(summary) => Arc::new(Summarizing::new(summary).into()),
             Self::Native(name) => {
                 let mut all = SessionStateDefaults::default_aggregate_functions().into_iter();
                 all.find(|function| function.name() == name)

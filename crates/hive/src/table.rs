@@ -80,6 +80,16 @@ impl HiveTable {
         Ok((texts.collect(), RecordBatch::try_new(schema, columns.collect::<Result<_>>()?)?))
     }
 
+    /// From here on, a swap counts as it does once the files have been listed.
+    pub async fn start_watching(&self) -> Result<()> {
+        self.watched().await.map(drop)
+    }
+
+    async fn watched(&self) -> Result<&Watch> {
+        let Tree { storage, root, .. } = &*self.tree;
+        self.watch.get_or_try_init(|| Watch::on(storage, root, self.catalog.clone())).await
+    }
+
     /// The number of swaps that the table had had when its files were first listed, if they were.
     pub fn version_seen(&self) -> Option<u64> {
         self.watch.get().map(Watch::version)
@@ -157,11 +167,9 @@ impl FileIndex for HiveTable {
     }
 
     async fn visit(&self, request: &IndexRequest, visitor: Visitor) -> Result<()> {
-        let Tree { storage, root, .. } = &*self.tree;
-        let watch =
-            self.watch.get_or_try_init(|| Watch::on(storage, root, self.catalog.clone())).await?;
+        let watch = self.watched().await?;
         let walked = Walk::new(self, request, visitor).run().await;
         // A swap explains a file that went missing, so its error comes first.
-        watch.check(storage).await.and(walked)
+        watch.check(&self.tree.storage).await.and(walked)
     }
 }

@@ -11,6 +11,8 @@ mod deletion_vector;
 mod delimited;
 mod far_years;
 mod index;
+pub mod java_regex;
+mod lengths;
 mod local_time;
 pub mod packed;
 mod padding;
@@ -19,6 +21,7 @@ mod plain_files;
 mod predicate;
 mod read;
 mod records;
+mod regex_classes;
 mod rollup;
 mod schema;
 mod spark_text;
@@ -30,14 +33,15 @@ pub use deletion_vector::{DeletionVector, VectorFile, require_files};
 pub use delimited::Delimited;
 pub use far_years::Day;
 pub use index::{Coverage, FileIndex, IndexRequest, PartitionFormula, Position, Visitor, collect};
+pub use lengths::{Length, Lengths};
 pub use local_time::{Zone, local_to_micros};
 pub use padding::{char_length, pad};
 pub use partition_value::{HIVE_NULL, escape, parse_partition_values, unescape};
 pub use plain_files::{NamePattern, is_hidden, list_files, matching_paths, refuse_delta_table};
 pub use predicate::{Comparison, Outcomes, PartitionCondition, Predicate};
 pub use read::{
-    DataReader, FIRST_GREGORIAN_DAY, FIRST_MODERN_MICROS, FileFormat, RowGroup, convert_stored,
-    is_utc, lines_ending,
+    DataReader, FIRST_GREGORIAN_DAY, FIRST_MODERN_MICROS, FileFormat, GZIP, RowGroup, ZSTANDARD,
+    convert_stored, is_utc, last_line_end, lines_ending,
 };
 pub use records::{Notation, RecordDecoder, RecordLines, Records};
 pub use rollup::{Combine, Groups, Rollup};

@@ -2,9 +2,13 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, new_empty_array};
-use arrow::buffer::BooleanBuffer;
-use arrow::datatypes::{DataType, Schema, SchemaRef};
+use arrow::array::{
+    Array, ArrayRef, AsArray, GenericByteViewArray, RecordBatch, UInt32Array, make_array,
+    new_empty_array,
+};
+use arrow::buffer::{BooleanBuffer, Buffer};
+use arrow::compute::take;
+use arrow::datatypes::{ByteViewType, DataType, Schema, SchemaRef};
 use arrow::ipc::reader::StreamReader;
 use arrow::ipc::writer::StreamWriter;
 use base64::Engine;
@@ -46,18 +50,44 @@ impl<'de, T: Pack> Deserialize<'de> for Packed<T> {
 
 /// The same rows, without string pages that are over `slack` times as large as what is used of them.
 pub fn compacted(rows: RecordBatch, slack: usize) -> Result<RecordBatch> {
-    let compact = |column: ArrayRef| match column.as_string_view_opt() {
-        Some(texts)
-            if texts.get_buffer_memory_size()
-                > slack * (texts.total_buffer_bytes_used() + 16 * texts.len()) =>
-        {
-            Arc::new(texts.gc())
+    let (schema, columns, count) = rows.into_parts();
+    let columns = columns.into_iter().map(|column| compact(column, slack));
+    Ok(batch_of(schema, columns.collect::<Result<_>>()?, count)?)
+}
+
+fn compact(column: ArrayRef, slack: usize) -> Result<ArrayRef> {
+    Ok(match column.data_type() {
+        DataType::Utf8View => compact_views(column.as_string_view(), slack).unwrap_or(column),
+        DataType::BinaryView => compact_views(column.as_binary_view(), slack).unwrap_or(column),
+        nested if has_views(nested) => {
+            // A slice of a list still has the items of the whole.
+            let rows = UInt32Array::from_iter_values(0..column.len() as u32);
+            let data = take(&column, &rows, None)?.into_data();
+            let parts = data.child_data().iter().cloned().map(make_array);
+            let parts = parts.map(|part| Ok(compact(part, slack)?.into_data()));
+            let parts = parts.collect::<Result<_>>()?;
+            make_array(data.into_builder().child_data(parts).build()?)
         }
         _ => column,
-    };
-    let (schema, columns, count) = rows.into_parts();
-    let columns = columns.into_iter().map(compact).collect();
-    Ok(batch_of(schema, columns, count)?)
+    })
+}
+
+fn compact_views<T: ByteViewType>(
+    values: &GenericByteViewArray<T>,
+    slack: usize,
+) -> Option<ArrayRef> {
+    let pages: usize = values.data_buffers().iter().map(Buffer::capacity).sum();
+    (pages > 0 && pages > slack * values.total_buffer_bytes_used())
+        .then(|| Arc::new(values.gc()) as ArrayRef)
+}
+
+fn has_views(data_type: &DataType) -> bool {
+    match data_type {
+        DataType::Utf8View | DataType::BinaryView => true,
+        DataType::List(item) | DataType::Map(item, _) => has_views(item.data_type()),
+        DataType::Struct(fields) => fields.iter().any(|field| has_views(field.data_type())),
+        _ => false,
+    }
 }
 
 pub fn write_batches(schema: &Schema, batches: &[RecordBatch]) -> Result<Vec<u8>> {

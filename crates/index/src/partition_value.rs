@@ -42,7 +42,7 @@ pub fn parse_partition_values<'a>(
         })
         .collect();
     let distinct = distinct.finish();
-    let typed = column.padded(parse(&distinct, &column.data_type())?);
+    let typed = column.padded(parse(&distinct, &column.data_type())?)?;
     if let Some(bad) = (0..typed.len()).find(|&row| typed.is_null(row)) {
         let (value, name) = (distinct.value(bad), &column.name);
         let message = format!(

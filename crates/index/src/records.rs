@@ -6,11 +6,9 @@
 use std::collections::BTreeMap;
 
 use arrow::array::RecordBatch;
-use bytes::Bytes;
 use encoding_rs::{Encoding, UTF_8};
-use limno_storage::{Error, Location, Result, Text, Warnings};
+use limno_storage::{Location, Result, Warnings};
 use limno_types::{SparkType, class};
-use memchr::memchr2;
 use serde::{Deserialize, Serialize};
 
 use crate::{BadRows, Column};
@@ -163,7 +161,7 @@ impl Records {
     }
 
     /// Whether a record's start can be found only by reading all that is before it.
-    pub(crate) fn is_read_whole(&self) -> bool {
+    pub(crate) fn is_read_in_order(&self) -> bool {
         self.is_multi_line || self.line_separator.is_some() || self.encoding.is_some()
     }
 
@@ -174,36 +172,6 @@ impl Records {
 
     pub(crate) fn comment(&self) -> Option<&str> {
         self.options.get("comment").map(String::as_str).filter(|mark| !["", "\0"].contains(mark))
-    }
-
-    /// The text of a file that [is read whole](Self::is_read_whole).
-    pub(crate) fn text_of(&self, stored: Bytes, file: &Location) -> Result<Bytes> {
-        let text = self.to_utf8(stored, file)?;
-        let first_break = memchr2(b'\n', b'\r', &text).and_then(|at| text.get(at..at + 2));
-        if self.notation != Notation::Csv
-            || !self.is_multi_line
-            || first_break != Some(b"\r\n".as_slice())
-        {
-            return Ok(text);
-        }
-        // As in Spark, the file's own kind of line break is `\n` inside a value.
-        let lines = text.split_inclusive(|byte| *byte == b'\n').flat_map(|line| {
-            line.strip_suffix(b"\r\n")
-                .map_or([line, b"".as_slice()], |start| [start, b"\n".as_slice()])
-        });
-        Ok(Vec::from_iter(lines).concat().into())
-    }
-
-    fn to_utf8(&self, stored: Bytes, file: &Location) -> Result<Bytes> {
-        let Some(name) = &self.encoding else { return Ok(stored) };
-        // Browsers, whose names the library follows, mean Windows-1252 by these.
-        if ["iso-8859-1", "iso8859-1", "iso_8859-1", "latin1"].contains(&name.as_str()) {
-            return Ok(encoding_rs::mem::decode_latin1(&stored).into_owned().into());
-        }
-        let text = Text::decode(&stored, Encoding::for_label(name.as_bytes())).map_err(|used| {
-            Error::statement(format!("{file} is not {used} text. Correct the option encoding"))
-        })?;
-        Ok(text.content.into())
     }
 
     /// Fails if the files cannot hold a column.

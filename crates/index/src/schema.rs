@@ -30,7 +30,7 @@ pub struct Column {
     /// A file that lacks the column stands for a default there, and not for NULL.
     pub is_backfilled: bool,
     pub comment: Option<String>,
-    /// `char(n)` or `varchar(n)`, for a string that was declared so.
+    /// Its whole type, if that is `char(n)` or `varchar(n)` or has one inside.
     pub declared_type: Option<String>,
     /// The name of each collation, by the way to its strings: none, or steps such as `.element`, `.key`
     /// and `.value`. A struct's fields have their own.

@@ -5,9 +5,10 @@ use limno_exec::portable::{Kind, Kinds};
 use limno_exec::scan::{PiecesExec, ScanExec};
 use limno_writes::WriteExec;
 
-pub use limno_exec::execution::{Cluster, Journal, streams_right};
-pub use limno_exec::operators::InOrderExec;
+pub use limno_exec::execution::{Cluster, Journal};
+pub use limno_exec::operators::{InOrderExec, bounded, streams_right};
 pub use limno_exec::portable::{Exprs, Parcel, Reads, Unpacking, reads_text};
+pub use limno_exec::spill::runtime;
 pub use limno_functions::{
     decode_aggregate, decode_function, encode_aggregate, encode_function, higher_order_function,
 };

@@ -2,7 +2,7 @@
 
 use crate::{ObjectName, TableName};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Origin {
     /// It gets the source's definition and rows.
     Clone { source: TableName, is_shallow: bool },

@@ -3,8 +3,8 @@
 use limno_types::SparkType;
 
 use crate::{
-    Condition, Database, Expr, Ident, Inserts, Kind, ObjectName, Query, StoredFunction, StoredView,
-    TableName, Write,
+    Condition, Database, Expr, Ident, Inserts, Kind, ObjectName, Query, StoredCatalog,
+    StoredFunction, StoredView, TableName, Write,
 };
 
 #[derive(Debug)]
@@ -13,7 +13,9 @@ pub enum Command {
     Name(Naming),
     Write(Box<Write>),
     Inserts(Box<Inserts>),
+    /// It names a database, or else a catalog.
     Use(ObjectName),
+    UseDatabase(ObjectName),
     UseCatalog(Ident),
     /// REFRESH, CACHE or ANALYZE. Nothing is kept between statements, so it only checks the name.
     Refresh(ObjectName),
@@ -61,6 +63,7 @@ pub enum Read {
     Explain { analyze: bool, subject: Relational },
     ExplainWrites(Vec<Write>),
     Describe(Box<Describe>),
+    DescribeAsJson(Box<Describe>),
     DescribeQuery(Box<Query>),
     DescribeDetail(Box<TableName>),
     Show(Show),
@@ -101,6 +104,7 @@ pub enum Show {
     Catalogs {
         pattern: Option<String>,
     },
+    Catalog(Ident),
     CurrentDatabase,
     Databases {
         catalog: Option<Ident>,
@@ -153,6 +157,9 @@ pub enum Creation {
 /// A statement that changes what names stand for, and no table's log.
 #[derive(Debug)]
 pub enum Naming {
+    CreateCatalog { name: Ident, creation: Creation, catalog: StoredCatalog },
+    CommentOnCatalog { name: Ident, comment: Option<String> },
+    DropCatalog { name: Ident, if_exists: bool, cascade: bool },
     CreateDatabase { name: ObjectName, creation: Creation, database: Database },
     CommentOnDatabase { name: ObjectName, comment: Option<String> },
     AlterDatabase { name: ObjectName, change: crate::DatabaseChange },

@@ -1,4 +1,4 @@
-//! What a statement says of a database, a view, a function or a table's files.
+//! What a statement says of a catalog, a database, a view, a function or a table's files.
 //!
 //! Catalogs keep these as they are. Users' warehouses have them as JSON, so a change needs a migration.
 
@@ -8,6 +8,13 @@ use std::fmt;
 use limno_delta::FieldType;
 use limno_types::quote_name;
 use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct StoredCatalog {
+    pub comment: Option<String>,
+    /// The folder around its own, if that is not the warehouse.
+    pub location: Option<String>,
+}
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Database {
@@ -51,6 +58,16 @@ pub enum HiveFormat {
     Text,
     /// Text that Hive's OpenCSVSerde reads, whose every column is a string.
     OpenCsv,
+    /// Text whose columns are the groups of a regular expression.
+    Regex,
+    /// The same in Hive's `contrib`, which has only strings.
+    ContribRegex,
+    /// Hive's JsonSerDe, by its two names, and that of OpenX.
+    HiveJson,
+    HCatalogJson,
+    OpenxJson,
+    /// The lines of [`Self::Text`], as the values of a SequenceFile.
+    Sequence,
     /// Only Spark knows these two, and by no SerDe.
     Csv,
     Json,
@@ -61,6 +78,9 @@ pub struct StoredView {
     pub sql: String,
     /// Where the query's unqualified names are.
     pub database: String,
+    /// That database's, unless it is the default one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub catalog: Option<String>,
     pub columns: Vec<ViewColumn>,
     /// What the query called each column at first. A `*` does not take in columns added later.
     pub query_columns: Vec<String>,
@@ -95,6 +115,9 @@ pub struct StoredFunction {
     pub reads_data: Option<bool>,
     /// Where the body's unqualified names are.
     pub database: String,
+    /// That database's, unless it is the default one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub catalog: Option<String>,
     pub settings: KeptSettings,
 }
 
@@ -140,9 +163,31 @@ impl fmt::Display for Buckets {
     }
 }
 
+const LAZY_SERDE: &str = "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe";
+
+/// Older names of classes, and those that Hive replaces with its own.
+const SYNONYMS: [(&str, HiveFormat); 8] = [
+    ("parquet.hive.serde.ParquetHiveSerDe", HiveFormat::Parquet),
+    ("parquet.hive.DeprecatedParquetInputFormat", HiveFormat::Parquet),
+    ("parquet.hive.DeprecatedParquetOutputFormat", HiveFormat::Parquet),
+    ("parquet.hive.MapredParquetInputFormat", HiveFormat::Parquet),
+    ("parquet.hive.MapredParquetOutputFormat", HiveFormat::Parquet),
+    ("org.apache.hadoop.hive.ql.io.IgnoreKeyTextOutputFormat", HiveFormat::Text),
+    ("org.apache.hadoop.mapred.TextOutputFormat", HiveFormat::Text),
+    ("org.apache.hadoop.mapred.SequenceFileOutputFormat", HiveFormat::Sequence),
+];
+
+const fn of_text(serde: &str) -> [&str; 3] {
+    [
+        serde,
+        "org.apache.hadoop.mapred.TextInputFormat",
+        "org.apache.hadoop.hive.ql.io.HiveIgnoreKeyTextOutputFormat",
+    ]
+}
+
 impl HiveFormat {
     /// With the SerDe, the input format and the output format that Hive has for it.
-    pub const CLASSES: [(Self, [&str; 3]); 4] = [
+    pub const CLASSES: [(Self, [&str; 3]); 10] = [
         (
             Self::Parquet,
             [
@@ -159,20 +204,19 @@ impl HiveFormat {
                 "org.apache.hadoop.hive.ql.io.orc.OrcOutputFormat",
             ],
         ),
+        (Self::Text, of_text(LAZY_SERDE)),
+        (Self::OpenCsv, of_text("org.apache.hadoop.hive.serde2.OpenCSVSerde")),
+        (Self::Regex, of_text("org.apache.hadoop.hive.serde2.RegexSerDe")),
+        (Self::ContribRegex, of_text("org.apache.hadoop.hive.contrib.serde2.RegexSerDe")),
+        (Self::HiveJson, of_text("org.apache.hadoop.hive.serde2.JsonSerDe")),
+        (Self::HCatalogJson, of_text("org.apache.hive.hcatalog.data.JsonSerDe")),
+        (Self::OpenxJson, of_text("org.openx.data.jsonserde.JsonSerDe")),
         (
-            Self::Text,
+            Self::Sequence,
             [
-                "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe",
-                "org.apache.hadoop.mapred.TextInputFormat",
-                "org.apache.hadoop.hive.ql.io.HiveIgnoreKeyTextOutputFormat",
-            ],
-        ),
-        (
-            Self::OpenCsv,
-            [
-                "org.apache.hadoop.hive.serde2.OpenCSVSerde",
-                "org.apache.hadoop.mapred.TextInputFormat",
-                "org.apache.hadoop.hive.ql.io.HiveIgnoreKeyTextOutputFormat",
+                LAZY_SERDE,
+                "org.apache.hadoop.mapred.SequenceFileInputFormat",
+                "org.apache.hadoop.hive.ql.io.HiveSequenceFileOutputFormat",
             ],
         ),
     ];
@@ -181,9 +225,24 @@ impl HiveFormat {
         Self::CLASSES.get(self as usize).map(|(_, classes)| *classes)
     }
 
-    /// Whether it is STORED AS TEXTFILE.
+    /// The first that has a class at this position among its own.
+    pub fn of_class(position: usize, name: &str) -> Option<Self> {
+        let usual =
+            Self::CLASSES.into_iter().filter_map(|(it, all)| Some((*all.get(position)?, it)));
+        usual.chain(SYNONYMS).find(|(class, _)| *class == name).map(|(_, format)| format)
+    }
+
+    /// The format of a SerDe's rows in another's kind of file, if the two go together.
+    pub fn stored_as(self, files: Self) -> Option<Self> {
+        match (self, files) {
+            (Self::Text, Self::Sequence) => Some(files),
+            _ => (self.word() == files.word()).then_some(self),
+        }
+    }
+
+    /// Whether a SerDe makes each row of a line of text.
     pub fn is_text(self) -> bool {
-        matches!(self, Self::Text | Self::OpenCsv)
+        !matches!(self, Self::Parquet | Self::Orc | Self::Csv | Self::Json)
     }
 
     /// Whether each line of a file is a record of CSV or JSON.
@@ -193,7 +252,14 @@ impl HiveFormat {
 
     /// As STORED AS and USING spell it.
     pub fn word(self) -> &'static str {
-        ["parquet", "orc", "textfile", "textfile", "csv", "json"][self as usize]
+        match self {
+            Self::Parquet => "parquet",
+            Self::Orc => "orc",
+            Self::Csv => "csv",
+            Self::Json => "json",
+            Self::Sequence => "sequencefile",
+            _ => "textfile",
+        }
     }
 
     /// The one that USING names.
@@ -204,9 +270,13 @@ impl HiveFormat {
 
     /// The one that STORED AS names.
     pub fn named(word: &str) -> Option<Self> {
-        Self::CLASSES
-            .into_iter()
-            .map(|(format, _)| format)
-            .find(|format| format.word().eq_ignore_ascii_case(word))
+        match word.to_ascii_lowercase().as_str() {
+            "textfile" => Some(Self::Text),
+            "orc" | "orcfile" => Some(Self::Orc),
+            "parquet" | "parquetfile" => Some(Self::Parquet),
+            "sequencefile" => Some(Self::Sequence),
+            "jsonfile" => Some(Self::HiveJson),
+            _ => None,
+        }
     }
 }

@@ -16,7 +16,7 @@ pub struct LoadData {
 }
 
 /// INSERT OVERWRITE DIRECTORY
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct DirectoryInsert {
     pub path: String,
     /// `None` for `USING text`, where each row is one string on a line.

@@ -1,13 +1,48 @@
 //! Hive's form of INSERT, in which several follow one FROM.
 
-use crate::{Action, Insert, ObjectName, Query, With, Write};
+use std::sync::Arc;
+
+use crate::{Action, DirectoryInsert, Insert, ObjectName, Query, With, Write};
 
 #[derive(Debug)]
 pub struct Inserts {
     pub with: Option<With>,
     pub source: Query,
     /// Each query has [`Self::SOURCE`] in place of a FROM.
-    pub targets: Vec<(ObjectName, Insert)>,
+    pub targets: Vec<InsertTarget>,
+}
+
+#[derive(Debug)]
+pub enum InsertTarget {
+    Table(ObjectName, Box<Insert>),
+    Directory(ObjectName, DirectoryInsert),
+}
+
+/// One of the names by which a column of a FROM clause is known.
+#[derive(Clone, Debug)]
+pub struct Label {
+    pub name: String,
+    /// What may stand before the name, in lower case.
+    pub qualifier: Arc<[String]>,
+    /// Whether only a qualified name reaches it, as for one side's key of a USING.
+    pub is_hidden: bool,
+    /// Its position among the columns.
+    pub column: usize,
+}
+
+impl InsertTarget {
+    /// That of the table, or the path.
+    pub fn name(&self) -> &ObjectName {
+        let (Self::Table(name, _) | Self::Directory(name, _)) = self;
+        name
+    }
+
+    pub fn query(&self) -> &Query {
+        match self {
+            Self::Table(_, insert) => &insert.query,
+            Self::Directory(_, insert) => &insert.query,
+        }
+    }
 }
 
 impl Inserts {
@@ -22,9 +57,15 @@ impl Inserts {
     }
 
     /// One of the targets as a statement of its own, which writes the rows of `query`.
-    pub fn write(&self, (name, insert): &(ObjectName, Insert), query: Query) -> Write {
-        let action = Action::Insert(Insert { query: query.into(), ..insert.clone() });
-        Write { with: self.with.clone(), ..Write::new(name.clone(), action) }
+    pub fn write(&self, target: &InsertTarget, query: Query) -> Write {
+        let query = query.into();
+        let action = match target {
+            InsertTarget::Table(_, it) => Action::Insert(Insert { query, ..Insert::clone(it) }),
+            InsertTarget::Directory(_, it) => {
+                Action::InsertDirectory(DirectoryInsert { query, ..it.clone() })
+            }
+        };
+        Write { with: self.with.clone(), ..Write::new(target.name().clone(), action) }
     }
 }
 

@@ -28,15 +28,15 @@ pub use command::{
 };
 pub use copy::{COPIED_FILES, ColumnMatch, CopyInto, FileChoice, Validation};
 pub use definitions::{
-    Buckets, Database, HiveFormat, KeptSettings, Kind, Layout, SortColumn, StoredFunction,
-    StoredView, ViewColumn,
+    Buckets, Database, HiveFormat, KeptSettings, Kind, Layout, SortColumn, StoredCatalog,
+    StoredFunction, StoredView, ViewColumn,
 };
 pub use expr::{
     Call, Expr, ExprKind, Frame, FrameBound, FrameUnits, Literal, Over, SortKey, Star, Subquery,
     SubqueryUse, WindowSpec,
 };
 pub use hive::{DatabaseChange, DirectoryInsert, LoadData, OwnerKind, PropertyChange};
-pub use inserts::Inserts;
+pub use inserts::{InsertTarget, Inserts, Label};
 pub use keys::{KEY_PREFIX, Key, KeyKind};
 pub use names::{Ident, ObjectName, TableName, TableVersion};
 pub use optimize::Optimize;

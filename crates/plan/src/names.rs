@@ -51,7 +51,16 @@ impl ObjectName {
     /// `` delta.`path` ``
     pub fn delta_path(path: &str, span: Span) -> Self {
         let format = Ident { span, is_quoted: false, ..Ident::new("delta") };
-        Self(vec![format, Ident { span, ..Ident::new(path) }])
+        Self::of_path(format, path)
+    }
+
+    /// `` format.`path` ``, where only a path can be meant.
+    pub fn of_path(format: Ident, path: &str) -> Self {
+        // One word could be taken for a table, in a database that has the format's name.
+        let is_word = !path.is_empty() && path.chars().all(|c| c.is_alphanumeric() || c == '_');
+        let path = if is_word { format!("./{path}") } else { path.to_owned() };
+        let path = Ident { span: format.span, ..Ident::new(path) };
+        Self(vec![format, path])
     }
 
     /// A function's name, as a call has it.

@@ -31,6 +31,11 @@ pub enum Query {
         input: Box<Query>,
         id: PlanId,
     },
+    /// Its columns under the names that those of a FROM clause had.
+    Labelled {
+        input: Box<Query>,
+        labels: Arc<[crate::Label]>,
+    },
     Filter {
         input: Box<Query>,
         condition: Expr,
@@ -204,6 +209,7 @@ impl Query {
             OneRow | Source(_) | Bound(_) | Values(_) => Vec::new(),
             Alias { input, .. } | Identified { input, .. } | Filter { input, .. } => vec![input],
             WithColumns { input, .. } | Sort { input, .. } | Limit { input, .. } => vec![input],
+            Labelled { input, .. } => vec![input],
             Select(select) => vec![&select.input],
             Pivot(pivot) => vec![&pivot.input],
             Join(join) => vec![&join.left, &join.right],

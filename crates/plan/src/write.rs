@@ -73,7 +73,7 @@ pub struct Condition {
 pub type FieldName = Vec<Ident>;
 pub type Properties = Vec<(String, String)>;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct NewTable {
     pub creation: Creation,
     pub columns: Vec<Field>,
@@ -88,6 +88,10 @@ pub struct NewTable {
     pub layout: Option<Layout>,
     /// Whether it has USING, and not Hive's own clauses.
     pub is_data_source: bool,
+    /// Whether the statement names a format. If not, a setting may choose another than `layout`.
+    pub has_format: bool,
+    /// Whether it says EXTERNAL.
+    pub is_external: bool,
     pub buckets: Option<crate::Buckets>,
 }
 
@@ -211,6 +215,8 @@ impl NewTable {
             origin: None,
             layout: None,
             is_data_source: false,
+            has_format: false,
+            is_external: false,
             buckets: None,
         }
     }

@@ -17,7 +17,7 @@ mod workers;
 use pyo3::prelude::*;
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: limno_allocator::Allocator = limno_allocator::Allocator;
 
 #[pymodule]
 mod _native {

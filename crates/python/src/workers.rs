@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use pyo3::prelude::*;
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::Runtime;
 use tokio::task::JoinHandle;
 
 use crate::errors::{OperationalError, bug};
@@ -72,7 +72,7 @@ fn runtime() -> PyResult<&'static Runtime> {
     if let Some((_, runtime)) = started.filter(|(owner, _)| *owner == process) {
         return Ok(runtime);
     }
-    let runtime = Builder::new_multi_thread().thread_stack_size(limno_cli::STACK_BYTES).build();
+    let runtime = limno_storage::workers().build();
     let runtime = runtime
         .map_err(|cause| OperationalError::new_err(format!("cannot start threads: {cause}")))?;
     Ok(started.insert((process, Box::leak(Box::new(runtime)))).1)

@@ -23,4 +23,4 @@ pub use context::{
 pub use expressions::{WINDOW_FUNCTIONS, built_in_names, is_built_in, manual};
 pub use objects::{GLOBAL_DATABASE, Home, Returns, Routine, Variable, Variables, View, Views};
 pub use resolver::Environment;
-pub use sources::{Opened, Relations, resolve};
+pub use sources::{Opened, Relations};

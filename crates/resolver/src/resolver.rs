@@ -24,7 +24,7 @@ pub struct Environment<'a> {
     pub namer: &'a Namer,
     pub dialect: Dialect,
     /// These three are the session's, even inside a view.
-    pub database: &'a str,
+    pub database: &'a limno_catalog::DatabaseName,
     pub time_zone: &'a str,
     pub user: &'a str,
     pub variables: &'a Variables,

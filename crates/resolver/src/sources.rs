@@ -59,16 +59,17 @@ struct Preparation<'a> {
     names_origins: bool,
 }
 
-pub async fn resolve(
+pub(crate) async fn resolve<T>(
     query: &Query,
     environment: &Environment<'_>,
     relations: &dyn Relations,
-) -> Result<Relation> {
+    finish: fn(Resolver, &Query) -> Result<T>,
+) -> Result<T> {
     let mut preparation = Preparation::default();
     let callees = preparation.open(query, environment, relations).await?;
     let Preparation { sources, names_origins, .. } = &preparation;
     tracing::debug_span!("resolve")
-        .in_scope(|| Resolver::new(environment, sources, &callees, *names_origins).statement(query))
+        .in_scope(|| finish(Resolver::new(environment, sources, &callees, *names_origins), query))
 }
 
 impl<'a> Preparation<'a> {

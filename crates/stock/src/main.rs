@@ -5,7 +5,7 @@ use datafusion::error::Result;
 use datafusion::prelude::SessionContext;
 
 #[global_allocator]
-static ALLOCATOR: limno_allocator::MiMalloc = limno_allocator::MiMalloc;
+static ALLOCATOR: limno_allocator::Allocator = limno_allocator::Allocator;
 
 fn main() -> Result<()> {
     limno_allocator::keep_freed_memory();

@@ -53,6 +53,22 @@ impl Storage {
         }
     }
 
+    /// The same for the files at any depth of a folder that have `mark` in their names.
+    pub fn discard_marked(&self, folder: &Location, mark: String) {
+        let (storage, mut pending) = (self.clone(), vec![folder.clone()]);
+        clean_up(async move {
+            while let Some(folder) = pending.pop() {
+                let mut entries = storage.list(&folder, "").await?.unwrap_or_default();
+                entries.retain(|it| !it.is_link && (it.is_folder || it.name.contains(&mark)));
+                let folders = entries.extract_if(.., |entry| entry.is_folder);
+                pending.extend(folders.map(|entry| folder.join(&entry.name)));
+                let files = Vec::from_iter(entries.iter().map(|entry| folder.join(&entry.name)));
+                storage.delete_all(&files).await?;
+            }
+            Ok(())
+        });
+    }
+
     /// False if the folder stays.
     pub async fn delete_if_empty(&self, folder: &Location) -> bool {
         match folder.remote() {

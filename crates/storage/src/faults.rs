@@ -4,6 +4,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, PoisonError, RwLock};
 
+/// Spill files have no names. To a judge, they are all at this path.
+pub const SPILL_FILES: &str = "spill files";
+
 /// What a storage call does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Call {

@@ -1,19 +1,14 @@
 //! Runs async jobs on several threads, a bounded number at a time, and cancels them when nobody
 //! waits for their results.
 
-use std::sync::LazyLock;
 use std::task::Poll;
 
+use futures::stream::{self, BoxStream};
 use futures::{Stream, StreamExt};
+use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
-use crate::{Error, Result};
-
-pub fn threads() -> usize {
-    static THREADS: LazyLock<usize> =
-        LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
-    *THREADS
-}
+use crate::{Error, Result, threads};
 
 /// Runs jobs on the runtime's threads, a few ahead of the reader, and yields their results in
 /// order. Dropping the stream cancels the jobs.
@@ -35,7 +30,42 @@ where
     F: Future<Output = Result<T>> + Send + 'static,
 {
     let jobs: Vec<F> = jobs.into_iter().collect();
-    futures::stream::iter(jobs).map(spawned).buffered(count.max(1))
+    stream::iter(jobs).map(spawned).buffered(count.max(1))
+}
+
+/// Draws inputs on one thread and works on them on others, up to `ahead` of them before the reader
+/// asks. Yields the results in order. Dropping the stream cancels the work.
+pub fn pipelined<I: Send + 'static, T: Send + 'static>(
+    ahead: usize,
+    mut inputs: BoxStream<'static, I>,
+    work: impl Fn(I) -> T + Clone + Send + 'static,
+) -> BoxStream<'static, Result<T>> {
+    let (sender, jobs) = mpsc::channel(ahead.max(1));
+    let drawing = AbortOnDrop(tokio::spawn(async move {
+        while let Ok(place) = sender.reserve().await
+            && let Some(input) = inputs.next().await
+        {
+            let work = work.clone();
+            place.send(AbortOnDrop(tokio::spawn(async move { work(input) })));
+            give_way().await;
+        }
+    }));
+    let results = stream::try_unfold((jobs, drawing), |(mut jobs, mut drawing)| async move {
+        let Some(mut job): Option<AbortOnDrop<T>> = jobs.recv().await else {
+            // A panic must not pass for the end of the inputs.
+            return (&mut drawing.0).await.map(|()| None).map_err(Error::internal);
+        };
+        give_way().await;
+        let result = (&mut job.0).await.map_err(Error::internal)?;
+        Ok(Some((result, (jobs, drawing))))
+    });
+    results.boxed()
+}
+
+/// Divides `all` the places for work under way among some inputs that are read at the same time.
+pub fn shares_by_size(all: usize, sizes: &[u64]) -> Vec<usize> {
+    let total = sizes.iter().map(|size| *size as f64).sum::<f64>().max(1.0);
+    sizes.iter().map(|size| (*size as f64 / total * all as f64).round() as usize).collect()
 }
 
 /// Runs a job on one of the runtime's threads. Dropping the future cancels the job.
@@ -66,5 +96,17 @@ pub(crate) struct AbortOnDrop<T>(pub(crate) JoinHandle<T>);
 impl<T> Drop for AbortOnDrop<T> {
     fn drop(&mut self) {
         self.0.abort();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::shares_by_size;
+
+    #[test]
+    fn inputs_share_the_places_by_size() {
+        assert_eq!(shares_by_size(128, &[500; 4]), vec![32_usize; 4]);
+        assert_eq!(shares_by_size(128, &[1 << 30, 10, 0]), vec![128_usize, 0, 0]);
+        assert_eq!(shares_by_size(128, &[0]), vec![0_usize]);
     }
 }

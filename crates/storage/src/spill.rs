@@ -7,6 +7,7 @@ use std::os::unix::fs::FileExt;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
+use crate::faults::{Call, SPILL_FILES, attempt};
 use crate::{Error, ErrorKind, Result};
 
 /// A file takes one write at a time, so threads that write at once use several.
@@ -34,6 +35,12 @@ pub struct Spilled {
     place: Range<u64>,
 }
 
+impl Spilled {
+    pub fn bytes(&self) -> usize {
+        (self.place.end - self.place.start) as usize
+    }
+}
+
 impl SpillFile {
     pub fn size(&self) -> u64 {
         self.size.load(Relaxed)
@@ -48,7 +55,10 @@ impl SpillFile {
             (lane, self.lanes[lane].end.lock().unwrap_or_else(PoisonError::into_inner))
         });
         let start = *end;
-        self.file(lane)?.write_all_at(bytes, start).map_err(|cause| failed(&cause))?;
+        let file = self.file(lane)?;
+        let written =
+            attempt(Call::Write, SPILL_FILES.as_ref(), || file.write_all_at(bytes, start));
+        written.map_err(|cause| failed(&cause))?;
         *end += bytes.len() as u64;
         Ok(Spilled { lane, place: start..*end })
     }
@@ -64,7 +74,7 @@ impl SpillFile {
     }
 }
 
-fn failed(cause: &io::Error) -> Error {
+pub(crate) fn failed(cause: &io::Error) -> Error {
     let folder = std::env::temp_dir();
     let message = format!(
         "cannot spill to {}: {cause}. Point TMPDIR at a folder with room, or raise --memory-limit",

@@ -13,9 +13,9 @@ use futures::{StreamExt, TryStreamExt, stream};
 
 use crate::counters::Counters;
 use crate::faults::{Call, attempt};
+use crate::held::{self, read_whole};
 use crate::remote::{self, Wanted};
-use crate::whole::{WholeFile, check_size};
-use crate::{Error, ErrorKind, Location, ReadCounts, Result, Warnings};
+use crate::{Error, ErrorKind, Location, ReadCounts, Result, Warnings, default_memory_limit};
 
 /// Decides how a read is counted, and the remedy when the file is missing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,6 +70,7 @@ pub struct Storage {
     counters: Vec<Arc<Counters>>,
     warnings: Warnings,
     notes: Warnings,
+    memory_limit: Option<usize>,
 }
 
 impl Default for Storage {
@@ -78,11 +79,21 @@ impl Default for Storage {
             counters: vec![Arc::default()],
             warnings: Warnings::default(),
             notes: Warnings::default(),
+            memory_limit: None,
         }
     }
 }
 
 impl Storage {
+    /// A handle whose readers keep within a session's memory limit, and not the default one.
+    pub fn within(memory_limit: usize) -> Self {
+        Self { memory_limit: Some(memory_limit), ..Self::default() }
+    }
+
+    pub fn memory_limit(&self) -> usize {
+        self.memory_limit.unwrap_or_else(default_memory_limit)
+    }
+
     /// A handle with counts of its own, whose reads count here too.
     pub fn scoped(&self) -> Self {
         let counters = self.counters.iter().cloned().chain([Arc::default()]).collect();
@@ -210,15 +221,20 @@ impl Storage {
     }
 
     pub async fn read(&self, location: &Location, kind: FileKind) -> Result<Bytes> {
+        // A low limit must not make a table unreadable for the sake of one large commit.
+        let check_size = |size| {
+            let most = self.most_held_bytes().max(default_memory_limit() / 2);
+            held::check(location, size, most)
+        };
         if let Some(remote) = location.remote() {
             let file = remote.open(self, kind, Wanted::All).await?;
-            check_size(location, file.size)?;
+            check_size(file.size)?;
             return file.read(0..file.size).await;
         }
         let (file, mut bytes) = (self.open(location, kind)?, Vec::new());
-        check_size(location, file.size)?;
+        check_size(file.size)?;
         let read = match file.size {
-            0 => WholeFile::drain("it", &file.file),
+            0 => read_whole(&file.file).map(Bytes::from),
             _ => (&file.file).read_to_end(&mut bytes).map(|_| bytes.into()),
         };
         read.inspect(|content| file.count(content.len())).map_err(|cause| refused(location, &cause))
@@ -267,7 +283,7 @@ impl Storage {
 /// A file that several threads can read at once, by position.
 #[derive(Debug)]
 pub(crate) struct OpenFile {
-    file: File,
+    pub(crate) file: File,
     pub(crate) size: u64,
     kind: FileKind,
     storage: Storage,

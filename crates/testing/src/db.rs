@@ -13,7 +13,13 @@ use tokio::runtime::{Builder, Runtime};
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(runtime);
 
 pub(crate) fn runtime() -> Runtime {
-    Builder::new_multi_thread().thread_stack_size(64 << 20).build().unwrap()
+    workers().build().unwrap()
+}
+
+pub(crate) fn workers() -> Builder {
+    let mut workers = Builder::new_multi_thread();
+    workers.thread_stack_size(64 << 20);
+    workers
 }
 
 /// A session, and a folder for its tables.

@@ -5,11 +5,13 @@
 
 mod db;
 mod folder;
+mod full_disk;
 pub mod properties;
 mod race;
 
 pub use db::{Answer, Db};
 pub use folder::{Folder, rewrite, table};
+pub use full_disk::with_full_disk;
 pub use race::race;
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;

@@ -13,7 +13,8 @@ use crate::records::{Records, SpilledRecords};
 use crate::runs::Runs;
 use crate::settled::{Seen, Settled};
 use crate::sparse::SparseTally;
-use crate::{Budget, Cut, Feeder, Standing, Winners};
+use crate::ties::Ties;
+use crate::{Budget, Cut, Feeder, Ranking, Standing, Winners};
 
 pub(crate) const PART_BITS: u32 = 9;
 pub(crate) const PARTS: usize = 1 << PART_BITS;
@@ -23,6 +24,8 @@ const SMALLEST_REDUCTION: usize = 8192;
 const GROWTH: usize = 3;
 /// Between waves, the winners of all threads may take one in so many bytes of the budget.
 const WINNERS_SHARE: usize = 5;
+/// Finishing a part takes about so many times the size of its records.
+const COPIES_TO_FINISH: usize = 3;
 /// Threads that wrote to the tally as they went would take its cache lines from each other.
 const UPDATES_AT_ONCE: usize = 1 << 17;
 
@@ -125,7 +128,18 @@ impl Chooser {
     }
 
     fn finish(&self, number: usize, winners: &mut Winners) -> Result<()> {
-        let Part { mut runs, spilled, mut sparse, .. } = std::mem::take(&mut *self.lock(number));
+        let part = std::mem::take(&mut *self.lock(number));
+        if self.may_have_too_many_ties(&part) {
+            // Only the last wave can finish it without loading it.
+            if !self.settled().is_complete {
+                *self.lock(number) = part;
+                return Ok(());
+            }
+            if let Some(ties) = self.count_ties(&part)? {
+                return self.finish_ties(part, ties, winners);
+            }
+        }
+        let Part { mut runs, spilled, mut sparse, .. } = part;
         let mut reduce_at = 2 * runs.len;
         for run in spilled {
             if runs.len > reduce_at && self.memory.is_exceeded() {
@@ -156,6 +170,44 @@ impl Chooser {
         match self.memory.is_exceeded() {
             true => self.spill(number, kept)?,
             false => self.put_back(number, kept),
+        }
+        Ok(())
+    }
+
+    fn may_have_too_many_ties(&self, part: &Part) -> bool {
+        let bytes =
+            || part.runs.bytes + part.spilled.iter().map(SpilledRecords::bytes).sum::<usize>();
+        self.cut.ranking != Ranking::RowNumber
+            && part.spilled_len > SMALLEST_REDUCTION
+            && !self.memory.allows_at_least(COPIES_TO_FINISH * threads() * bytes())
+    }
+
+    /// `None` if few of the records tie after all.
+    fn count_ties(&self, part: &Part) -> Result<Option<Ties<'_>>> {
+        let (mut ties, settled) =
+            (Ties::new(&self.cut, part.runs.len + part.spilled_len), self.settled());
+        let mut count =
+            |run: &Records| ties.count(run, settled.places_taken(run, &self.cut, &part.sparse));
+        for run in &part.spilled {
+            if !count(&run.load(&self.file)?) {
+                return Ok(None);
+            }
+        }
+        Ok(part.runs.runs.iter().all(count).then_some(ties))
+    }
+
+    fn finish_ties(&self, part: Part, mut ties: Ties, winners: &mut Winners) -> Result<()> {
+        ties.rank();
+        self.memory.changed(part.runs.bytes + part.sparse.bytes(), 0);
+        let spilled = part.spilled.iter().map(|run| run.load(&self.file));
+        for run in part.runs.runs.into_iter().map(Ok).chain(spilled) {
+            let before = winners.bytes();
+            ties.choose(&run?, winners)?;
+            self.memory.changed(before, winners.bytes());
+            if self.memory.is_exceeded() {
+                self.memory.changed(winners.bytes(), 0);
+                winners.spill(&self.file)?;
+            }
         }
         Ok(())
     }

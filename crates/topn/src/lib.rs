@@ -22,6 +22,7 @@ mod settled;
 mod sparse;
 mod standing;
 mod tally;
+mod ties;
 mod winners;
 mod words;
 

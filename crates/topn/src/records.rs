@@ -21,6 +21,9 @@ const MOST_PILES: usize = 512;
 /// A hash of the key, the order as an unsigned number, and flags with the row's position.
 pub(crate) type Head = [u64; 3];
 
+/// A key and an order, in a form that sorts by the one and then by the other.
+pub(crate) type Tie = ((Option<u64>, Box<[u8]>), (Standing, Box<[u8]>));
+
 pub(crate) fn head(key: u64, null_key: bool, standing: Standing, position: u64) -> Head {
     let Standing { late, word } = standing;
     [key, word, (u64::from(null_key) * NULL_KEY) | (u64::from(late) * SORTS_LATE) | position]
@@ -191,6 +194,23 @@ impl Records {
             .then(whole(a).cmp(&whole(b)))
     }
 
+    pub(crate) fn tie(&self, record: usize) -> Tie {
+        let [key, order] = match self.has_tails() {
+            true => [self.key_tail(record), self.order_tail(record)].map(Box::from),
+            false => Default::default(),
+        };
+        ((key_hash(&self.heads[record]), key), (self.standing(record), order))
+    }
+
+    /// Whether two records have the same key and order.
+    #[inline]
+    pub(crate) fn is_tie(&self, a: usize, b: usize) -> bool {
+        match self.has_tails() {
+            true => self.same_key::<true>(a, b) && self.compare::<true>(a as u32, b as u32).is_eq(),
+            false => self.same_key::<false>(a, b) && self.standing(a) == self.standing(b),
+        }
+    }
+
     fn key_tail(&self, record: usize) -> &[u8] {
         let start = record.checked_sub(1).map_or(0, |previous| self.ends[previous][1]);
         &self.tails[start as usize..self.ends[record][0] as usize]
@@ -211,6 +231,10 @@ impl Records {
 }
 
 impl SpilledRecords {
+    pub(crate) fn bytes(&self) -> usize {
+        self.0.iter().map(Spilled::bytes).sum()
+    }
+
     pub(crate) fn load(&self, file: &SpillFile) -> Result<Records> {
         let [heads, ends, tails] = &self.0;
         let (heads, ends) = (words(&file.read(heads)?), words(&file.read(ends)?));

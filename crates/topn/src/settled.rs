@@ -149,6 +149,25 @@ impl Settled {
         }
     }
 
+    /// The places that settled winners have taken under each record's key, if any can have.
+    pub(crate) fn places_taken(
+        &self,
+        records: &Records,
+        cut: &Cut,
+        sparse: &SparseTally,
+    ) -> Option<Vec<u8>> {
+        // With one place, a key that has taken it gets no further records.
+        let tally = self.tally.as_ref().filter(|_| cut.limit > 1)?;
+        let mut taken = tally.get_each((0..records.len()).map(|record| records.key_word(record)));
+        if sparse.len() > 0 {
+            taken
+                .iter_mut()
+                .zip(sparse.get_each(&records.heads))
+                .for_each(|(places, other)| *places |= other);
+        }
+        Some(taken)
+    }
+
     /// Moves a pile's settled winners into `winners`, and gives those that may yet lose.
     pub(crate) fn take_from(
         &self,
@@ -157,17 +176,7 @@ impl Settled {
         sparse: &mut SparseTally,
         winners: &mut Winners,
     ) -> Records {
-        // With one place, a key that has taken it gets no further records.
-        let earlier = self.tally.as_ref().filter(|_| cut.limit > 1).map(|tally| {
-            let mut taken = tally.get_each((0..pile.len()).map(|record| pile.key_word(record)));
-            if sparse.len() > 0 {
-                taken
-                    .iter_mut()
-                    .zip(sparse.get_each(&pile.heads))
-                    .for_each(|(places, other)| *places |= other);
-            }
-            taken
-        });
+        let earlier = self.places_taken(pile, cut, sparse);
         let to_update = self.tally.as_ref().filter(|_| !self.is_complete);
         let (mut unsettled, mut sparse_counts) = (Vec::new(), Vec::new());
         pile.number(cut, earlier.is_some() || !cut.reported.is_empty(), |record, rankings| {

@@ -45,6 +45,11 @@ fn describe(error: &DataFusionError) -> Error {
             ArrowError::ArithmeticOverflow(_) => {
                 Error::of(class::ARITHMETIC_OVERFLOW, "arithmetic overflow. Cast to a wider type")
             }
+            ArrowError::IoError(_, cause)
+                if let Some(ours) = cause.get_ref().and_then(|cause| cause.downcast_ref()) =>
+            {
+                Error::clone(ours)
+            }
             other => Error::statement(readable(&other.to_string())),
         },
         DataFusionError::NotImplemented(what) => {

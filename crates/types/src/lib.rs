@@ -26,7 +26,10 @@ pub use error::{Error, ErrorKind, Result};
 pub use interval::{IntervalFields, IntervalUnit};
 pub use logged::Logged;
 pub use quote::{quote_always, quote_name, quote_string};
-pub use secrets::{shown_value, signature_start, takes_key, without_secrets, without_secrets_of};
+pub use secrets::{
+    Secrets, is_certain_secret, is_secret_setting, shown_setting, shown_value, signature_start,
+    takes_key, without_secrets, without_secrets_of,
+};
 pub use span::Span;
 pub use spark_type::{SparkType, StructField, Type, type_name};
 pub use wording::{counted, did_you_mean, grouped, nearest};

@@ -30,6 +30,10 @@ class Preparer(compiler.IdentifierPreparer):
             raise exc.CompileError(f"the name {value!r} would be read as a variable. Take out its `${{`")
         return super().quote_identifier(value)
 
+    def quote_schema(self, schema: str, *_: Any, **__: Any) -> str:
+        """A schema may be `catalog.database`."""
+        return ".".join(map(self.quote, schema.split("."))) if "." in schema else self.quote(schema)
+
 
 class StatementCompiler(compiler.SQLCompiler):
     def limit_clause(self, select: Any, **options: Any) -> str:

@@ -153,11 +153,14 @@ class LimnoDialect(default.DefaultDialect):
     def _listed(
         self, connection: Any, kind: str, schema: str | None, is_temporary: bool = False
     ) -> list[str]:
-        place = f" IN {self.identifier_preparer.quote_identifier(schema)}" if schema else ""
+        place = f" IN {self._quoted(schema.split('.'))}" if schema else ""
         return [row[1] for row in connection.exec_driver_sql(f"SHOW {kind}{place}") if row[2] == is_temporary]
 
+    def _quoted(self, parts: list[str]) -> str:
+        return ".".join(map(self.identifier_preparer.quote_identifier, parts))
+
     def _ask(self, connection: Any, question: str, table: str, schema: str | None) -> list[Any]:
-        name = ".".join(self.identifier_preparer.quote_identifier(part) for part in (schema, table) if part)
+        name = self._quoted([*(schema.split(".") if schema else []), table])
         try:
             return connection.exec_driver_sql(f"{question} {name}").fetchall()
         except exc.ProgrammingError as error:

@@ -10,10 +10,11 @@ from dataclasses import dataclass, field
 import duckdb
 
 from .queries import Generator
-from .text import BOOLEAN, DOUBLE, INT, STRING, Column, listed, literal, some_value, spelled
+from .text import BOOLEAN, DOUBLE, INT, STRING, Column, either, listed, literal, some_value, spelled
 
 QUERIES_PER_SEED = 100
 COLUMNS = [Column("k", INT), Column("n", INT), Column("s", STRING), Column("x", DOUBLE), Column("b", BOOLEAN)]
+TYPED = listed(f"CAST({c.sql} AS {'INT' if c.sql == 'n' else c.kind}) AS {c.sql}" for c in COLUMNS)
 # A table of several files, a partitioned one, and one that only DELETE changes. The rest are views.
 STORED = {"files": "", "parts": " PARTITIONED BY (k)", "target": ""}
 TABLES = dict.fromkeys([*STORED, "listed", "few"], COLUMNS)
@@ -21,10 +22,52 @@ MODES = {"on": "", "off": "SET limno.optimizer = false; SET limno.shortcuts = fa
 
 
 @dataclass
+class Tables:
+    # The queries that are inserted into each stored table, and the query of each view.
+    inserts: dict
+    views: dict
+
+    def storing(self):
+        schema = listed(f"{c.sql} {'INT' if c.sql == 'n' else c.kind}" for c in COLUMNS)
+        script = []
+        for name, layout in STORED.items():
+            script.append(f"CREATE TABLE {name} ({schema}){either(layout, '')}")
+            script += [f"INSERT INTO {name} {rows}" for rows in self.inserts[name]]
+        return "; ".join(script)
+
+    def viewing(self):
+        """What each session must run."""
+        return "; ".join(f"CREATE TEMPORARY VIEW {name} AS {rows}" for name, rows in self.views.items())
+
+    def as_queries(self):
+        united = {name: " UNION ALL ".join(rows) for name, rows in self.inserts.items()}
+        return {name: f"SELECT {TYPED} FROM ({rows})" for name, rows in united.items()} | self.views
+
+
+@dataclass
 class Case:
+    # What limno runs, and a query in every dialect that gives the same rows.
     sql: str
+    query: str
     rows: list
     is_sorted: bool
+
+
+@dataclass
+class Difference:
+    seed: int
+    tables: Tables
+    case: Case
+    # The rows or the error, by the mode or the engine that gave them.
+    answers: dict
+
+    def is_disputed(self):
+        """Whether limno gives the same rows in each mode, so that the fault may be DuckDB's."""
+        return isinstance(self.answers["on"], list) and self.answers["on"] == self.answers["off"]
+
+    def shown(self):
+        setup = spelled(f"{self.tables.storing()}; {self.tables.viewing()}", "spark")
+        return {"seed": self.seed, "query": self.case.sql, **self.answers, "setup": setup}
 
 
 @dataclass
@@ -42,19 +85,15 @@ def some_rows(rng, count):
     return f"SELECT * FROM (VALUES {listed(row() for _ in range(count))}) v({names})"
 
 
-def create_tables(rng):
-    """The statements that store the tables, and those that each session needs."""
-    schema = listed(
-        f"{column.sql} {column.kind.replace(INT, 'INT') if column.sql == 'n' else column.kind}"
-        for column in COLUMNS
-    )
-    stored = []
-    for name, layout in STORED.items():
-        stored.append(f"CREATE TABLE {name} ({schema})«{layout}¦»")
-        stored += [f"INSERT INTO {name} {some_rows(rng, rng.randint(1, 4))}" for _ in range(2)]
+def some_tables(rng):
+    inserts = {name: [some_rows(rng, rng.randint(1, 4)) for _ in range(2)] for name in STORED}
     few = some_rows(rng, rng.randint(1, 2)) + rng.choice(["", " WHERE k > 1"])
-    views = {"listed": some_rows(rng, rng.randint(3, 6)), "few": few}
-    return stored, [f"CREATE TEMPORARY VIEW {name} AS {rows}" for name, rows in views.items()]
+    return Tables(inserts, {"listed": some_rows(rng, rng.randint(3, 6)), "few": few})
+
+
+def start_duckdb(tables):
+    db = duckdb.connect(config={"threads": 1})
+    return db.execute(spelled(f"{tables.storing()}; {tables.viewing()}", "duckdb"))
 
 
 def some_case(rng, oracle):
@@ -66,28 +105,31 @@ def some_case(rng, oracle):
             rows = oracle.execute(spelled(query.sql, "duckdb")).fetchall()
             if not rows and rng.random() < 0.75:
                 return None
-            return Case(spelled(query.sql, "spark"), rows, query.is_sorted)
+            return Case(spelled(query.sql, "spark"), query.sql, rows, query.is_sorted)
         condition = generator.delete_condition("target")
-        kept = f"SELECT * FROM target WHERE ({spelled(condition, 'duckdb')}) IS NOT TRUE"
+        kept = either(
+            f"SELECT * FROM target EXCEPT ALL SELECT * FROM target WHERE {condition}",
+            f"SELECT * FROM target WHERE ({condition}) IS NOT TRUE",
+        )
         script = f"DELETE FROM target WHERE {spelled(condition, 'spark')}; SELECT * FROM target"
-        return Case(script, oracle.execute(kept).fetchall(), False)
+        return Case(script, kept, oracle.execute(spelled(kept, "duckdb")).fetchall(), False)
     except duckdb.Error:
         return None
 
 
-def run_limno(folder, script):
-    command = [os.environ["LIMNO"], "--warehouse", folder, "-q", "--format", "json", "-f", "-"]
+def run_limno(flags, script):
+    command = [os.environ["LIMNO"], *flags, "-q", "--format", "json", "-f", "-"]
     return subprocess.run(command, input=script, capture_output=True, text=True, timeout=600, check=False)
 
 
-def answers(folder, setup, cases):
+def answers(flags, setup, cases):
     """Each case's rows, or its error. A script ends at an error, and so starts again after one."""
     restore = "RESTORE TABLE target TO VERSION AS OF 2"
     found, decoder = [], json.JSONDecoder()
     while len(found) < len(cases):
         rest = cases[len(found) :]
         script = [f"{case.sql}; {restore}" if case.sql.startswith("DELETE") else case.sql for case in rest]
-        done = run_limno(folder, f"{setup}; {'; '.join(script)}")
+        done = run_limno(flags, f"{setup}; {'; '.join(script)}")
         printed = done.stdout
         while printed.rstrip().endswith("]") or "]\n" in printed:
             rows, end = decoder.raw_decode(printed)
@@ -107,24 +149,23 @@ def comparable(rows, is_sorted):
     )
 
 
-def compare(seed):
+def compare(seed, memory_limit=None, count=QUERIES_PER_SEED):
     rng, outcome = random.Random(seed), Outcome()
-    stored, views = create_tables(rng)
-    oracle = duckdb.connect(config={"threads": 1})
-    oracle.execute(spelled("; ".join(stored + views), "duckdb"))
-    cases = []
-    while len(cases) < QUERIES_PER_SEED:
+    tables = some_tables(rng)
+    oracle, cases = start_duckdb(tables), []
+    while len(cases) < count:
         cases += filter(None, [some_case(rng, oracle)])
-    stored, views = (spelled("; ".join(script), "spark") for script in (stored, views))
     with tempfile.TemporaryDirectory() as folder:
-        run_limno(folder, stored).check_returncode()
-        results = {mode: answers(folder, settings + views, cases) for mode, settings in MODES.items()}
+        flags = ["--warehouse", folder, *(["--memory-limit", memory_limit] if memory_limit else [])]
+        stored = run_limno(flags, spelled(tables.storing(), "spark"))
+        assert stored.returncode == 0, stored.stderr
+        views = spelled(tables.viewing(), "spark")
+        results = {mode: answers(flags, settings + views, cases) for mode, settings in MODES.items()}
     for number, case in enumerate(cases):
         expected = comparable(case.rows, case.is_sorted)
         given = {mode: comparable(found[number], case.is_sorted) for mode, found in results.items()}
         outcome.compared += 1
         outcome.with_rows += bool(expected)
         if any(rows != expected for rows in given.values()):
-            difference = {"seed": seed, "query": case.sql, "duckdb": expected, **given}
-            outcome.differences.append(difference | {"setup": f"{stored}; {views}"})
+            outcome.differences.append(Difference(seed, tables, case, {"duckdb": expected, **given}))
     return outcome

@@ -1,6 +1,6 @@
 """Random whole queries, nested, each with one right answer."""
 
-from .text import INT, STRING, TYPES, Column, Query, either, listed
+from .text import INT, STRING, TYPES, Column, Query, either, listed, newer
 from .values import Values, joined
 
 JOINS = ["JOIN", "JOIN", "LEFT JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN", "SEMI", "ANTI", ",", ","]
@@ -170,8 +170,12 @@ class Generator:
             source, values = self.source(outer)
         selected = [values.window(k, is_distinct) if self.chance(0.65) else values.value(k, 1) for k in kinds]
         cap = self.rng.choice(["= 1", "<= 2", "> 1"])
-        qualify = f" QUALIFY {values.window(INT, is_distinct)} {cap}" if self.chance(0.3) else ""
-        return Query(f"SELECT {items(selected)} {source}{qualify}", kinds)
+        if not self.chance(0.3):
+            return Query(f"SELECT {items(selected)} {source}", kinds)
+        window, names = values.window(INT, is_distinct), listed(c.sql for c in columns_of("", kinds))
+        start, more = newer("", f"SELECT {names} FROM ("), newer("", f", {window} AS q")
+        qualify = newer(f" QUALIFY {window}", ") WHERE q")
+        return Query(f"{start}SELECT {items(selected)}{more} {source}{qualify} {cap}", kinds)
 
     def generated(self, kinds, outer):
         source, values = self.source(outer)

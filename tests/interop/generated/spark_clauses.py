@@ -5,7 +5,7 @@ Each clause gives a query and its columns, which another query may then read as 
 
 from .queries import SET_OPERATORS, Generator, columns_of, items
 from .spark_values import SparkValues, identifier
-from .text import DOUBLE, INT, STRING, TYPES, Column, Query, listed, literal, some_value
+from .text import DOUBLE, INT, STRING, TYPES, Column, Query, listed, literal, some_value, spelled
 
 JOIN_HINTS = ["BROADCAST", "MERGE", "SHUFFLE_HASH", "SHUFFLE_REPLICATE_NL", "NO_SUCH_HINT"]
 LAYOUT_HINTS = [
@@ -48,7 +48,7 @@ class SparkGenerator(Generator):
         return super().query(kinds, [])
 
     def windowed(self, kinds, outer):
-        return Query(super().windowed(kinds, outer).sql.partition(" QUALIFY ")[0], kinds)
+        return Query(spelled(super().windowed(kinds, outer).sql, "spark").partition(" QUALIFY ")[0], kinds)
 
     def relation(self, outer=(), is_alone=False):
         if self.budget > 0 and self.chance(0.5):

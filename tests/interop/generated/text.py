@@ -1,21 +1,31 @@
-"""One text for two dialects. Where they differ it holds both spellings."""
+"""One text for several dialects. Where they differ it holds each spelling."""
 
 import re
 from dataclasses import dataclass
 
 INT, DOUBLE, STRING, BOOLEAN = TYPES = ("BIGINT", "DOUBLE", "STRING", "BOOLEAN")
 
-INNERMOST = re.compile("«([^«»¦]*)¦([^«»¦]*)»")
+INNERMOST = re.compile("«([^«»¦]*)¦([^«»¦]*)(?:¦([^«»¦]*))?»")
+SPELLINGS = {
+    "spark": lambda choice: choice[1],
+    "duckdb": lambda choice: choice[2],
+    "spark 4.1": lambda choice: choice[1] if choice[3] is None else choice[3],
+}
 
 
 def either(spark, duckdb):
     return f"«{spark}¦{duckdb}»"
 
 
+def newer(text, instead):
+    """For what limno and DuckDB have, and Spark 4.1 has not."""
+    return f"«{text}¦{text}¦{instead}»"
+
+
 def spelled(text, dialect):
-    group, count = {"spark": r"\1", "duckdb": r"\2"}[dialect], 1
+    count = 1
     while count:
-        text, count = INNERMOST.subn(group, text)
+        text, count = INNERMOST.subn(SPELLINGS[dialect], text)
     return text
 
 

@@ -1,6 +1,6 @@
 """Random expressions, aggregates and windows. Each has one right value, and none can fail."""
 
-from .text import BOOLEAN, DOUBLE, INT, STRING, TYPES, either, listed, literal, some_value
+from .text import BOOLEAN, DOUBLE, INT, STRING, TYPES, either, listed, literal, newer, some_value
 
 COMPARISONS = ["=", "=", "=", "<>", "<", "<=", ">", ">="]
 
@@ -123,8 +123,14 @@ class Values:
             STRING: [],
             BOOLEAN: [f"bool_and({same})", f"bool_or({same})"],
         }[kind]
-        keep = f" FILTER (WHERE {local.condition(0)})" if rng.random() < 0.15 else ""
-        return f"{rng.choice(calls)}{keep}{over}"
+        if rng.random() >= 0.15:
+            return rng.choice(calls) + over
+        keep, call = local.condition(0), rng.choice(calls)
+        filtered = f"{call} FILTER (WHERE {keep})"
+        if not over:
+            return filtered
+        name, argument = call.replace("(*)", "(1)")[:-1].split("(", 1)
+        return newer(filtered, f"{name}(CASE WHEN {keep} THEN {argument} END)") + over
 
     def window(self, kind, is_distinct):
         """Two windows that number equal rows may pair their numbers in any way."""

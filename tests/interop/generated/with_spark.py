@@ -6,21 +6,18 @@ It prints a line of JSON for each difference, with the statements that show it.
 
 import json
 import logging
-import os
 import random
 import struct
 import sys
 import tempfile
-import time
 from collections import Counter
 from dataclasses import dataclass, field
 
 from engines import Answer, Refused, ask_limno, run_limno, same
-from py4j.protocol import Py4JJavaError
-from pyspark.errors import AnalysisException, PySparkException
-from pyspark.sql import SparkSession
+from local_spark import SPARK_FAILED, start_spark
+from pyspark.errors import AnalysisException
 
-from .compare import COLUMNS, some_rows
+from .compare import COLUMNS, TYPED, some_rows
 from .spark_clauses import SparkGenerator
 from .spark_edges import Edges, edge_rows
 from .text import listed, spelled
@@ -29,7 +26,6 @@ QUERIES_PER_MODE = 25
 TABLES = dict.fromkeys(["files", "parts", "listed", "few"], COLUMNS)
 # limno stores these, so that its shortcuts apply. The rest are views, as all are in Spark.
 STORED = {"files": "", "parts": " PARTITIONED BY (k)", "edges": ""}
-SPARK_FAILED = (PySparkException, Py4JJavaError)
 # Spark trips on listagg beside a DISTINCT aggregate, and on the least INT as an index of element_at.
 SPARK_BUGS = ("INTERNAL_ERROR", "ClassCastException", "out of bounds for length")
 
@@ -43,9 +39,8 @@ class Outcome:
 
 def some_tables(rng):
     """The query that fills each table."""
-    typed = listed(f"CAST({c.sql} AS {'INT' if c.sql == 'n' else c.kind}) AS {c.sql}" for c in COLUMNS)
     sizes = {name: rng.randint(1, 2) if name == "few" else rng.randint(3, 7) for name in TABLES}
-    tables = {name: f"SELECT {typed} FROM ({some_rows(rng, size)})" for name, size in sizes.items()}
+    tables = {name: f"SELECT {TYPED} FROM ({some_rows(rng, size)})" for name, size in sizes.items()}
     return {name: spelled(rows, "spark") for name, rows in tables.items()} | {"edges": edge_rows(rng)}
 
 
@@ -142,31 +137,10 @@ def compare(spark, seed):
     return outcome
 
 
-def start_spark():
-    """As in conftest.py, without Hive and Delta."""
-    os.environ |= {"TZ": "UTC", "SPARK_LOCAL_IP": "127.0.0.1"}
-    time.tzset()
-    settings = {
-        "spark.driver.host": "127.0.0.1",
-        "spark.ui.enabled": "false",
-        "spark.ui.showConsoleProgress": "false",
-        "spark.sql.session.timeZone": "UTC",
-        "spark.sql.shuffle.partitions": "1",
-        "spark.sql.adaptive.enabled": "false",
-        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
-        " -XX:ReservedCodeCacheSize=256m",
-        "spark.sql.codegen.wholeStage": "false",
-        "spark.sql.codegen.factoryMode": "NO_CODEGEN",
-    }
-    spark = SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
-    spark.sparkContext.setLogLevel("OFF")
-    # PySpark logs each failed query as well as raising its error.
-    logging.disable(logging.ERROR)
-    return spark
-
-
 def main(first, last):
     counts = Counter(differences=0)
+    # PySpark logs each failed query as well as raising its error.
+    logging.disable(logging.ERROR)
     with start_spark() as spark:
         for seed in range(first, last + 1):
             outcome = compare(spark, seed)

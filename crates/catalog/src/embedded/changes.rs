@@ -6,12 +6,12 @@ use limno_types::{Error, Result};
 
 use super::{Embedded, relative, resolve};
 use crate::entries::{Entry, StoredTable};
-use crate::names::{DEFAULT_DATABASE, FullName};
+use crate::names::{DatabaseName, FullName};
 use crate::store::gone;
 
 impl Embedded {
     pub(super) fn change_database(&self, name: &str, change: &DatabaseChange) -> Result<()> {
-        if name == DEFAULT_DATABASE {
+        if DatabaseName::new(&self.0.catalog, name) == DatabaseName::default() {
             return Err(Error::unsupported("changing the warehouse's default database"));
         }
         self.0.change(|all| {

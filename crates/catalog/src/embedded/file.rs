@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use limno_plan::{Database, HiveFormat, StoredFunction};
+use limno_plan::HiveFormat;
 use limno_storage::ErrorKind;
 use limno_types::{Error, Result};
 use rusqlite::{Connection, ErrorCode, OpenFlags, Params, TransactionBehavior};
@@ -15,13 +15,12 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::entries::Entry;
-use crate::names::{DEFAULT_DATABASE, FullName};
-use crate::store::no_database;
+use crate::names::DEFAULT_CATALOG;
 
 const FILE: &str = "catalog.db";
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 /// What leads to each format version from the one before.
-const MIGRATIONS: [&str; 4] = [
+const MIGRATIONS: [&str; 6] = [
     "CREATE TABLE databases (name TEXT NOT NULL PRIMARY KEY, definition TEXT NOT NULL);
      CREATE TABLE relations (
          database TEXT NOT NULL, name TEXT NOT NULL, definition TEXT NOT NULL,
@@ -34,39 +33,58 @@ const MIGRATIONS: [&str; 4] = [
          PRIMARY KEY (database, name));",
     // Only the definitions have more in them.
     "",
+    "",
+    // Every warehouse starts with `main`, as a workspace of Databricks does.
+    r#"CREATE TABLE catalogs (name TEXT NOT NULL PRIMARY KEY, definition TEXT NOT NULL);
+       INSERT INTO catalogs VALUES ('main', '{}');
+       INSERT INTO databases VALUES ('main.default', '{"properties":{}}');"#,
 ];
 const FORMAT_VERSION: usize = MIGRATIONS.len();
 /// Any change leads to this one.
 const PLAIN_VERSION: usize = 2;
 /// Only a function, a view that is not in ANSI mode, or a CSV or JSON table leads to this one. Until
 /// then, earlier releases can share the warehouse.
-const FUNCTIONS_VERSION: usize = 3;
+pub(super) const FUNCTIONS_VERSION: usize = 3;
 /// Only a table with buckets or OpenCSVSerde leads to this one. An earlier release would write rows
 /// into the wrong buckets.
 const BUCKETS_VERSION: usize = 4;
+/// Only a table with a RegexSerDe, a JsonSerDe or SequenceFiles leads to this one.
+const SERDES_VERSION: usize = 5;
+/// Only a change in a catalog other than the default one leads to this one, or a view or a function
+/// that is made while such a catalog is current. An earlier release would not see its tables, and
+/// so could delete them along with a folder around them.
+pub(super) const CATALOGS_VERSION: usize = 6;
 
+/// The file, as one of its catalogs uses it.
 #[derive(Clone, Debug)]
 pub(super) struct CatalogFile {
     pub(super) warehouse: PathBuf,
+    pub(super) catalog: String,
 }
 
-/// The catalog's contents, within one transaction. Locations are as they are stored.
+/// The file's contents, within one transaction. Locations are as they are stored.
 pub(super) struct Records<'a> {
-    catalog: &'a CatalogFile,
+    file: &'a CatalogFile,
     connection: &'a Connection,
     version: Cell<usize>,
 }
 
 impl CatalogFile {
-    /// A warehouse that is not there is empty, and is not made.
+    /// The first format version that can hold the catalog.
+    fn first_version(&self) -> usize {
+        if self.catalog == DEFAULT_CATALOG { 1 } else { CATALOGS_VERSION }
+    }
+
+    /// A file that is not there, or is too old for the catalog, reads as a new one. It is not made.
     pub(super) fn read<T>(&self, read: impl FnOnce(&Records) -> Result<T>) -> Result<T> {
         let exists = self.warehouse.join(FILE).try_exists().map_err(|e| self.unusable(&e))?;
         if exists {
             let mut connection = self.open(OpenFlags::SQLITE_OPEN_READ_WRITE)?;
             let transaction = connection.transaction().map_err(|cause| self.failed(cause))?;
-            if let version @ 1.. = self.version(&transaction)? {
+            let version = self.version(&transaction)?;
+            if version >= self.first_version() {
                 return read(&Records {
-                    catalog: self,
+                    file: self,
                     connection: &transaction,
                     version: version.into(),
                 });
@@ -74,7 +92,7 @@ impl CatalogFile {
         }
         let empty = Connection::open_in_memory().map_err(Error::internal)?;
         empty.execute_batch(&MIGRATIONS.concat()).map_err(Error::internal)?;
-        read(&Records { catalog: self, connection: &empty, version: FORMAT_VERSION.into() })
+        read(&Records { file: self, connection: &empty, version: FORMAT_VERSION.into() })
     }
 
     /// All of a change takes effect, or none. Other changes wait for it.
@@ -88,8 +106,8 @@ impl CatalogFile {
         let transaction =
             connection.transaction_with_behavior(TransactionBehavior::Immediate).map_err(failed)?;
         let version = self.version(&transaction)?.into();
-        let records = Records { catalog: self, connection: &transaction, version };
-        records.migrate_to(PLAIN_VERSION)?;
+        let records = Records { file: self, connection: &transaction, version };
+        records.migrate_to(PLAIN_VERSION.max(self.first_version()))?;
         let result = change(&records)?;
         transaction.commit().map_err(failed).map(|()| result)
     }
@@ -155,66 +173,30 @@ impl CatalogFile {
 }
 
 impl Records<'_> {
-    fn migrate_to(&self, version: usize) -> Result<()> {
+    /// The one whose databases are meant.
+    pub(super) fn catalog(&self) -> &str {
+        &self.file.catalog
+    }
+
+    pub(super) fn migrate_to(&self, version: usize) -> Result<()> {
         let current = self.version.get();
         if current < version {
             let steps = format!(
                 "{} PRAGMA user_version = {version};",
                 MIGRATIONS[current..version].concat()
             );
-            self.connection.execute_batch(&steps).map_err(|cause| self.catalog.failed(cause))?;
+            self.connection.execute_batch(&steps).map_err(|cause| self.file.failed(cause))?;
             self.version.set(version);
         }
         Ok(())
     }
 
-    fn has_functions(&self) -> bool {
+    pub(super) fn has_functions(&self) -> bool {
         self.version.get() >= FUNCTIONS_VERSION
     }
 
-    /// In order of name.
-    pub(super) fn databases(&self) -> Result<Vec<(String, Database)>> {
-        let mut all = self.select("SELECT name, definition FROM databases", [])?;
-        all.push((DEFAULT_DATABASE.to_owned(), Database::default()));
-        all.sort_by(|a, b| a.0.cmp(&b.0));
-        Ok(all)
-    }
-
-    pub(super) fn find_database(&self, name: &str) -> Result<Option<Database>> {
-        Ok(self.databases()?.into_iter().find(|(listed, _)| listed == name).map(|(_, found)| found))
-    }
-
-    pub(super) fn database(&self, name: &str) -> Result<Database> {
-        self.find_database(name)?.ok_or_else(|| no_database(name))
-    }
-
-    pub(super) fn put_database(&self, name: &str, database: &Database) -> Result<()> {
-        self.execute("INSERT OR REPLACE INTO databases VALUES (?, ?)", [name, &json(database)?])
-    }
-
-    /// With all that is in it.
-    pub(super) fn remove_database(&self, name: &str) -> Result<()> {
-        if self.has_functions() {
-            self.execute("DELETE FROM functions WHERE database = ?", [name])?;
-        }
-        self.execute("DELETE FROM partitions WHERE database = ?", [name])?;
-        self.execute("DELETE FROM relations WHERE database = ?", [name])?;
-        self.execute("DELETE FROM databases WHERE name = ?", [name])
-    }
-
-    pub(super) fn entries(&self, database: &str) -> Result<Vec<(String, Entry)>> {
-        self.database(database)?;
-        let sql = "SELECT name, definition FROM relations WHERE database = ? ORDER BY name";
-        self.select(sql, [database])
-    }
-
-    pub(super) fn entry(&self, full: &FullName) -> Result<Option<Entry>> {
-        let sql = "SELECT name, definition FROM relations WHERE database = ? AND name = ?";
-        Ok(self.select(sql, [&full.database, &full.name])?.pop().map(|(_, entry)| entry))
-    }
-
-    pub(super) fn put(&self, full: &FullName, entry: &Entry) -> Result<()> {
-        self.database(&full.database)?;
+    /// Brings the file to the version that an entry needs.
+    pub(super) fn prepare_for(&self, entry: &Entry) -> Result<()> {
         if matches!(entry, Entry::View(view) if !view.settings.is_ansi)
             || matches!(entry, Entry::Hive(table) if table.layout.format.has_records())
         {
@@ -225,106 +207,23 @@ impl Records<'_> {
         {
             self.migrate_to(BUCKETS_VERSION)?;
         }
-        let sql = "INSERT OR REPLACE INTO relations VALUES (?, ?, ?)";
-        self.execute(sql, [&full.database, &full.name, &json(entry)?])
-    }
-
-    /// With its partitions.
-    pub(super) fn remove(&self, full: &FullName) -> Result<()> {
-        self.remove_partitions(full)?;
-        let sql = "DELETE FROM relations WHERE database = ? AND name = ?";
-        self.execute(sql, [&full.database, &full.name])
-    }
-
-    pub(super) fn remove_partitions(&self, full: &FullName) -> Result<()> {
-        let sql = "DELETE FROM partitions WHERE database = ? AND name = ?";
-        self.execute(sql, [&full.database, &full.name])
-    }
-
-    pub(super) fn move_partitions(&self, from: &FullName, to: &FullName) -> Result<()> {
-        let sql = "UPDATE partitions SET database = ?, name = ? WHERE database = ? AND name = ?";
-        self.execute(sql, [&to.database, &to.name, &from.database, &from.name])
-    }
-
-    /// The location and the values of each.
-    pub(super) fn partitions(&self, full: &FullName) -> Result<Vec<(String, Vec<String>)>> {
-        let sql = "SELECT location, partition FROM partitions WHERE database = ? AND name = ? ORDER BY partition";
-        self.select(sql, [&full.database, &full.name])
-    }
-
-    /// The locations of those that lie outside the table's folder.
-    pub(super) fn outside_partitions(&self, full: &FullName) -> Result<Vec<String>> {
-        let sql = "SELECT location, partition FROM partitions WHERE database = ? AND name = ?
-                   AND (location LIKE '/%' OR location LIKE '%://%')";
-        let found = self.select::<Vec<String>>(sql, [&full.database, &full.name])?;
-        Ok(found.into_iter().map(|(location, _)| location).collect())
-    }
-
-    pub(super) fn partition_location(
-        &self,
-        full: &FullName,
-        values: &[String],
-    ) -> Result<Option<String>> {
-        let sql = "SELECT location, partition FROM partitions WHERE database = ? AND name = ? AND partition = ?";
-        let mut found =
-            self.select::<Vec<String>>(sql, [&full.database, &full.name, &json(&values)?])?;
-        Ok(found.pop().map(|(location, _)| location))
-    }
-
-    pub(super) fn add_partition(
-        &self,
-        full: &FullName,
-        values: &[String],
-        location: &str,
-    ) -> Result<()> {
-        let sql = "INSERT OR IGNORE INTO partitions VALUES (?, ?, ?, ?)";
-        self.execute(sql, [&full.database, &full.name, &json(&values)?, location])
-    }
-
-    pub(super) fn remove_partition(&self, full: &FullName, values: &[String]) -> Result<()> {
-        let sql = "DELETE FROM partitions WHERE database = ? AND name = ? AND partition = ?";
-        self.execute(sql, [&full.database, &full.name, &json(&values)?])
-    }
-
-    pub(super) fn function_names(&self, database: &str) -> Result<Vec<String>> {
-        let sql = "SELECT name, definition FROM functions WHERE database = ? ORDER BY name";
-        let found = self
-            .has_functions()
-            .then(|| self.select::<StoredFunction>(sql, [database]))
-            .transpose()?;
-        Ok(found.into_iter().flatten().map(|(name, _)| name).collect())
-    }
-
-    pub(super) fn function(&self, full: &FullName) -> Result<Option<StoredFunction>> {
-        let sql = "SELECT name, definition FROM functions WHERE database = ? AND name = ?";
-        let found = self
-            .has_functions()
-            .then(|| self.select(sql, [&full.database, &full.name]))
-            .transpose()?;
-        Ok(found.into_iter().flatten().next().map(|(_, function)| function))
-    }
-
-    pub(super) fn put_function(&self, full: &FullName, function: &StoredFunction) -> Result<()> {
-        self.database(&full.database)?;
-        self.migrate_to(FUNCTIONS_VERSION)?;
-        let sql = "INSERT OR REPLACE INTO functions VALUES (?, ?, ?)";
-        self.execute(sql, [&full.database, &full.name, &json(function)?])
-    }
-
-    /// False if there is none.
-    pub(super) fn remove_function(&self, full: &FullName) -> Result<bool> {
-        if self.function(full)?.is_none() {
-            return Ok(false);
+        if let Entry::Hive(table) = entry
+            && table.layout.format.is_text()
+            && !matches!(table.layout.format, HiveFormat::Text | HiveFormat::OpenCsv)
+        {
+            self.migrate_to(SERDES_VERSION)?;
         }
-        let sql = "DELETE FROM functions WHERE database = ? AND name = ?";
-        self.execute(sql, [&full.database, &full.name]).map(|()| true)
+        if matches!(entry, Entry::View(view) if view.catalog.is_some()) {
+            self.migrate_to(CATALOGS_VERSION)?;
+        }
+        Ok(())
     }
 
-    fn execute(&self, sql: &str, values: impl Params) -> Result<()> {
-        self.connection.execute(sql, values).map(drop).map_err(|cause| self.catalog.failed(cause))
+    pub(super) fn execute(&self, sql: &str, values: impl Params) -> Result<()> {
+        self.connection.execute(sql, values).map(drop).map_err(|cause| self.file.failed(cause))
     }
 
-    fn select<T: DeserializeOwned>(
+    pub(super) fn select<T: DeserializeOwned>(
         &self,
         sql: &str,
         values: impl Params,
@@ -336,12 +235,12 @@ impl Records<'_> {
         });
         let parse = |(name, text): (String, String)| match serde_json::from_str(&text) {
             Ok(definition) => Ok((name, definition)),
-            Err(cause) => Err(limno_storage::Error::corrupt(self.catalog.file(), cause).into()),
+            Err(cause) => Err(limno_storage::Error::corrupt(self.file.file(), cause).into()),
         };
-        rows.map_err(|cause| self.catalog.failed(cause))?.into_iter().map(parse).collect()
+        rows.map_err(|cause| self.file.failed(cause))?.into_iter().map(parse).collect()
     }
 }
 
-fn json(definition: &impl Serialize) -> Result<String> {
+pub(super) fn json(definition: &impl Serialize) -> Result<String> {
     serde_json::to_string(definition).map_err(Error::internal)
 }

@@ -1,4 +1,4 @@
-//! The warehouse's own catalog.
+//! A catalog in the warehouse's own file.
 //!
 //! It stores a managed table's location relative to the warehouse, and a partition's relative to its
 //! table, so that the warehouse can move.
@@ -6,21 +6,23 @@
 mod changes;
 mod file;
 mod partitions;
-
-use std::path::PathBuf;
+mod records;
+mod warehouse;
 
 use async_trait::async_trait;
 use limno_plan::{Database, DatabaseChange, Kind, PropertyChange, StoredFunction};
 use limno_storage::Location;
-use limno_types::{Error, Result};
+use limno_types::Result;
 
 use self::file::{CatalogFile, Records};
+pub(crate) use self::warehouse::SEE_CATALOGS;
+pub use self::warehouse::{Remains, Warehouse};
 use crate::entries::{Entry, Partition};
 use crate::names::{DEFAULT_CATALOG, DEFAULT_DATABASE, FullName};
 use crate::store::{Catalog, Occupant, OpenedTable, Partitions, gone, not_empty};
 
 #[derive(Debug)]
-pub struct Embedded(CatalogFile);
+struct Embedded(CatalogFile);
 
 fn resolve(base: &Location, stored: &str) -> Result<Location> {
     Ok(match stored {
@@ -35,18 +37,28 @@ fn relative(base: &Location, location: &Location) -> String {
 }
 
 impl Embedded {
-    pub fn new(warehouse: PathBuf) -> Result<Self> {
-        if warehouse.to_string_lossy().contains("://") {
-            return Err(Error::statement(
-                "the warehouse must be a local folder. To keep managed tables elsewhere, use \
-                 CREATE DATABASE … LOCATION",
-            ));
-        }
-        Ok(Self(CatalogFile { warehouse: std::path::absolute(&warehouse).unwrap_or(warehouse) }))
-    }
-
     fn warehouse(&self) -> Result<Location> {
         Ok(Location::parse(&self.0.warehouse.to_string_lossy())?)
+    }
+
+    /// No table's name has a dot, so no table can have this folder or a database's.
+    fn own_folder(&self, records: &Records) -> Result<Location> {
+        let location = records.definition()?.location.unwrap_or_default();
+        let around = resolve(&self.warehouse()?, &location)?;
+        Ok(match self.name() {
+            DEFAULT_CATALOG => around,
+            name => around.join(&format!("{name}.catalog")),
+        })
+    }
+
+    fn database_folder(&self, records: &Records, database: &str) -> Result<Location> {
+        match records.database(database)?.location {
+            Some(location) => Ok(Location::parse(&location)?),
+            None if (self.name(), database) == (DEFAULT_CATALOG, DEFAULT_DATABASE) => {
+                self.warehouse()
+            }
+            None => Ok(self.own_folder(records)?.join(&format!("{database}.db"))),
+        }
     }
 
     /// `None` for a view.
@@ -81,21 +93,20 @@ impl Embedded {
         })
     }
 
-    /// Of some folders, those in which no table or partition lies: another name may have been given
-    /// to the same files, or to a table inside the folder.
+    /// Of some folders, those in which no table or partition of any catalog lies: another name may
+    /// have been given to the same files, or to a table inside the folder.
     fn unused(&self, records: &Records, mut folders: Vec<Location>) -> Result<Vec<Location>> {
+        if folders.is_empty() {
+            return Ok(folders);
+        }
         let mut used = std::collections::BTreeSet::new();
-        for (database, _) in records.databases()?.into_iter().filter(|_| !folders.is_empty()) {
-            for (name, entry) in records.entries(&database)? {
-                let Some(root) = self.root(&entry)?.map(|root| root.canonical()) else { continue };
-                for (location, _) in
-                    records.partitions(&FullName::new(self.name(), &database, &name))?
-                {
-                    let folder = resolve(&root, &location)?;
-                    used.insert(if folder.is_within(&root) { folder } else { folder.canonical() });
-                }
-                used.insert(root);
+        for (name, entry) in records.all_entries()? {
+            let Some(root) = self.root(&entry)?.map(|root| root.canonical()) else { continue };
+            for (location, _) in records.partitions(&name)? {
+                let folder = resolve(&root, &location)?;
+                used.insert(if folder.is_within(&root) { folder } else { folder.canonical() });
             }
+            used.insert(root);
         }
         let above = used
             .into_iter()
@@ -118,7 +129,7 @@ impl Embedded {
 #[async_trait]
 impl Catalog for Embedded {
     fn name(&self) -> &str {
-        DEFAULT_CATALOG
+        &self.0.catalog
     }
 
     fn partition_lists(&self) -> Option<&dyn Partitions> {
@@ -130,7 +141,7 @@ impl Catalog for Embedded {
     }
 
     async fn databases(&self) -> Result<Vec<String>> {
-        Ok(self.0.read(|all| all.databases())?.into_iter().map(|(name, _)| name).collect())
+        self.0.read(|all| all.databases())
     }
 
     async fn find_database(&self, name: &str) -> Result<Option<Database>> {
@@ -138,16 +149,12 @@ impl Catalog for Embedded {
     }
 
     async fn folder(&self, database: &str) -> Result<Location> {
-        match self.database(database).await?.location {
-            Some(location) => Ok(Location::parse(&location)?),
-            None if database == DEFAULT_DATABASE => self.warehouse(),
-            None => Ok(self.warehouse()?.join(&format!("{database}.db"))),
-        }
+        self.0.read(|all| self.database_folder(all, database))
     }
 
     async fn create_database(&self, name: &str, database: &Database) -> Result<bool> {
         self.0.change(|all| match all.find_database(name)? {
-            None => all.put_database(name, database).map(|()| true),
+            None => all.definition().and_then(|_| all.put_database(name, database)).map(|()| true),
             Some(_) => Ok(false),
         })
     }
@@ -162,7 +169,7 @@ impl Catalog for Embedded {
             let entries = Vec::from_iter(entries.into_iter().flatten().map(|(_, entry)| entry));
             let is_empty = entries.is_empty() && all.function_names(name)?.is_empty();
             if !cascade && !is_empty {
-                return Err(not_empty(name));
+                return Err(not_empty(self.name(), name));
             }
             all.remove_database(name)?;
             self.managed_folders(all, &entries)
@@ -186,8 +193,8 @@ impl Catalog for Embedded {
     ) -> Result<bool> {
         self.0.change(|all| {
             let (mut stored, database) = (entry.clone(), all.database(&name.database)?);
-            if let Some(files) =
-                stored.files_mut().filter(|files| files.managed && database.location.is_none())
+            let is_in_warehouse = database.location.or(all.definition()?.location).is_none();
+            if let Some(files) = stored.files_mut().filter(|files| files.managed && is_in_warehouse)
             {
                 files.location = relative(&self.warehouse()?, &files.root()?);
             }
@@ -281,7 +288,7 @@ impl Catalog for Embedded {
     async fn occupants(&self, folder: &Location) -> Result<Vec<Occupant>> {
         let (folder, mut found) = (folder.canonical(), Vec::new());
         self.0.read(|all| {
-            for (database, _) in all.databases()? {
+            for database in all.databases()? {
                 for (name, entry) in all.entries(&database)? {
                     let Some(root) = self.root(&entry)? else { continue };
                     let name = FullName::new(self.name(), &database, &name);

@@ -10,11 +10,11 @@ use limno_types::{Error, Result};
 use super::{Remote, keys, read, write};
 use crate::entries::Entry;
 use crate::names::FullName;
-use crate::store::{gone, no_database};
+use crate::store::{Catalog, gone, no_database};
 
 impl Remote {
     pub(super) fn change_database(&self, name: &str, change: &DatabaseChange) -> Result<()> {
-        let fetch = || self.0.database(name)?.ok_or_else(|| no_database(name));
+        let fetch = || self.0.database(name)?.ok_or_else(|| no_database(self.name(), name));
         let old = fetch()?;
         let new = match change {
             DatabaseChange::Properties(change) => {

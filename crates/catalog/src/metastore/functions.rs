@@ -14,7 +14,7 @@ use limno_types::{Error, Result, class};
 use super::read::series;
 use super::write::put_series;
 use super::{OWNED_BY_A_USER, settings};
-use crate::names::{DEFAULT_CATALOG, FullName};
+use crate::names::{DEFAULT_CATALOG, FullName, stored_catalog};
 
 /// It stands in the place of a class, and starts the keys of the definition.
 const PREFIX: &str = "sqlFunction.";
@@ -48,8 +48,8 @@ pub(super) fn read(name: &FullName, record: &Record) -> Result<StoredFunction> {
     if text("collation").is_some() {
         return Err(Error::unsupported(format!("{name} has a default collation, which")));
     }
-    let database =
-        series(&properties, &format!("{NAMESPACE}.part.")).into_iter().skip(1).next_back();
+    let mut namespace = series(&properties, &format!("{NAMESPACE}.part.")).into_iter();
+    let (catalog, database) = (namespace.next(), namespace.next_back());
     Ok(StoredFunction {
         parameters: text("inputParam").unwrap_or_default(),
         returns: text("returnType").ok_or_else(corrupt)?,
@@ -60,6 +60,7 @@ pub(super) fn read(name: &FullName, record: &Record) -> Result<StoredFunction> {
         is_deterministic: flag("deterministic"),
         reads_data: flag("containsSQL").map(|only_contains| !only_contains),
         database: database.unwrap_or_else(|| name.database.clone()).to_lowercase(),
+        catalog: catalog.as_deref().and_then(stored_catalog),
         settings: settings::of_function(&properties),
     })
 }
@@ -83,7 +84,7 @@ pub(super) fn record(name: &FullName, stored: &StoredFunction) -> Result<Record>
         &mut properties,
         NAMESPACE,
         ["numParts", "part"],
-        &[DEFAULT_CATALOG.to_owned(), stored.database.clone()],
+        &[stored.catalog.as_deref().unwrap_or(DEFAULT_CATALOG).to_owned(), stored.database.clone()],
     );
     let json = serde_json::to_string(&properties).map_err(Error::internal)?;
     let (mut rest, mut parts) = (json.as_str(), Vec::new());

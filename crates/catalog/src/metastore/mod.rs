@@ -110,7 +110,7 @@ impl Catalog for Remote {
     async fn drop_database(&self, name: &str, cascade: bool) -> Result<Vec<Location>> {
         let tables = self.0.tables(name)?;
         if !cascade && !tables.is_empty() {
-            return Err(not_empty(name));
+            return Err(not_empty(self.name(), name));
         }
         for (table, _) in tables {
             self.drop_entry(&FullName::new(self.name(), name, &table)).await?;

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use limno_hive::metastore::fields::{partition, storage, table};
 use limno_hive::metastore::{Record, Value};
 use limno_hive::{partition_name, partition_values};
-use limno_storage::Location;
+use limno_storage::{ErrorKind, Location};
 use limno_types::{Error, Result};
 
 use super::folders::{is_outside, moves_folders};
@@ -12,6 +12,9 @@ use super::{Remote, buckets, keys, names, read, write};
 use crate::entries::{Entry, Partition};
 use crate::names::FullName;
 use crate::store::{OpenedTable, Partitions, gone};
+
+/// Each that fails has lost to another change of the table.
+const ATTEMPTS: usize = 20;
 
 /// The metastore counts these anew whenever a record that lacks them is stored.
 fn is_size(key: &str) -> bool {
@@ -192,8 +195,13 @@ impl Remote {
             (removed.filter(|(key, _)| matters(key)).count() > 0)
                 .then(|| record.with(parameters, &kept))
         };
-        if let Some(record) = cleared(self.record_of(table)?, table::PARAMETERS) {
-            self.alter(table.name, record)?;
+        for attempt in 1..=ATTEMPTS {
+            let Some(record) = cleared(self.record_of(table)?, table::PARAMETERS) else { break };
+            match self.alter(table.name, record) {
+                Ok(()) => break,
+                Err(lost) if lost.kind() == ErrorKind::Conflict && attempt < ATTEMPTS => {}
+                Err(error) => return Err(error),
+            }
         }
         let records = self.partition_records(table, partitions)?.into_iter();
         let records = records.filter_map(|record| cleared(record, partition::PARAMETERS));

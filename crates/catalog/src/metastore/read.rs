@@ -15,7 +15,7 @@ use super::keys::{self, is_reserved};
 use super::write::hive_type;
 use super::{buckets, settings};
 use crate::entries::{Entry, Partition, StoredHive, StoredTable};
-use crate::names::FullName;
+use crate::names::{FullName, stored_catalog};
 
 type Pairs = BTreeMap<String, String>;
 
@@ -127,12 +127,13 @@ fn layout(name: &FullName, stored: &Record) -> Result<Layout> {
     let serde = stored.record(storage::SERDE);
     let library = serde.and_then(|serde| serde.text(serde::LIBRARY)).unwrap_or("none");
     let input = stored.text(storage::INPUT_FORMAT).unwrap_or("none");
-    match HiveFormat::CLASSES.into_iter().find(|(_, [known, ..])| *known == library) {
-        Some((format, [_, usual, _])) if usual == input => Ok(Layout {
+    let files = HiveFormat::of_class(1, input);
+    match HiveFormat::of_class(0, library).map(|rows| rows.stored_as(files?)) {
+        Some(Some(format)) => Ok(Layout {
             format,
             options: serde.map(|serde| serde.pairs(serde::PARAMETERS)).unwrap_or_default(),
         }),
-        Some(_) => Err(refused(name, format!("has the input format {input}"))),
+        Some(None) => Err(refused(name, format!("has the input format {input}"))),
         None => Err(refused(name, format!("has the SerDe {library}"))),
     }
 }
@@ -145,10 +146,10 @@ pub(super) fn partition(name: &FullName, record: &Record) -> Result<Partition> {
             .ok_or_else(|| refused(name, "has a partition with no location".to_owned()))?;
     // Spark gives these to the partitions of a data source that Hive could not read.
     let is_stand_in = stored.text(storage::INPUT_FORMAT) == Some(super::write::STAND_IN_CLASSES[1])
-        && stored
-            .records(storage::COLUMNS)
-            .iter()
-            .all(|listed| listed.text(column::NAME) == Some("col"));
+        && stored.records(storage::COLUMNS).iter().all(|listed| {
+            listed.text(column::NAME) == Some("col")
+                && listed.text(column::TYPE) == Some("array<string>")
+        });
     let layout = (!is_stand_in).then(|| layout(name, stored)).transpose()?;
     Ok(Partition {
         values: record.texts(partition::VALUES),
@@ -234,7 +235,7 @@ fn field(table: &FullName, hive_column: &Record) -> Result<Field> {
     let field_type = field_type
         .ok_or_else(|| refused(table, format!("has the column `{name}` of the type {text}")))?;
     let mut field = Field::new(name, field_type);
-    if text.starts_with("char(") || text.starts_with("varchar(") {
+    if text.contains("char(") {
         field.set_text(key::DECLARED_TYPE, text);
     }
     hive_column.text(column::COMMENT).inspect(|comment| field.set_text(key::COMMENT, *comment));
@@ -258,16 +259,15 @@ fn view(name: &FullName, record: &Record, stored: &Record, parameters: &Pairs) -
             })
             .collect(),
     };
-    let mut namespace = series(parameters, &format!("{}.part.", keys::VIEW_NAMESPACE));
-    let database = namespace
-        .pop()
-        .filter(|_| !namespace.is_empty())
-        .or(parameters.get("view.default.database").cloned());
+    let mut namespace = series(parameters, &format!("{}.part.", keys::VIEW_NAMESPACE)).into_iter();
+    let catalog = namespace.next().as_deref().and_then(stored_catalog);
+    let database = namespace.next_back().or(parameters.get("view.default.database").cloned());
     StoredView {
         sql: text(record, table::EXPANDED_TEXT)
             .or(text(record, table::ORIGINAL_TEXT))
             .unwrap_or_default(),
         database: database.unwrap_or_else(|| name.database.clone()).to_lowercase(),
+        catalog,
         columns: columns
             .into_iter()
             .map(|(name, comment)| ViewColumn { name, comment, field_type: None })

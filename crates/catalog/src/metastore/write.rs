@@ -18,11 +18,7 @@ use crate::type_text::type_text;
 type Pairs = BTreeMap<String, String>;
 
 /// Spark's classes for a table that Hive must not take for one of its own.
-pub(super) const STAND_IN_CLASSES: [&str; 3] = [
-    HiveFormat::CLASSES[HiveFormat::Text as usize].1[0],
-    "org.apache.hadoop.mapred.SequenceFileInputFormat",
-    "org.apache.hadoop.hive.ql.io.HiveSequenceFileOutputFormat",
-];
+pub(super) const STAND_IN_CLASSES: [&str; 3] = HiveFormat::CLASSES[HiveFormat::Sequence as usize].1;
 /// The longest value that older metastores take.
 const PART_BYTES: usize = 4000;
 
@@ -131,7 +127,9 @@ fn hive(mut record: Record, parameters: &mut Pairs, hive_table: &StoredHive) -> 
             data_source(record, parameters, hive_table.layout.format.word(), &hive_table.files)?;
     }
     Ok(record.within(table::STORAGE, |stored| {
-        if stored.text(storage::INPUT_FORMAT) == Some(STAND_IN_CLASSES[1]) {
+        if hive_table.is_data_source
+            && stored.text(storage::INPUT_FORMAT) == Some(STAND_IN_CLASSES[1])
+        {
             return stored;
         }
         // Hive's own spelling of a column may say more than ours, as of a VARCHAR in a struct.
@@ -173,7 +171,10 @@ fn view(record: Record, parameters: &mut Pairs, stored_view: &StoredView) -> Res
         parameters,
         keys::VIEW_NAMESPACE,
         ["numParts", "part"],
-        &[DEFAULT_CATALOG.to_owned(), stored_view.database.clone()],
+        &[
+            stored_view.catalog.as_deref().unwrap_or(DEFAULT_CATALOG).to_owned(),
+            stored_view.database.clone(),
+        ],
     );
     put_series(parameters, keys::VIEW_OUTPUT, ["numCols", "col"], &stored_view.query_columns);
     parameters.extend(settings::pairs(settings::IN_VIEW, &stored_view.settings));

@@ -6,7 +6,7 @@
 use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, Schema};
 use limno::console::export::{
-    Likeness, NULL, is_guarded, is_total_label, is_typed, name_needs_quotes, needs_quotes,
+    Likeness, NULL, guarded, is_guarded, is_total_label, is_typed, name_needs_quotes, needs_quotes,
 };
 
 use super::formulas::Guard;
@@ -89,16 +89,17 @@ impl Delimited {
     fn cell(&self, value: &str, is_text: bool, is_quoted: bool, text: &mut String) {
         let Dialect { separator, is_for_file, guard, .. } = self.dialect;
         let is_formula = is_text && guard.covers(value);
-        if separator == b'\t' && !is_for_file {
-            text.extend(is_formula.then_some('\''));
-            return push_escaped(value, text);
+        let is_escaped = separator == b'\t' && !is_for_file;
+        let has_quotes = !is_escaped
+            && (is_quoted || is_formula && is_for_file || is_text && self.needs_quotes(value));
+        let has_guard = is_formula || has_quotes && is_for_file && is_guarded(value);
+        let with_guard = has_guard.then(|| guarded(value));
+        let value = with_guard.as_deref().unwrap_or(value);
+        match () {
+            () if is_escaped => push_escaped(value, text),
+            () if has_quotes => text.extend(["\"", &value.replace('"', "\"\""), "\""]),
+            () => text.push_str(value),
         }
-        if !(is_quoted || is_formula && is_for_file || is_text && self.needs_quotes(value)) {
-            text.extend(is_formula.then_some('\''));
-            return text.push_str(value);
-        }
-        let guard = if is_formula || is_for_file && is_guarded(value) { "'" } else { "" };
-        text.extend(["\"", guard, &value.replace('"', "\"\""), "\""]);
     }
 
     /// Looks at a column before it is written. Gives the row whose quotes will mark it as text.

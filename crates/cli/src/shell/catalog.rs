@@ -27,8 +27,13 @@ impl Catalog {
         Self { workers, state, answers: RefCell::default() }
     }
 
-    pub fn databases(&self) -> Vec<String> {
-        self.ask("SHOW DATABASES".to_owned(), "namespace")
+    pub fn catalogs(&self) -> Vec<String> {
+        self.ask("SHOW CATALOGS".to_owned(), "catalog")
+    }
+
+    pub fn databases(&self, catalog: Option<&str>) -> Vec<String> {
+        let place = catalog.map(|name| format!(" IN {name}")).unwrap_or_default();
+        self.ask(format!("SHOW DATABASES{place}"), "namespace")
     }
 
     pub fn tables(&self, database: Option<&str>) -> Vec<String> {

@@ -59,11 +59,29 @@ fn ranks(place: &Place, typed: &str, catalog: &Catalog) -> Vec<Vec<String>> {
         (Wanted::Format, _) => vec![format_names()],
         (Wanted::Verb, _) => vec![in_typed_case(words(keywords::VERBS, ""))],
         (Wanted::Path, _) => vec![paths(typed)],
-        (Wanted::Database, _) => vec![names(catalog.databases(), "")],
-        (Wanted::Table, Some(database)) => vec![names(catalog.tables(Some(database)), "")],
+        (Wanted::Database, None) => {
+            vec![names(catalog.databases(None), ""), names(catalog.catalogs(), "")]
+        }
+        (Wanted::Database, within) => vec![names(catalog.databases(within), "")],
+        (Wanted::Table, Some(database)) if let Some(within) = place.catalog => {
+            vec![names(catalog.tables(Some(&format!("{within}.{database}"))), "")]
+        }
+        // It is a database or a catalog.
+        (Wanted::Table, Some(first)) => {
+            let current = catalog.databases(None);
+            let is_database =
+                current.iter().any(|name| quote_name(name).eq_ignore_ascii_case(first));
+            match catalog.databases(Some(first)) {
+                within if within.is_empty() || is_database => {
+                    vec![names(catalog.tables(Some(first)), "")]
+                }
+                within => vec![names(within, ".")],
+            }
+        }
         (Wanted::Table, None) => vec![
-            [names(catalog.tables(None), ""), names(catalog.databases(), ".")].concat(),
+            [names(catalog.tables(None), ""), names(catalog.databases(None), ".")].concat(),
             [words(FILE_FORMATS, ".`"), words(TABLE_FUNCTIONS, "(")].concat(),
+            names(catalog.catalogs(), "."),
             keywords(),
         ],
         (Wanted::Expression, Some(qualifier)) => {

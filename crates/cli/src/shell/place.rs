@@ -25,6 +25,8 @@ pub struct Place<'a> {
     pub wanted: Wanted,
     /// Where the word that is being typed starts.
     pub start: usize,
+    /// The name before the qualifier's own dot.
+    pub catalog: Option<&'a str>,
     /// The name before its dot.
     pub qualifier: Option<&'a str>,
     /// Those that the statement names, on either side of the cursor.
@@ -47,11 +49,13 @@ impl<'a> Place<'a> {
         });
         let mut start = typed.map_or(cursor, |typed| typed.start);
         let mut before = statement_at(before, cursor);
-        let qualifier = match before[..] {
-            [.., name, dot] if name.is_name() && dot.text == "." => Some(name.text),
+        let [qualifier, catalog] = [(); 2].map(|()| match before[..] {
+            [.., name, dot] if name.is_name() && dot.text == "." => {
+                before.truncate(before.len() - 2);
+                Some(name.text)
+            }
             _ => None,
-        };
-        before.truncate(before.len() - if qualifier.is_some() { 2 } else { 0 });
+        });
         let is_format =
             |name: &str| FILE_FORMATS.split(' ').any(|format| format.eq_ignore_ascii_case(name));
         let wanted = match typed.map(|typed| typed.kind) {
@@ -65,7 +69,7 @@ impl<'a> Place<'a> {
             _ => {}
         }
         let relations = relations(line, &statement_at(tokens(line), cursor));
-        Self { wanted, start, qualifier, relations }
+        Self { wanted, start, catalog, qualifier, relations }
     }
 }
 

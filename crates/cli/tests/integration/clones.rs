@@ -44,7 +44,10 @@ fn fsck_and_generate_take_no_failed_call_for_a_missing_file() {
     let mut db = Db::new();
     let t = partitioned(&mut db, "k = 'v'");
     fs::remove_dir_all(t.0.join("p=1")).unwrap();
+    assert_eq!(db.answer(&format!("FSCK REPAIR TABLE {} DRY RUN", t.name())).rows.len(), 1);
+    assert!(db.error(&format!("SELECT sum(id) FROM {}", t.name())).contains("is missing"));
     run_through_faults(&mut db, &t, "FSCK REPAIR TABLE {t}");
+    assert_eq!(t.actions(1, "commitInfo")[0]["operation"], "FSCK");
     db.check(&format!("SELECT sum(id) FROM {}", t.name()), &["2"]);
     run_through_faults(&mut db, &t, "GENERATE symlink_format_manifest FOR TABLE {t}");
     assert_eq!(manifest_lines(&t, "p=0"), 1);

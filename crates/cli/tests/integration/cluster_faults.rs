@@ -188,6 +188,20 @@ fn a_write_that_loses_its_scheduler_commits_nothing() {
 }
 
 #[test]
+fn a_table_that_is_never_made_leaves_no_file() {
+    let (mut cluster, tables) = (Cluster::new(), Db::new());
+    let (db, source, target) = (cluster.db(), source(&tables), Folder(tables.path("target")));
+    let create = format!("CREATE TABLE {} AS TABLE {}", target.name(), source.name());
+    let outcome = run_and_harm(&mut cluster, (db, &source), &create, |cluster| {
+        assert!(!target.files().is_empty());
+        fs::write(target.0.join("part-of-a-rival.parquet"), "").unwrap();
+        cluster.scheduler.kill();
+    });
+    outcome.unwrap_err();
+    assert_eq!(target.files(), ["part-of-a-rival.parquet"]);
+}
+
+#[test]
 fn a_statements_error_on_an_executor_is_the_one_it_would_give_locally() {
     let (cluster, mut here) = (Cluster::new(), Db::new());
     let (mut there, t) = (cluster.db(), Folder(here.path("t")).name());

@@ -59,6 +59,21 @@ fn a_mistake_in_the_flags_is_status_2() {
 }
 
 #[test]
+fn a_mistyped_flag_does_not_show_its_secret() {
+    for flags in [
+        &["--set", "key:hunter2"][..],
+        &["--conf", "fs.s3a.secret.key:hunter2=="],
+        &["-d", "password hunter2"],
+        &["--set", "fs.s3a.secret.key=", "hunter2"],
+        &["inspect", "t", "--set", "fs.s3a.secret.key=", "hunter2"],
+    ] {
+        let run = limno(flags);
+        run.fails(2, &["***"]);
+        assert!(!run.stderr.contains("hunter2"), "{}", run.stderr);
+    }
+}
+
+#[test]
 fn an_output_file_is_replaced_only_by_a_whole_result() {
     let db = Db::new();
     let path = db.path("out.csv");

@@ -103,6 +103,29 @@ fn a_file_guards_formulas_unless_told_not_to_and_reads_back_either_way() {
 }
 
 #[test]
+fn no_formula_runs_where_a_spreadsheet_splits_at_semicolons() {
+    let mut db = Db::new();
+    for (value, written) in [
+        ("x;=1+1", r#""'x;'=1+1""#),
+        ("=1;+SUM(A1;A2)", r#""'=1;'+SUM(A1;A2)""#),
+        ("x;\"=1+1", r#""'x;'""=1+1""#),
+        ("x\n=1+1", "\"'x\n'=1+1\""),
+        ("'x;'=1;=2", r#""''x;''=1;'=2""#),
+        ("'x;'=1", "'x;'=1"),
+        ("'x;'=1,", r#""''x;''=1,""#),
+        ("x\t=1+1", "\"x\t=1+1\""),
+        ("a;-1;+1 555;@ann", "a;-1;+1 555;@ann"),
+        ("x;'=1,", r#""x;'=1,""#),
+        ("at\n\tmain(A)", "\"at\n\tmain(A)\""),
+    ] {
+        let sql = format!("SELECT 1 AS n, {} AS text", limno_types::quote_string(value));
+        let text = String::from_utf8(exported(&db, "a.csv", &[], &sql)).unwrap();
+        assert_eq!(text, format!("n,text\n1,{written}\n"));
+        db.check(&format!("SELECT text FROM csv.`{}`", db.path("a.csv").display()), &[value]);
+    }
+}
+
+#[test]
 fn a_name_that_says_compressed_gets_a_compressed_file() {
     let (db, sql) = (Db::new(), "SELECT 1 AS a");
     for (name, expected) in [("a.csv", "a\n1\n"), ("a.jsonl", "{\"a\":1}\n"), ("a", "a\n1\n")] {

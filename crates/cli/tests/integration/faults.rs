@@ -128,6 +128,7 @@ fail_each_call! {
     merge_with_row_ids: "delta.enableRowTracking = true, delta.enableInCommitTimestamps = true", UPSERT;
     apply_snapshot: PLAIN, "APPLY CHANGES WITH SCHEMA EVOLUTION INTO {t} FROM SNAPSHOT (SELECT 2L id, 1 n, 0 p, 1 more) WITH VERSION 1 KEYS (id)";
     apply_with_ledger: PLAIN, "APPLY CHANGES INTO {t} FROM (SELECT * FROM VALUES (NULL, 1, 0), (2, 2, 5), (2, 3, NULL) c(id, n, p)) KEYS (id) IGNORE NULL UPDATES APPLY AS TRUNCATE WHEN id IS NULL SEQUENCE BY n";
+    apply_truncation: "delta.enableDeletionVectors = true", "APPLY CHANGES INTO {t} FROM (SELECT * FROM VALUES (NULL, 1, 0), (2, 2, 5) c(id, n, p)) KEYS (id) APPLY AS TRUNCATE WHEN id IS NULL SEQUENCE BY n";
     alter: PLAIN, "ALTER TABLE {t} ADD COLUMN more INT";
     widen: "delta.enableTypeWidening = true", "ALTER TABLE {t} ALTER COLUMN n TYPE DOUBLE";
     insert_with_evolution: PLAIN, "INSERT WITH SCHEMA EVOLUTION INTO {t} SELECT 5, 5, 5, 5 AS more";
@@ -224,6 +225,44 @@ fn a_kill_while_rows_are_put_in_order_loses_none() {
         db.check(&totals, &["19800|198000000"]);
         db.answer(&statement);
         db.check(&totals, &["19800|198000000"]);
+    }
+}
+
+/// An older run that follows has an effect only if the killed one had none.
+#[test]
+fn a_kill_during_a_truncation_or_a_snapshot_leaves_rows_and_state_together() {
+    let mut db = Db::new();
+    let rows = "SELECT id, {n} n FROM range({n}, {n} + 100)";
+    let feeds = [
+        format!("SNAPSHOT ({rows}) WITH VERSION {{n}} KEYS (id)"),
+        format!(
+            "({rows} UNION ALL SELECT NULL, {{n}} - 1) KEYS (id) APPLY AS TRUNCATE WHEN id IS NULL
+             SEQUENCE BY n"
+        ),
+    ];
+    for (number, feed) in feeds.iter().enumerate() {
+        let t = Folder(db.path(&number.to_string()));
+        let apply = |n: usize| {
+            format!("APPLY CHANGES INTO {} FROM {}", t.name(), feed.replace("{n}", &n.to_string()))
+        };
+        let totals = format!("SELECT count(*), min(id), min(n), max(n) FROM {}", t.name());
+        let whole = |n: usize| [format!("100|{n}|{n}|{n}")];
+        let mut newest = 0;
+        db.answer(&apply(newest));
+        for new_files in 1..=4 {
+            let (killed, files) = (10 * new_files, t.files().len());
+            let mut child = command(&["-q", "-c", &apply(killed)]).spawn().unwrap();
+            while t.files().len() < files + new_files && child.try_wait().unwrap().is_none() {
+                sleep(Duration::from_millis(1));
+            }
+            child.kill().unwrap();
+            child.wait().unwrap();
+            let found = db.answer(&totals).lines();
+            assert!(found == whole(newest) || found == whole(killed), "{feed} left {found:?}");
+            newest = if found == whole(killed) { killed } else { killed - 5 };
+            db.answer(&apply(killed - 5));
+            assert_eq!(db.answer(&totals).lines(), whole(newest), "{feed}");
+        }
     }
 }
 

@@ -65,10 +65,16 @@ fn a_death_at_any_call_of_a_load_or_an_export() {
     const BUCKETS: &str =
         "CREATE TABLE t CLUSTERED BY (n) INTO 2 BUCKETS STORED AS ORC AS SELECT 0 n";
     const FILES: &str = "SELECT * FROM read_files('DIR', format => 'textfile', schema => 'n INT')";
+    const OVERWRITE: &str = "INSERT OVERWRITE t VALUES (1), (2)";
+    const TWO_WRITES: &str = "FROM VALUES (1), (2) v(n)
+        INSERT OVERWRITE DIRECTORY 'DIR' SELECT n INSERT OVERWRITE t SELECT n";
     for (create, statement, query) in [
         (TEXT, "LOAD DATA INPATH 'DIR' OVERWRITE INTO TABLE t PARTITION (p = 0)", "TABLE t"),
         (TEXT, "INSERT OVERWRITE t PARTITION (p = 1) IF NOT EXISTS SELECT 1", "TABLE t"),
-        (BUCKETS, "INSERT OVERWRITE t VALUES (1), (2)", "TABLE t"),
+        (BUCKETS, OVERWRITE, "TABLE t"),
+        ("CREATE TABLE t STORED AS JSONFILE AS SELECT 0 n", OVERWRITE, "TABLE t"),
+        ("CREATE TABLE t STORED AS SEQUENCEFILE AS SELECT 0 n", OVERWRITE, "TABLE t"),
+        ("CREATE TABLE t AS SELECT 0 n", TWO_WRITES, "TABLE t"),
         (TEXT, "INSERT OVERWRITE DIRECTORY 'DIR' VALUES (8), (9)", FILES),
     ] {
         let mut states = Vec::new();

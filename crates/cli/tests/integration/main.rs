@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a panic is a failed test")]
 
 mod bad_input;
+mod catalogs;
 mod clones;
 #[cfg(feature = "cluster")]
 mod cluster;
@@ -23,6 +24,7 @@ mod inspect;
 mod limits;
 mod lost_commits;
 mod manual;
+mod memory;
 mod metastore_faults;
 mod output_formats;
 mod scripts;

@@ -79,6 +79,27 @@ fn errors_hide_the_values_of_secrets() {
     }
 }
 
+#[test]
+fn the_value_of_a_secret_reaches_no_plan_no_history_and_no_catalog() {
+    let db = Db::new();
+    let shown = run(
+        &db,
+        &[],
+        "CREATE TABLE t AS SELECT '${env:DB_PASSWORD}' AS s;
+         CREATE TEMPORARY VIEW v AS SELECT * FROM t WHERE s = '${env:DB_PASSWORD}'; EXPLAIN TABLE v;
+         DELETE FROM t WHERE s = '${env:DB_PASSWORD}'; DESCRIBE HISTORY t",
+    );
+    let shown = shown.ok();
+    assert!(!shown.contains(PASSWORD) && shown.matches("s = '****").count() == 1, "{shown}");
+    for stored in
+        ["VIEW v AS SELECT '${env:DB_PASSWORD}'", "FUNCTION f() RETURN '${env:DB_PASSWORD}'"]
+    {
+        run(&db, &[], &format!("CREATE {stored}")).fails(1, &["secret variable"]);
+    }
+    run(&db, &["-d", "account_key=length(s)"], "CREATE VIEW v AS SELECT ${account_key} FROM t")
+        .ok();
+}
+
 const NOTEBOOK: &str = "-- Databricks notebook source
 -- MAGIC %md # It's a title; ${not} SQL
 

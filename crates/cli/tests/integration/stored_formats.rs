@@ -1,6 +1,8 @@
 //! Warehouses that earlier releases wrote open whole, and take more writes.
 
+use std::fs;
 use std::path::Path;
+use std::time::UNIX_EPOCH;
 
 use crate::support::{Db, Folder};
 
@@ -10,6 +12,27 @@ fn stored(name: &str) -> Db {
     let samples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/stored");
     Folder(samples.join(name)).copy_to(&db.path("warehouse"));
     db
+}
+
+/// A session on a copy of `notes-1`, whose addresses are changed to those of the copy.
+fn stored_notes() -> Db {
+    let db = Db::new();
+    let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/stored/notes-1");
+    let copy = Folder(sample).copy_to(&db.path(""));
+    let root = format!("{}/", copy.0.display().to_string().trim_end_matches('/'));
+    for file in copy.files() {
+        if file.ends_with(".json") || file.ends_with(".loaded") {
+            let text = fs::read_to_string(db.path(&file)).unwrap();
+            fs::write(db.path(&file), text.replace("/tmp/limno-sample/", &root)).unwrap();
+        }
+    }
+    db
+}
+
+/// The format version of the warehouse's catalog.
+pub fn version(db: &Db) -> i64 {
+    let file = rusqlite::Connection::open(db.path("warehouse/catalog.db")).unwrap();
+    file.query_row("PRAGMA user_version", [], |row| row.get(0)).unwrap()
 }
 
 fn apply(table: &str, source: &str, kind: u8) -> String {
@@ -79,11 +102,58 @@ fn a_warehouse_with_catalog_version_4_keeps_its_buckets_and_its_quoting() {
 }
 
 #[test]
+fn a_warehouse_with_catalog_version_6_keeps_its_catalogs() {
+    let mut db = stored("catalog-6");
+    db.check("SHOW CATALOGS", &["dev", "main", "spark_catalog"]);
+    db.answer("INSERT INTO dev.bronze.t VALUES (10); INSERT INTO main.default.t VALUES (3, 'b')");
+    db.check("SELECT sum(n), main.default.total() FROM v", &["11|11"]);
+    db.check("SELECT * FROM main.default.t ORDER BY n", &["2|a", "3|b"]);
+    db.answer("DROP CATALOG dev CASCADE");
+    assert!(!db.path("warehouse/dev.catalog").exists());
+}
+
+#[test]
+fn the_migration_to_catalog_version_6_keeps_every_name() {
+    let samples = [
+        ("catalog-2", 2, "SELECT *, (SELECT sum(total) FROM sales.totals) FROM clicks"),
+        ("catalog-3", 3, "SELECT *, tools.total() FROM tools.lenient"),
+        ("text-tables-3", 3, "TABLE notes"),
+        ("catalog-4", 4, "SELECT * FROM shop.members, shop.quotes"),
+    ];
+    for (sample, first_version, query) in samples {
+        let mut db = stored(sample);
+        let contents = |db: &mut Db| {
+            let mut all = db.answer(query).sorted_lines();
+            for database in db.answer("SHOW DATABASES").lines() {
+                for question in ["DESCRIBE DATABASE", "SHOW TABLES IN", "SHOW USER FUNCTIONS IN"] {
+                    all.extend(db.answer(&format!("{question} {database}")).lines());
+                }
+            }
+            all
+        };
+        let before = contents(&mut db);
+        db.check("SHOW DATABASES IN main", &["default"]);
+        assert_eq!(version(&db), first_version);
+        db.answer(
+            "CREATE CATALOG dev; CREATE FUNCTION main.default.f() RETURN 1; DROP CATALOG dev",
+        );
+        assert_eq!((version(&db), contents(&mut db)), (6, before), "{sample}");
+    }
+}
+
+#[test]
+fn a_warehouse_with_serdes_and_sequence_files_keeps_their_rows() {
+    let mut db = stored("serdes-5");
+    db.answer("INSERT INTO records SELECT id + 4 FROM objects");
+    let tables = [("hcatalog", "2"), ("openx", "3"), ("matched", "1"), ("contrib", "3")];
+    for (table, id) in tables {
+        db.check(&format!("TABLE {table}"), &[id]);
+    }
+    db.check("SELECT * FROM records ORDER BY id", &["4", "5"]);
+}
+
+#[test]
 fn only_what_an_earlier_release_would_misread_leads_to_catalog_version_3() {
-    let version = |db: &Db| {
-        let file = rusqlite::Connection::open(db.path("warehouse/catalog.db")).unwrap();
-        file.query_row("PRAGMA user_version", [], |row| row.get::<_, i64>(0)).unwrap()
-    };
     let lenient = "SET spark.sql.ansi.enabled = false; CREATE VIEW lenient AS SELECT 1 AS n";
     for change in ["CREATE FUNCTION one() RETURN 1", lenient, "CREATE TABLE c (n INT) USING csv"] {
         let mut db = stored("catalog-2");
@@ -184,6 +254,18 @@ fn state_3_keeps_its_sweeps_and_its_ledger() {
 }
 
 #[test]
+fn state_4_keeps_the_sequences_that_its_rows_lack() {
+    let mut db = stored("apply-changes-4");
+    db.answer(
+        "SET TIME ZONE 'Asia/Tokyo';
+         APPLY CHANGES INTO newest FROM (SELECT *, TIMESTAMP '2024-06-01 10:00:00Z' at
+           FROM VALUES (1, 'late', 4), (2, 'late', 4), (3, 'new', 6), (4, 'truncated', 1) c(id, name, n))
+         KEYS (id) SEQUENCE BY (at, n) COLUMNS id, name",
+    );
+    db.check("TABLE newest", &["1|a", "3|new"]);
+}
+
+#[test]
 fn keys_of_version_1_are_still_understood() {
     let mut db = stored("keys-1");
     assert!(db.error("ALTER TABLE people ADD PRIMARY KEY (id)").contains("day TIMESERIES) RELY"));
@@ -191,4 +273,32 @@ fn keys_of_version_1_are_still_understood() {
         "ALTER TABLE people DROP FOREIGN KEY (boss); ALTER TABLE people DROP PRIMARY KEY;
          ALTER TABLE people DROP CONSTRAINT people_mail_uk",
     );
+}
+
+#[test]
+fn a_clone_note_of_version_1_keeps_the_files_of_its_source() {
+    let mut db = stored_notes();
+    assert!(db.error("DROP TABLE original").contains("the shallow clone at"));
+    db.answer(
+        "SET spark.databricks.delta.retentionDurationCheck.enabled = false;
+         TRUNCATE TABLE original; VACUUM original RETAIN 0 HOURS",
+    );
+    db.check("TABLE borrower", &["1"]);
+    db.answer("DROP TABLE borrower; DROP TABLE original");
+}
+
+#[test]
+fn a_receipt_of_version_1_keeps_its_file_from_being_loaded_again() {
+    let mut db = stored_notes();
+    let source = db.path("landing/rows.txt");
+    fs::File::open(&source).unwrap().set_modified(UNIX_EPOCH).unwrap();
+    db.answer(&format!("LOAD DATA INPATH '{}' INTO TABLE loaded", source.display()));
+    db.check("TABLE loaded", &["2"]);
+    assert!(!source.exists());
+}
+
+#[test]
+fn an_unlisting_note_of_version_1_brings_back_a_partition_that_has_rows() {
+    let mut db = stored_notes();
+    db.check("TABLE refilled", &["7|1", "8|2"]);
 }

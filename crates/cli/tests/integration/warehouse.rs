@@ -97,6 +97,11 @@ fn a_catalog_of_format_version_1_opens_and_is_migrated_by_a_change() {
     assert_eq!((db.answer("TABLE v").lines(), version()), (vec!["7".to_owned()], 1));
     db.answer("CREATE TABLE h USING parquet PARTITIONED BY (p) AS SELECT id, 1 p FROM v");
     assert_eq!((db.answer("SELECT * FROM h, v").lines(), version()), (vec!["7|1|7".to_owned()], 2));
+    db.answer("CREATE VIEW main.default.w (a, b, c) AS SELECT * FROM h, v");
+    assert_eq!(
+        (db.answer("TABLE main.default.w").lines(), version()),
+        (vec!["7|1|7".to_owned()], 6)
+    );
     db.answer("DROP DATABASE d CASCADE");
     assert!(!db.path("warehouse/d.db").exists());
 }

@@ -12,6 +12,7 @@ use datafusion::physical_plan::stream::RecordBatchReceiverStreamBuilder;
 use futures::future::{BoxFuture, Shared};
 use futures::{FutureExt, TryStreamExt};
 use limno::console::Stop;
+use limno::remote::bounded;
 use tokio::sync::{mpsc, watch};
 
 use super::FragmentExec;
@@ -59,7 +60,7 @@ impl Running {
         let built = async move {
             let built = program.build(inputs, context).await?;
             match width(&built.plan) == partitions {
-                true => Ok(Arc::new(Built { plan: stop.watch(built.plan)?, ..built })),
+                true => Ok(Arc::new(Built { plan: bounded(stop.watch(built.plan)?)?, ..built })),
                 false => Err(internal(format!(
                     "`{}` has other partitions than its task",
                     program.summary

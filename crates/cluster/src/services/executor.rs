@@ -9,6 +9,8 @@ use std::time::Duration;
 use ballista_executor::executor_process::{ExecutorProcessConfig, start_executor_process};
 use ballista_executor::metrics::ExecutorMetricCollectionPolicy;
 use futures::FutureExt;
+use limno::remote::runtime;
+use limno_storage::default_memory_limit;
 use serde_json::json;
 use tokio::net::TcpStream;
 use tokio::signal::unix::{SignalKind, signal};
@@ -62,6 +64,7 @@ pub fn run_executor(options: ExecutorOptions) -> Result<()> {
             }
             announce(event);
         });
+        let memory = runtime(memory_limit.unwrap_or_else(default_memory_limit))?;
         let config = ExecutorProcessConfig {
             bind_host: written(bind),
             external_host: Some(host),
@@ -71,7 +74,6 @@ pub fn run_executor(options: ExecutorOptions) -> Result<()> {
             scheduler_port: scheduler.port,
             vcores: cores.unwrap_or_default(),
             work_dir: Some(work_dir),
-            memory_pool_size: memory_limit.map(|bytes| bytes as u64),
             executor_heartbeat_interval_seconds: 1,
             job_data_ttl_seconds: 4 * RESULTS_KEPT_SECONDS,
             job_data_clean_up_interval_seconds: RESULTS_KEPT_SECONDS,
@@ -79,7 +81,7 @@ pub fn run_executor(options: ExecutorOptions) -> Result<()> {
             grpc_max_decoding_message_size: MESSAGE_BYTES,
             grpc_max_encoding_message_size: MESSAGE_BYTES,
             override_physical_codec: Some(Arc::new(FragmentCodec::default())),
-            override_execution_engine: Some(Arc::new(Engine::new(scheduler))),
+            override_execution_engine: Some(Arc::new(Engine::new(scheduler, memory))),
             ..ExecutorProcessConfig::default()
         };
         let kinds = [SignalKind::interrupt(), SignalKind::terminate()];

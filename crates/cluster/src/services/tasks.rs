@@ -15,6 +15,7 @@ use ballista_executor::execution_engine::{
 };
 use datafusion::common::Result;
 use datafusion::execution::TaskContext;
+use datafusion::execution::runtime_env::RuntimeEnv;
 use datafusion::physical_plan::metrics::MetricsSet;
 use datafusion::prelude::SessionConfig;
 use serde_json::json;
@@ -33,12 +34,14 @@ const LONG_TASK: Duration = Duration::from_secs(2);
 pub(super) struct Engine {
     ballistas: DefaultExecutionEngine,
     scheduler: Address,
+    memory: Arc<RuntimeEnv>,
 }
 
 #[derive(Debug)]
 struct Task {
     ballistas: Arc<dyn QueryStageExecutor>,
     scheduler: Address,
+    memory: Arc<RuntimeEnv>,
     job: JobId,
     stage: usize,
     work_dir: String,
@@ -52,9 +55,9 @@ struct Running<'a> {
 }
 
 impl Engine {
-    pub(super) fn new(scheduler: Address) -> Self {
+    pub(super) fn new(scheduler: Address, memory: Arc<RuntimeEnv>) -> Self {
         let ballistas = DefaultExecutionEngine::with_client_pool(Arc::new(Connections::default()));
-        Self { ballistas, scheduler }
+        Self { ballistas, scheduler, memory }
     }
 }
 
@@ -78,8 +81,15 @@ impl ExecutionEngine for Engine {
             work_dir,
             config,
         )?;
-        let scheduler = self.scheduler.clone();
-        Ok(Arc::new(Task { ballistas, scheduler, job, stage, work_dir: work_dir.to_owned() }))
+        let (scheduler, memory) = (self.scheduler.clone(), self.memory.clone());
+        Ok(Arc::new(Task {
+            ballistas,
+            scheduler,
+            memory,
+            job,
+            stage,
+            work_dir: work_dir.to_owned(),
+        }))
     }
 }
 
@@ -99,7 +109,7 @@ impl QueryStageExecutor for Task {
             Running { task: (self, task), cancellation: Arc::default(), has_finished: false };
         running.announce("started");
         let config = context.session_config().clone().with_extension(running.cancellation.clone());
-        let context = bare_context(config, context.runtime_env());
+        let context = bare_context(config, self.memory.clone());
         let written = tokio::select! {
             written = self.ballistas.execute_query_stage(task, context) => written?,
             Ok(true) = self.missed_cancel() => return Err(lost("the job was cancelled")),

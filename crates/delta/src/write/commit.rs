@@ -45,6 +45,7 @@ impl Transaction {
         let files = [&self.added, &self.removed];
         self.check_duties(files.iter().any(|files| !files.is_empty()))?;
         self.check_manifests().await?;
+        self.shorten_key_bounds();
         let (id, new_files) = (Uuid::new_v4().to_string(), self.staged.files().clone());
         let (version, actions) = match self.take_version(operation, &id).await {
             Ok(taken) => taken,

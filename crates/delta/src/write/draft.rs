@@ -2,6 +2,7 @@
 //! their client. A [`Draft`] says how to write them, and an [`Inbox`] collects them for the commit.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use limno_index::TableSchema;
 use limno_storage::{Error, ErrorKind, Location, Result, Storage};
@@ -20,6 +21,7 @@ pub struct Draft {
     schema: Arc<TableSchema>,
     clustering: Vec<Vec<String>>,
     changes_data: bool,
+    batch: u64,
 }
 
 /// Durable files that no log has yet.
@@ -45,14 +47,17 @@ impl Transaction {
             schema: self.schema.clone(),
             clustering: self.clustering.clone(),
             changes_data: self.changes_data,
+            batch: self.staged.batch,
         }
     }
 
     /// One that ends in [`Self::hand_over`] instead of a commit.
     pub fn from_draft(draft: Draft) -> Result<Self> {
-        let Draft { root, protocol, metadata, schema, clustering, changes_data } = draft;
+        let Draft { root, protocol, metadata, schema, clustering, changes_data, batch } = draft;
         let log = LogFolder::new(Storage::default(), Location::decode(&root)?);
+        let staged = Arc::new(Staged::in_batch(log.storage.clone(), log.root.clone(), batch));
         let mut transaction = Self::blank(log, metadata, "UTC");
+        transaction.staged = staged;
         (transaction.protocol, transaction.schema) = (protocol, schema);
         (transaction.clustering, transaction.changes_data) = (clustering, changes_data);
         Ok(transaction)
@@ -65,6 +70,7 @@ impl Transaction {
     }
 
     pub fn inbox(&self) -> Inbox {
+        self.staged.has_unreported.store(self.base.is_none(), Relaxed);
         Inbox { staged: self.staged.clone(), written: Written::default() }
     }
 

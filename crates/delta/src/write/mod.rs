@@ -15,6 +15,7 @@ mod downgrade;
 mod draft;
 mod identity;
 mod in_use;
+mod key_bounds;
 mod lost;
 mod manifests;
 mod other_engines;
@@ -31,7 +32,7 @@ mod vectors;
 
 use std::time::Duration;
 
-pub use clone::{Cloned, Depth, Original};
+pub use clone::{Cloned, Depth, Original, check_unborrowed};
 pub use commit::Operation;
 pub use cubes::Cube;
 pub use data::{Content, DataWriter, column_paths};

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use datafusion::execution::runtime_env::RuntimeEnv;
 use datafusion::execution::{SessionState, SessionStateBuilder, SessionStateDefaults};
 use datafusion::prelude::SessionConfig;
+use limno_storage::threads;
 
 use crate::rules::physical_rules;
 use crate::settings::Settings;
@@ -12,6 +13,7 @@ use crate::settings::Settings;
 pub fn new_state(settings: &Settings, runtime: Arc<RuntimeEnv>) -> SessionState {
     let mut config = SessionConfig::new().with_create_default_catalog_and_schema(false);
     let options = config.options_mut();
+    options.execution.target_partitions = threads();
     options.execution.time_zone = Some(settings.time_zone.clone());
     // Our rules replace subtrees with ones whose columns may be declared nullable.
     options.execution.skip_physical_aggregate_schema_check = true;

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use datafusion::common::Result;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
-use datafusion::common::{JoinType, Result};
 use datafusion::config::ConfigOptions;
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::joins::{HashJoinExec, PartitionMode};
+
+use crate::operators::streams_right;
 
 /// A join that gives its small side's unmatched rows must see all of the other side. So it cannot
 /// send the small side to every executor, and both sides are split by their keys instead.
@@ -37,10 +39,4 @@ impl PhysicalOptimizerRule for SplitOuterJoins {
     fn schema_check(&self) -> bool {
         true
     }
-}
-
-/// Whether each row of a join's result follows from one row on the right, and the whole left.
-pub fn streams_right(join: JoinType) -> bool {
-    use JoinType::*;
-    matches!(join, Inner | Right | RightSemi | RightAnti | RightMark)
 }

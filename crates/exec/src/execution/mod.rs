@@ -15,7 +15,6 @@ use arrow::compute::concat_batches;
 use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
-use datafusion::execution::memory_pool::MemoryLimit;
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::logical_expr::{Expr, LogicalPlan};
 use datafusion::optimizer::AnalyzerRule;
@@ -26,28 +25,25 @@ use datafusion::physical_plan::{
 use datafusion::physical_planner::PhysicalPlanner;
 use futures::{StreamExt, TryStreamExt};
 use limno_storage::Storage;
-use limno_types::Result;
+use limno_types::{Result, Secrets};
 
 pub use self::cluster::{Cluster, Journal};
 pub use self::dispatch::Dispatcher;
 pub use self::engine::new_state;
-pub use self::joins::streams_right;
 use crate::files::is_scan_of_files;
-use crate::operators::{InOrderExec, Stop};
+use crate::operators::{InOrderExec, Stop, bounded};
 use crate::relation::Relation;
 use crate::rules::{self, Namer, Planning};
 use crate::scan::{Batches, HasJoin};
 use crate::settings::Settings;
 use crate::tables::Tables;
 
-/// The most that is held of a CTE in order to compute it once.
-const MOST_SHARED_BYTES: usize = 128 << 20;
-
 pub struct Execution {
     pub state: SessionState,
     pub settings: Settings,
     pub tables: Arc<Tables>,
     pub dispatcher: Option<Dispatcher>,
+    pub secrets: Arc<Secrets>,
     /// What ran during planning, for EXPLAIN.
     resolved_first: Mutex<Vec<String>>,
     is_only_explained: AtomicBool,
@@ -71,6 +67,7 @@ impl Execution {
             settings: settings.clone(),
             tables: Arc::new(Tables::new(storage, settings.clone())),
             dispatcher,
+            secrets: Arc::default(),
             resolved_first: Mutex::default(),
             is_only_explained: AtomicBool::new(false),
             keeps_order: AtomicBool::new(false),
@@ -128,7 +125,11 @@ impl Execution {
         state: &SessionState,
         plan: LogicalPlan,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        Ok(self.stop.watch(rules::planner(false).create_physical_plan(&plan, state).await?)?)
+        self.finish(rules::planner(false).create_physical_plan(&plan, state).await?)
+    }
+
+    fn finish(&self, plan: Arc<dyn ExecutionPlan>) -> Result<Arc<dyn ExecutionPlan>> {
+        Ok(bounded(self.stop.watch(plan)?)?)
     }
 
     fn state_for(&self, plan: &LogicalPlan) -> Result<Cow<'_, SessionState>> {
@@ -157,7 +158,7 @@ impl Execution {
     /// Runs the part of a plan that is for a cluster, if there is one, and gives the rest.
     pub async fn start(&self, plan: Arc<dyn ExecutionPlan>) -> Result<Arc<dyn ExecutionPlan>> {
         match &self.dispatcher {
-            Some(dispatcher) => Ok(self.stop.watch(dispatcher.start(self, plan).await?)?),
+            Some(dispatcher) => self.finish(dispatcher.start(self, plan).await?),
             None => Ok(plan),
         }
     }
@@ -218,12 +219,8 @@ impl Planning for Execution {
         Ok((plan.schema(), execute_stream(plan, self.state.task_ctx())?.err_into().boxed()))
     }
 
-    fn bytes_to_share(&self) -> Option<usize> {
-        let most = match self.state.runtime_env().memory_pool.memory_limit() {
-            MemoryLimit::Finite(limit) => MOST_SHARED_BYTES.min(limit / 8),
-            _ => MOST_SHARED_BYTES,
-        };
-        (self.dispatcher.is_none() && !self.is_only_explained.load(Relaxed)).then_some(most)
+    fn may_share(&self) -> bool {
+        self.dispatcher.is_none() && !self.is_only_explained.load(Relaxed)
     }
 
     fn note_resolved(&self, note: String) {
@@ -248,6 +245,7 @@ impl Planning for Execution {
             settings: self.settings.clone(),
             tables: self.tables.clone(),
             dispatcher: None,
+            secrets: self.secrets.clone(),
             resolved_first: Mutex::default(),
             is_only_explained: AtomicBool::new(false),
             keeps_order: AtomicBool::new(self.keeps_order()),

@@ -3,13 +3,13 @@
 use arrow::array::BooleanArray;
 use arrow::compute::filter_record_batch;
 use limno_hive::partitioned_files;
-use limno_storage::{FileKind, FileStatus, Location, Storage};
+use limno_storage::{FileStatus, Location, Storage, shares_by_size, threads};
 use limno_types::Result;
 
 use super::choice::choose;
 use super::content::{TextFile, is_standard_input, standard_input};
 use super::format::is_workbook;
-use super::scan::Keys;
+use super::scan::{FEWEST_AHEAD, Keys};
 use super::{Format, ReadOptions};
 use crate::table::Origin;
 
@@ -25,13 +25,10 @@ impl Listing {
     pub(super) async fn of(storage: &Storage, path: &str, options: &ReadOptions) -> Result<Self> {
         let mut listing = Self::default();
         if is_standard_input(path) {
-            let bytes = standard_input()?;
-            listing.origins.push(Origin {
-                location: None,
-                size: bytes.len() as i64,
-                modified_ms: 0,
-            });
-            listing.files.push(TextFile::Held("standard input".to_owned(), bytes));
+            let copy = standard_input(storage)?;
+            let size = copy.size() as i64;
+            listing.origins.push(Origin { location: None, size, modified_ms: 0 });
+            listing.files.push(TextFile::copied(storage, "standard input".to_owned(), copy));
             return Ok(listing);
         }
         let (root, format) = (Location::parse(path)?, options.format.name());
@@ -58,13 +55,18 @@ impl Listing {
             listing.files.push(match status.size {
                 // It may be a pipe, which can be read only once.
                 0 => {
-                    let bytes = storage.read(&file, FileKind::Data).await?;
-                    origin.size = bytes.len() as i64;
-                    TextFile::Held(file.to_string(), bytes)
+                    let copy = storage.open_bytes(&file).await?;
+                    origin.size = copy.size() as i64;
+                    TextFile::copied(storage, file.to_string(), copy)
                 }
-                _ => TextFile::Stored(storage.clone(), file),
+                _ => TextFile::stored(storage, file),
             });
             listing.origins.push(origin);
+        }
+        // Many files are examined at once, so none can have as many blocks as it would alone.
+        let sizes = Vec::from_iter(listing.origins.iter().map(|origin| origin.size as u64));
+        for (file, share) in listing.files.iter_mut().zip(shares_by_size(2 * threads(), &sizes)) {
+            file.blocks_ahead = share.max(FEWEST_AHEAD);
         }
         Ok(listing)
     }

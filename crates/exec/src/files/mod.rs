@@ -1,12 +1,14 @@
 //! Files that have no index, as tables: CSV, workbooks and JSON as people save them, lines of text, and
 //! whole files.
 //!
-//! A file of CSV or JSON is read once for the columns and their types, and again for the rows.
+//! A file of CSV or JSON is read once for the columns and their types, and again for the rows. Both
+//! passes move a `window` over it, and give its `chunks` to several threads.
 
 mod area;
 mod assumed;
 mod choice;
 mod chosen;
+mod chunks;
 mod content;
 mod csv;
 pub mod export;
@@ -16,8 +18,10 @@ mod json;
 mod listing;
 mod options;
 mod raw;
+mod runs;
 mod scan;
 mod shown;
+mod window;
 mod workbook;
 
 use std::sync::Arc;

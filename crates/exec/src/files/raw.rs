@@ -4,19 +4,23 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BinaryArray, Int64Array, StringViewArray};
+use arrow::buffer::OffsetBuffer;
 use arrow::datatypes::{DataType, Field, Fields, TimeUnit};
 use async_trait::async_trait;
-use limno_index::lines_ending;
+use futures::{StreamExt, stream};
+use limno_index::{last_line_end, lines_ending};
 use limno_types::{Error, Result, class};
 
 use super::ReadOptions;
 use super::content::TextFile;
 use super::listing::Listing;
-use super::scan::{BATCH_ROWS, Reader, Runs};
+use super::runs::{BATCH_ROWS, Run, Runs, decoded};
+use super::scan::Reader;
+use super::window::{Window, too_long};
 use crate::table::{Origin, modification_times};
 
 /// The most bytes that a BINARY value holds.
-const LARGEST_FILE: i64 = i32::MAX as i64;
+const LARGEST_FILE: u64 = i32::MAX as u64;
 
 #[derive(Debug)]
 pub(super) struct LineReader {
@@ -45,18 +49,19 @@ impl LineReader {
         };
         Ok(Self { fields: vec![Field::new(name, DataType::Utf8View, true)].into(), options })
     }
-}
 
-#[async_trait]
-impl Reader for LineReader {
-    fn fields(&self) -> &Fields {
-        &self.fields
+    /// Where the last whole row ends, in text that goes on.
+    fn last_end(&self, text: &str) -> Option<usize> {
+        match self.options.line_separator.as_deref() {
+            _ if self.options.is_whole_text => None,
+            None => last_line_end(text.as_bytes()),
+            given => Some(lines_ending(text.as_bytes(), given).last()?.start).filter(|at| *at > 0),
+        }
     }
 
-    async fn read(self: Arc<Self>, file: TextFile, columns: Vec<usize>) -> Result<Runs> {
-        let text = file.decode(&file.bytes().await?, &self.options)?;
+    fn runs(self: Arc<Self>, text: String, width: usize) -> impl Iterator<Item = Result<Run>> {
         let mut read = 0;
-        Ok(Box::new(std::iter::from_fn(move || {
+        std::iter::from_fn(move || {
             let rest = text.get(read..).filter(|rest| !rest.is_empty())?;
             let separator = self.options.line_separator.as_deref();
             let mut lines = match self.options.is_whole_text {
@@ -66,8 +71,27 @@ impl Reader for LineReader {
             let values = lines.by_ref().take(BATCH_ROWS).map(|line| rest.get(line));
             let values: ArrayRef = Arc::new(StringViewArray::from_iter(values));
             read += lines.next().map_or(rest.len(), |next| next.start);
-            Some(Ok((vec![values.clone(); columns.len()], values.len())))
-        })))
+            Some(Ok((vec![values.clone(); width], values.len())))
+        })
+    }
+}
+
+#[async_trait]
+impl Reader for LineReader {
+    fn fields(&self) -> &Fields {
+        &self.fields
+    }
+
+    async fn read(
+        self: Arc<Self>,
+        file: TextFile,
+        columns: Vec<usize>,
+        ahead: usize,
+    ) -> Result<Runs> {
+        let (window, cutter) = (Window::open(&file, &self.options).await?, self.clone());
+        let blocks = window.for_only_pass().blocks(move |text| cutter.last_end(text));
+        let texts = blocks.map(move |block| Ok(block?.ok_or_else(|| too_long(&file, None))?.text));
+        Ok(decoded(texts.boxed(), ahead, move |text| self.clone().runs(text, columns.len())))
     }
 }
 
@@ -113,10 +137,10 @@ impl Reader for BinaryReader {
     }
 
     /// It opens the file only for its content. As in Spark, an empty one has no row.
-    async fn read(self: Arc<Self>, file: TextFile, columns: Vec<usize>) -> Result<Runs> {
+    async fn read(self: Arc<Self>, file: TextFile, columns: Vec<usize>, _: usize) -> Result<Runs> {
         let Some(origin) = self.origins.get(&file.to_string()).filter(|origin| origin.size > 0)
         else {
-            return Ok(Box::new(std::iter::empty()));
+            return Ok(stream::empty().boxed());
         };
         let mut values: Vec<ArrayRef> = Vec::new();
         for column in columns {
@@ -127,19 +151,23 @@ impl Reader for BinaryReader {
                 }
                 1 => modification_times(std::slice::from_ref(origin), &self.zone),
                 2 => Arc::new(Int64Array::from(vec![origin.size])),
-                _ if origin.size > LARGEST_FILE => return Err(too_large(&file)),
-                _ => match file.stored().await? {
-                    grown if grown.len() as i64 > LARGEST_FILE => return Err(too_large(&file)),
-                    bytes => Arc::new(BinaryArray::from_vec(vec![&bytes[..]])),
-                },
+                _ => content(&file).await?,
             });
         }
-        Ok(Box::new(std::iter::once(Ok((values, 1)))))
+        Ok(stream::iter([Ok((values, 1))]).boxed())
     }
 }
 
-fn too_large(file: &TextFile) -> Error {
-    Error::statement(format!(
-        "{file} has over 2 GiB, which no value can hold. Leave out the column content, or the file"
-    ))
+async fn content(file: &TextFile) -> Result<ArrayRef> {
+    let source = file.source().await?;
+    if source.size() > LARGEST_FILE {
+        return Err(Error::statement(format!(
+            "{file} has over 2 GiB, which no value can hold. Leave out the column content, or the \
+             file"
+        )));
+    }
+    file.storage.check_held(file, source.size())?;
+    let bytes = source.read(0..source.size()).await?;
+    let offsets = OffsetBuffer::from_lengths([bytes.len()]);
+    Ok(Arc::new(BinaryArray::try_new(offsets, bytes.into(), None)?))
 }

@@ -22,13 +22,12 @@ use limno_types::{Error, Result};
 use super::assumed::AssumedHeader;
 use super::content::TextFile;
 use super::listing::Listing;
+use super::runs::{Run, Runs};
 use crate::relation::Relation;
 use crate::table::{Origin, OriginColumn, Origins, repeated};
 
-pub(super) const BATCH_ROWS: usize = 8192;
-
-/// Runs of rows: some columns, and their length.
-pub(super) type Runs = Box<dyn Iterator<Item = Result<(Vec<ArrayRef>, usize)>> + Send>;
+/// The fewest chunks that a share has under way, however many shares there are.
+pub(super) const FEWEST_AHEAD: usize = 2;
 
 /// What was learnt from all the files, and how to read one by it.
 #[async_trait]
@@ -40,7 +39,13 @@ pub(super) trait Reader: Debug + Send + Sync + 'static {
         None
     }
 
-    async fn read(self: Arc<Self>, file: TextFile, columns: Vec<usize>) -> Result<Runs>;
+    /// It may work on `ahead` chunks before their rows are asked for.
+    async fn read(
+        self: Arc<Self>,
+        file: TextFile,
+        columns: Vec<usize>,
+        ahead: usize,
+    ) -> Result<Runs>;
 }
 
 /// The partition columns of some files, with a row of values for each file.
@@ -67,6 +72,8 @@ pub(super) struct Files {
     reader: Arc<dyn Reader>,
     columns: Vec<Source>,
     schema: SchemaRef,
+    /// For [`Reader::read`].
+    ahead: usize,
 }
 
 pub(crate) fn is_scan_of_files(plan: &LogicalPlan) -> bool {
@@ -106,7 +113,7 @@ impl Files {
         let (fields, columns): (Vec<_>, _) = stored.chain(keyed).unzip();
         let (files, schema) =
             (files.into_iter().enumerate().collect(), Arc::new(Schema::new(fields)));
-        Self { files, origins: origins.into(), columns, reader, schema }
+        Self { files, origins: origins.into(), columns, reader, schema, ahead: FEWEST_AHEAD }
     }
 
     pub(super) fn relation(self, name: String) -> Result<Relation> {
@@ -124,7 +131,7 @@ impl Files {
         self.reader.assumed_header()
     }
 
-    fn batch(&self, file: usize, (fields, rows): (Vec<ArrayRef>, usize)) -> Result<RecordBatch> {
+    fn batch(&self, file: usize, (fields, rows): Run) -> Result<RecordBatch> {
         let mut fields = fields.into_iter();
         let columns = self.columns.iter().filter_map(|source| match source {
             Source::Field(_) => fields.next().map(Ok),
@@ -157,7 +164,9 @@ impl TableProvider for Files {
             return Ok(Arc::new(EmptyExec::new(schema)));
         }
         let columns = Vec::from_iter(chosen.iter().map(|&n| self.columns[n].clone()));
-        let shares = self.files.chunks(self.files.len().div_ceil(threads()).max(1)).map(|files| {
+        let shares = self.files.chunks(self.files.len().div_ceil(threads()).max(1));
+        let ahead = (2 * threads() / shares.len()).max(FEWEST_AHEAD);
+        let shares = shares.map(|files| {
             let (files, origins, reader) =
                 (files.to_vec(), self.origins.clone(), self.reader.clone());
             Arc::new(Self {
@@ -166,6 +175,7 @@ impl TableProvider for Files {
                 reader,
                 columns: columns.clone(),
                 schema: schema.clone(),
+                ahead,
             }) as Arc<dyn PartitionStream>
         });
         Ok(Arc::new(StreamingTableExec::try_new(
@@ -191,10 +201,9 @@ impl PartitionStream for Files {
         }));
         let scan = Arc::new(self.clone());
         let read = move |(number, file)| {
-            let (scan, runs) = (scan.clone(), scan.reader.clone().read(file, fields.clone()));
-            async move {
-                Ok::<_, Error>(stream::iter(runs.await?).map(move |run| scan.batch(number, run?)))
-            }
+            let runs = scan.reader.clone().read(file, fields.clone(), scan.ahead);
+            let scan = scan.clone();
+            async move { Ok::<_, Error>(runs.await?.map(move |run| scan.batch(number, run?))) }
         };
         let batches = stream::iter(self.files.clone()).then(read).try_flatten();
         Box::pin(RecordBatchStreamAdapter::new(self.schema.clone(), batches.err_into()))

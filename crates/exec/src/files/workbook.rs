@@ -2,10 +2,10 @@
 //!
 //! A string cell is quoted, and no other is.
 
-use std::io::{self, Cursor, Write};
+use std::io::Cursor;
 
 use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
-use limno_storage::{ErrorKind, WholeFile, catch_panic};
+use limno_storage::{ErrorKind, catch_panic};
 use limno_types::{Error, Result, quote_string};
 
 use super::ReadOptions;
@@ -15,6 +15,9 @@ use super::export::{NULL, cell_format};
 /// The columns of a sheet end at XFD, and its rows at 1,048,576.
 const LAST_CELL: (u32, u32) = ((1 << 20) - 1, (1 << 14) - 1);
 
+/// What a cell takes in memory, besides its text.
+const CELL_BYTES: usize = 32;
+
 type Book<'a> = Xlsx<Cursor<&'a [u8]>>;
 
 /// The cells of a sheet that hold something, each spelled as a field.
@@ -22,6 +25,12 @@ type Book<'a> = Xlsx<Cursor<&'a [u8]>>;
 struct Sheet {
     cells: Vec<((u32, u32), Box<str>)>,
     has_marked_header: bool,
+}
+
+/// The memory that a workbook and its cells take. Reading stops once that is too much.
+struct Held {
+    bytes: usize,
+    most: usize,
 }
 
 /// Gives the text, and whether the first row is known to be a header.
@@ -37,7 +46,9 @@ pub(super) fn as_text(
         );
         Error::new(ErrorKind::Unsupported, message)
     };
-    let read = catch_panic(|| sheets(bytes, options).map_err(|cause| cause.to_string()));
+    let mut held = Held { bytes: bytes.len(), most: file.storage.most_held_bytes() };
+    let read = catch_panic(|| sheets(bytes, options, &mut held).map_err(|cause| cause.to_string()));
+    file.storage.check_held(file, held.bytes as u64)?;
     let (names, mut sheets) = read.flatten().map_err(unreadable)?;
     let names = Vec::from_iter(names.iter().map(|name| quote_string(name))).join(", ");
     if sheets.len() > 1 && sheets[0].is_table() && !sheets[1..].iter().any(Sheet::is_table) {
@@ -54,12 +65,15 @@ pub(super) fn as_text(
     }
     let mut sheet = sheets.pop().unwrap_or_default();
     sheet.cells.sort_by_key(|(place, _)| *place);
-    let text = WholeFile::expand(file, bytes, |text| sheet.write(options, text).map(|()| 0))?;
-    Ok((String::from_utf8_lossy(&text).into_owned(), sheet.has_marked_header))
+    Ok((sheet.text(file, options)?, sheet.has_marked_header))
 }
 
 /// The names of all sheets, and the chosen sheet, or else those that are shown and not empty.
-fn sheets(bytes: &[u8], options: &ReadOptions) -> Result<(Vec<String>, Vec<Sheet>), XlsxError> {
+fn sheets(
+    bytes: &[u8],
+    options: &ReadOptions,
+    held: &mut Held,
+) -> Result<(Vec<String>, Vec<Sheet>), XlsxError> {
     let (mut book, mut sheets) = (Book::new(Cursor::new(bytes))?, Vec::new());
     let mut listed = book.sheets_metadata().to_vec();
     listed.retain(|sheet| sheet.typ == SheetType::WorkSheet);
@@ -68,17 +82,25 @@ fn sheets(bytes: &[u8], options: &ReadOptions) -> Result<(Vec<String>, Vec<Sheet
             Some(name) => name.to_lowercase() == sheet.name.to_lowercase(),
             None => sheet.visible == SheetVisible::Visible,
         };
-        let read = is_wanted.then(|| Sheet::read(&mut book, &sheet.name, options)).transpose()?;
+        let read =
+            is_wanted.then(|| Sheet::read(&mut book, &sheet.name, options, held)).transpose()?;
         sheets.extend(read.filter(|read| options.sheet.is_some() || !read.cells.is_empty()));
     }
     Ok((listed.into_iter().map(|sheet| sheet.name).collect(), sheets))
 }
 
 impl Sheet {
-    fn read(book: &mut Book, name: &str, options: &ReadOptions) -> Result<Self, XlsxError> {
+    fn read(
+        book: &mut Book,
+        name: &str,
+        options: &ReadOptions,
+        held: &mut Held,
+    ) -> Result<Self, XlsxError> {
         let (mut reader, mut sheet) = (book.worksheet_cells_reader(name)?, Self::default());
         let null = options.null_value.as_deref().unwrap_or(NULL);
-        while let Some((cell, style)) = reader.next_cell_with_style_id()? {
+        while held.bytes <= held.most
+            && let Some((cell, style)) = reader.next_cell_with_style_id()?
+        {
             let (row, column) = cell.get_position();
             if row > LAST_CELL.0 || column > LAST_CELL.1 {
                 return Err(XlsxError::Unexpected("a cell is outside the sheet"));
@@ -108,6 +130,7 @@ impl Sheet {
                 DataRef::Float(value) => number(*value),
                 DataRef::DateTime(value) => moment(value, format.contains(['h', 'H'])),
             };
+            held.bytes += CELL_BYTES + field.len();
             sheet.has_marked_header |= format == cell_format::COLUMN_NAME;
             sheet.cells.extend((!field.is_empty()).then(|| ((row, column), field.into())));
         }
@@ -120,7 +143,8 @@ impl Sheet {
         self.has_marked_header || rows.filter(|cells| cells.len() > 1).nth(1).is_some()
     }
 
-    fn write(&self, options: &ReadOptions, text: &mut impl Write) -> io::Result<()> {
+    fn text(&self, file: &TextFile, options: &ReadOptions) -> Result<String> {
+        let mut text = String::new();
         let columns = || self.cells.iter().map(|((_, column), _)| *column);
         // Without a header, a column's place is all that tells which it is.
         let first = columns().min().filter(|_| options.header != Some(false));
@@ -135,10 +159,11 @@ impl Sheet {
                 at = *column;
             }
             line.extend((at..last).map(|_| ',').chain(['\n']));
-            text.write_all(line.as_bytes())?;
+            text.push_str(&line);
+            file.storage.check_held(file, text.len() as u64)?;
             next_row = row + 1;
         }
-        Ok(())
+        Ok(text)
     }
 }
 

@@ -19,6 +19,7 @@ use limno_types::wire::{compress, expand};
 use crate::portable::{Dealer, Exprs, Portable, Unpacking};
 use crate::relation::Relation;
 use crate::scan::leaf_properties;
+use crate::spill::Spool;
 use crate::table::Table;
 
 const BATCH_ROWS: usize = 8192;
@@ -32,6 +33,7 @@ pub struct KnownRowsExec {
     origin: String,
     partitions: Vec<Vec<RecordBatch>>,
     properties: Arc<PlanProperties>,
+    _counted_by: Option<Spool>,
 }
 
 impl KnownRowsExec {
@@ -46,7 +48,13 @@ impl KnownRowsExec {
     }
 
     fn in_partitions(origin: String, schema: SchemaRef, partitions: Vec<Vec<RecordBatch>>) -> Self {
-        Self { origin, properties: leaf_properties(schema, partitions.len()), partitions }
+        let properties = leaf_properties(schema, partitions.len());
+        Self { origin, properties, partitions, _counted_by: None }
+    }
+
+    /// Keeps the spool that the rows are from, and so its share of memory.
+    pub(super) fn counted_by(self, spool: Spool) -> Self {
+        Self { _counted_by: Some(spool), ..self }
     }
 
     pub fn of(origin: String, batch: RecordBatch) -> Arc<Self> {

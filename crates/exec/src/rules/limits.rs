@@ -1,14 +1,13 @@
 //! Finds what a query says about the rows of one table that can reach its result. A write asks
 //! this of its target, and so prunes as well as a query would.
 
-use arrow::array::{Array, ArrayRef};
-use arrow::compute::{filter, is_not_null};
-use datafusion::common::NullEquality;
+use arrow::array::ArrayRef;
 use datafusion::logical_expr::expr_rewriter::{unnormalize_col, unnormalize_cols};
 use datafusion::logical_expr::{Expr, Join, JoinType, LogicalPlan, LogicalPlanBuilder, lit};
 use limno_types::Result;
 
 use super::branches::{Branch, branches};
+use super::key_values::{KeyValues, key_values};
 use crate::rules::Planning;
 use crate::scan::can_evaluate;
 
@@ -37,18 +36,24 @@ pub async fn limits_on(
     {
         return Ok(Limits { filters, keys: Vec::new(), is_exact: true });
     }
-    let (mut limits, mut pending) = (Limits::default(), vec![&plan]);
+    let (mut scans, mut joins, mut pending) = (Vec::new(), Vec::new(), vec![&plan]);
     while let Some(node) = pending.pop() {
         match node {
             LogicalPlan::TableScan(target) if is_scan(node, scan) => {
-                limits.filters = unnormalize_cols(target.filters.clone());
+                scans.push(unnormalize_cols(target.filters.clone()));
             }
-            LogicalPlan::Join(join) if join.join_type == JoinType::Inner => {
-                limits.keys.extend(join_keys(context, join, scan).await?);
-            }
+            LogicalPlan::Join(join) if join.join_type == JoinType::Inner => joins.push(join),
             _ => {}
         }
         pending.extend(node.inputs());
+    }
+    let mut limits = Limits { filters: scans.pop().unwrap_or_default(), ..Limits::default() };
+    // A correlated subquery copies the scan. What holds for one copy alone need not for the result.
+    limits.filters.retain(|filter| scans.iter().all(|copy| copy.contains(filter)));
+    if scans.is_empty() {
+        for join in joins {
+            add_join_keys(context, join, scan, &mut limits).await?;
+        }
     }
     Ok(limits)
 }
@@ -62,28 +67,27 @@ fn only_branch(plan: &LogicalPlan, exprs: Vec<Expr>, scan: &str) -> Result<Optio
     Ok(all.pop().filter(|last| all.is_empty() && is_scan(&last.leaf, scan)))
 }
 
-async fn join_keys(
+async fn add_join_keys(
     context: &dyn Planning,
     join: &Join,
     scan: &str,
-) -> Result<Vec<(Expr, ArrayRef)>> {
-    let mut keys = Vec::new();
+    limits: &mut Limits,
+) -> Result<()> {
     for (left, right) in join.on.iter().filter(|(a, b)| can_evaluate(a) && can_evaluate(b)) {
         let sides =
             [(&join.left, left, &join.right, right), (&join.right, right, &join.left, left)];
         for (side, key, other, value) in sides {
             let Some(mut branch) = only_branch(side, vec![key.clone()], scan)? else { continue };
             let values = LogicalPlanBuilder::from(other.clone()).project([value.clone()])?;
-            let values = context.collect(values.build()?).await?.column(0).clone();
-            if values.logical_null_count() == 0
-                || join.null_equality == NullEquality::NullEqualsNothing
-            {
-                keys.push((
-                    unnormalize_col(branch.exprs.remove(0)),
-                    filter(&values, &is_not_null(&values)?)?,
-                ));
+            let key = unnormalize_col(branch.exprs.remove(0));
+            match key_values(context, values.build()?, join.null_equality).await? {
+                KeyValues::Listed(values) => limits.keys.push((key, values)),
+                KeyValues::Between(low, high) => {
+                    limits.filters.extend([key.clone().gt_eq(lit(low)), key.lt_eq(lit(high))]);
+                }
+                KeyValues::Unknown => {}
             }
         }
     }
-    Ok(keys)
+    Ok(())
 }

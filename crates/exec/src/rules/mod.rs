@@ -7,6 +7,7 @@
 
 mod aggregates;
 mod branches;
+mod key_values;
 pub(crate) mod large_plans;
 mod limits;
 pub mod once;
@@ -59,8 +60,8 @@ pub trait Planning: Sync {
     /// Runs a plan, and gives its batches in no order.
     async fn batches(&self, analyzed: LogicalPlan) -> Result<(SchemaRef, Batches)>;
 
-    /// How much of a CTE's rows may be held, if any.
-    fn bytes_to_share(&self) -> Option<usize>;
+    /// Whether a CTE may run during planning only to save work.
+    fn may_share(&self) -> bool;
 
     /// Tells EXPLAIN of something that ran during planning.
     fn note_resolved(&self, note: String);

@@ -6,20 +6,25 @@
 //! ```
 //!
 //! Whoever copies such a plan marks it first. Before the optimizer can treat the copies
-//! differently, one is run, and its rows take the place of all.
+//! differently, one is run, and its rows take the place of all. They go to disk if they do not fit.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use arrow::datatypes::{Field, Schema, SchemaRef};
 use datafusion::common::tree_node::{Transformed, TreeNodeRecursion};
 use datafusion::common::{Result, TableReference};
 use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan, SubqueryAlias};
+use futures::StreamExt;
+use limno_index::batch_of;
 
 use super::branches::columns;
 use super::plans::{has_node, has_part, named_as, project};
-use super::subqueries::known_rows;
+use crate::operators::{SpooledExec, leaf};
 use crate::relations::is_last_step;
 use crate::rules::Planning;
+use crate::scan::Batches;
+use crate::spill::{Room, Spool};
 
 const MARK: &str = "#once ";
 
@@ -74,8 +79,10 @@ pub(super) async fn hold(
         let rows = match copies {
             1 => first.input.clone(),
             _ => {
-                let rows = context.collect(LogicalPlan::clone(&first.input)).await?;
-                Arc::new(known_rows("a subquery that is used twice", &first.input, rows)?)
+                let (schema, rows) =
+                    numbered_rows(context, LogicalPlan::clone(&first.input)).await?;
+                let rows = new_spool(context).filled(rows).await?;
+                Arc::new(leaf(SpooledExec::of("a subquery that is used twice", schema, rows))?)
             }
         };
         let replace = |node: LogicalPlan| match marked(&node) {
@@ -87,6 +94,28 @@ pub(super) async fn hold(
         plan = plan.transform_up_with_subqueries(replace)?.data;
     }
     Ok(plan)
+}
+
+pub(super) fn new_spool(context: &dyn Planning) -> Spool {
+    Spool::new(&Room::new("a CTE", &context.state().runtime_env().memory_pool))
+}
+
+/// Runs a plan. Its columns get numbers for names, since a scan's must differ.
+pub(super) async fn numbered_rows(
+    context: &dyn Planning,
+    plan: LogicalPlan,
+) -> limno_types::Result<(SchemaRef, Batches)> {
+    let (planned, batches) = context.batches(plan).await?;
+    let fields = planned.fields().iter().zip(0..);
+    let fields =
+        fields.map(|(field, n)| Field::new(format!("c{n}"), field.data_type().clone(), true));
+    let schema = Arc::new(Schema::new(Vec::from_iter(fields)));
+    let numbered = schema.clone();
+    let batches = batches.map(move |batch| {
+        let (_, columns, rows) = batch?.into_parts();
+        Ok(batch_of(numbered.clone(), columns, rows)?)
+    });
+    Ok((schema, batches.boxed()))
 }
 
 /// A marked plan with no other inside it, and its number of copies.

@@ -7,27 +7,27 @@
 //!
 //! The CTE runs during planning, and its rows take the place of each use. The rule declines where a
 //! copy for each use would read less: if a use's filter reaches a scan, or if a column can choose
-//! partitions. It gives up if the rows are too many to hold, or if computing all of them fails.
+//! partitions. It gives up if the rows are very many, or if computing all of them fails.
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use arrow::datatypes::{Field, Schema};
 use datafusion::common::tree_node::{Transformed, TreeNodeRecursion};
 use datafusion::common::{ScalarValue, TableReference};
 use datafusion::logical_expr::{LogicalPlan, SubqueryAlias, lit};
 use futures::TryStreamExt;
-use limno_index::batch_of;
 use limno_types::{Error, ErrorKind, Result, counted};
 
 use super::plans::{columns, has_node, named_as, project};
 use super::subqueries::selects_partitions;
 use super::unnest::{is_correlated, unnest};
 use super::{Planning, once, standard};
-use crate::operators::{KnownRowsExec, leaf};
+use crate::operators::{SpooledExec, leaf};
 use crate::relations::is_last_step;
 
 const MARK: &str = "#with";
+/// A larger CTE is computed for each use, which may need only some of its rows.
+const MOST_BYTES: usize = 128 << 20;
 
 /// One use of a CTE. `table` is the same for all of its uses, and higher than that of any CTE that it
 /// reads. `number` is this use's alone.
@@ -55,10 +55,9 @@ fn uses(plan: &LogicalPlan) -> Result<BTreeMap<usize, Vec<SubqueryAlias>>> {
 }
 
 pub(super) async fn share(context: &dyn Planning, mut plan: LogicalPlan) -> Result<LogicalPlan> {
-    let Some(most_bytes) = context.bytes_to_share().filter(|_| context.settings().optimizes())
-    else {
+    if !context.may_share() || !context.settings().optimizes() {
         return Ok(plan);
-    };
+    }
     let mut repeated = uses(&plan)?;
     repeated.retain(|_, uses| {
         uses.iter().any(|other| other.alias != uses[0].alias) && is_worth_it(&uses[0].input)
@@ -86,7 +85,7 @@ pub(super) async fn share(context: &dyn Planning, mut plan: LogicalPlan) -> Resu
         let Some(current) = uses(&plan)?.remove(&table).and_then(|mut all| all.pop()) else {
             continue;
         };
-        let Some(rows) = run(context, current, copies, most_bytes).await? else { continue };
+        let Some(rows) = run(context, current, copies).await? else { continue };
         let replace = |node: LogicalPlan| match as_use(&node) {
             Some((used, alias)) if used == table => {
                 project(rows.clone(), named_as(&alias.schema, columns(&rows))).map(Transformed::yes)
@@ -127,7 +126,6 @@ async fn run(
     context: &dyn Planning,
     table: SubqueryAlias,
     copies: &[SubqueryAlias],
-    most_bytes: usize,
 ) -> Result<Option<LogicalPlan>> {
     let kept = HashSet::<&String>::from_iter(
         copies.iter().flat_map(|copy| copy.schema.fields()).map(|field| field.name()),
@@ -142,23 +140,18 @@ async fn run(
         values.push(value.alias(format!("c{}", values.len())));
     }
     let held = async {
-        let (schema, mut batches) = context.batches(project(table.input, values)?).await?;
-        let fields = schema.fields().iter().map(|field| Field::clone(field).with_nullable(true));
-        let (schema, mut held, mut bytes) =
-            (Arc::new(Schema::new(Vec::from_iter(fields))), Vec::new(), 0);
+        let (schema, mut batches) =
+            once::numbered_rows(context, project(table.input, values)?).await?;
+        let mut held = once::new_spool(context);
         while let Some(batch) = batches.try_next().await? {
-            bytes += batch.get_array_memory_size();
-            if bytes > most_bytes {
+            held.push(batch)?;
+            if held.bytes() > MOST_BYTES {
                 return Ok::<_, Error>(None);
             }
-            held.push(batch_of(schema.clone(), batch.columns().to_vec(), batch.num_rows())?);
         }
-        let rows = held.iter().map(|batch| batch.num_rows()).sum();
-        context.note_resolved(format!(
-            "a CTE that is used twice, which gave {}",
-            counted(rows, "row")
-        ));
-        leaf(Arc::new(KnownRowsExec::new("a CTE".to_owned(), schema, &held))).map(Some)
+        let rows = counted(held.rows(), "row");
+        context.note_resolved(format!("a CTE that is used twice, which gave {rows}"));
+        leaf(SpooledExec::of("a CTE", schema, held)).map(Some)
     };
     match held.await {
         // A use's filter may leave out the row that it failed on.

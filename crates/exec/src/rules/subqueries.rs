@@ -183,11 +183,7 @@ pub fn first_rows(plan: &LogicalPlan, count: usize) -> Result<LogicalPlan> {
 }
 
 /// A plan that gives `rows` under the names of `original`, so that it is not run again.
-pub(super) fn known_rows(
-    origin: &str,
-    original: &LogicalPlan,
-    rows: RecordBatch,
-) -> Result<LogicalPlan> {
+fn known_rows(origin: &str, original: &LogicalPlan, rows: RecordBatch) -> Result<LogicalPlan> {
     let columns = rows
         .columns()
         .iter()

@@ -72,6 +72,13 @@ impl Table {
         self.index.schema()
     }
 
+    /// The names of its columns that are NOT NULL, which only Delta upholds.
+    pub fn required_columns(&self) -> Result<Vec<String>> {
+        let Concrete::Delta(snapshot) = self.format.concrete() else { return Ok(Vec::new()) };
+        let all = snapshot.metadata().fields()?;
+        Ok(all.fields().iter().filter(|it| !it.nullable).map(|it| it.name.clone()).collect())
+    }
+
     pub fn arrow_schema(&self, columns: &[usize]) -> SchemaRef {
         Arc::new(Schema::new(self.schema().fields(columns)))
     }

@@ -87,6 +87,20 @@ fn waves_start_though_the_first_fills_the_memory_limit() {
     assert!(waves(&mut db, LATEST) > 1);
 }
 
+#[test]
+fn ties_that_do_not_fit_rank_after_the_settled_winners() {
+    // Key 0 has one row a day, and all the rows of the oldest four days.
+    let mut db = Db::new();
+    let view = numbered(&mut db, 3000, "IF(id < 12000, 0, id % 3000)");
+    let mut db = within(256 << 10, &view);
+    let query =
+        "SELECT count(*), sum(r) FROM (SELECT k, rank() OVER (PARTITION BY k ORDER BY day DESC) r
+                 FROM t WHERE day < 20) WHERE r <= 20 AND k * r = 0";
+    let alone = days().min(20) - 4;
+    let ranks = (1..=alone).sum::<i64>() + 3000 * (alone + 1);
+    assert_eq!(db.answer(query).lines(), [format!("{}|{ranks}", alone + 3000)]);
+}
+
 /// The first wave has too few rows for a counter for each number, and the later ones have enough.
 #[test]
 fn places_stay_taken_when_keys_turn_out_to_lie_close_together() {

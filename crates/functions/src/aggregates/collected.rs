@@ -1,9 +1,8 @@
-//! The aggregates that gather a group's values: as an array, as one string, or to find the commonest.
+//! The aggregates that gather a group's values: as an array, or as one string.
 //!
 //! A form that ends in `within group` has, after its own arguments, three for each key of the order:
 //! the key, whether it ascends, and whether its NULLs come first.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BinaryBuilder, StructArray};
@@ -18,7 +17,7 @@ use limno_types::{Error, Result, SparkType, class, list_of, nested};
 
 use super::basic::aggregate;
 use crate::call::{Call, Function, MANY, TEXT, function, syntax};
-use crate::collections::lists::{items, pick, span};
+use crate::collections::lists::{items, span};
 use crate::{Typed, canonical_floats};
 
 pub(crate) const FUNCTIONS: &[Function] = &[
@@ -41,17 +40,6 @@ pub(crate) const FUNCTIONS: &[Function] = &[
         |call| joined(&call.or(1, ScalarValue::Null)),
     ),
     syntax("listagg within group", 5..=MANY, joined),
-    function(
-        "mode",
-        "col, [deterministic = false]",
-        "The commonest value, and of several the least. `mode() WITHIN GROUP (ORDER BY col DESC)` gives the greatest.",
-        |call| {
-            // Every answer here is deterministic.
-            flag(&call.or(1, false), 1)?;
-            mode(call, true)
-        },
-    ),
-    syntax("mode within group", 3..=3, |call| mode(call, flag(call, 1)?)),
 ];
 
 pub(super) fn flag(call: &Call, position: usize) -> Result<bool> {
@@ -80,34 +68,6 @@ pub(super) fn pair(call: &Call, parts: [Typed; 2]) -> Result<Typed> {
     call.step("pair", parts).kernel(DataType::Struct(fields.clone()), move |args| {
         Ok(Arc::new(StructArray::try_new(fields.clone(), args.to_vec(), args[0].logical_nulls())?))
     })
-}
-
-/// The positions of the values that were collected for a row, if there are any.
-pub(super) fn members(lists: &ArrayRef, row: usize) -> Option<Range<usize>> {
-    span(lists, row).filter(|all| !all.is_empty())
-}
-
-fn mode(call: &Call, prefers_least: bool) -> Result<Typed> {
-    let values = collect(call, &call.args[0], false)?;
-    let item = nested(call.type_of(0));
-    let name = if prefers_least { "least_mode" } else { "greatest_mode" };
-    let commonest = call.step(name, [values]).kernel(item, move |args| {
-        let values = items(&args[0]);
-        let converter = RowConverter::new(vec![SortField::new(values.data_type().clone())])?;
-        let keys = converter.convert_columns(std::slice::from_ref(values))?;
-        pick(values, args[0].len(), |row| {
-            let mut places = Vec::from_iter(span(&args[0], row).unwrap_or_default());
-            places.sort_unstable_by_key(|place| keys.row(*place));
-            let runs = places.chunk_by(|a, b| keys.row(*a) == keys.row(*b));
-            // Of several longest runs, this is the last that it is given.
-            let longest = match prefers_least {
-                true => runs.rev().max_by_key(|run| run.len()),
-                false => runs.max_by_key(|run| run.len()),
-            };
-            Ok(longest.map(|run| run[0]))
-        })
-    })?;
-    commonest.cast(call.type_of(0), call.dialect)
 }
 
 /// The arguments are a value, a delimiter, and any keys.

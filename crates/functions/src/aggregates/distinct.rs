@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, BinaryArray};
+use arrow::array::{ArrayRef, AsArray, StructArray, new_empty_array};
 use arrow::datatypes::{DataType, Field, FieldRef};
 use arrow::row::{RowConverter, SortField};
 use datafusion::common::utils::SingleRowListArrayBuilder;
@@ -17,6 +17,20 @@ use datafusion::physical_expr::aggregate::{AggregateExprBuilder, AggregateFuncti
 
 pub(crate) fn deduplicating(function: Arc<AggregateUDF>) -> Arc<AggregateUDF> {
     Arc::new(Deduplicating(function).into())
+}
+
+/// The arguments as the state lists them: one as it is, and several as a struct.
+pub fn as_one_value(args: &[ArrayRef]) -> ArrayRef {
+    if let [only] = args {
+        return only.clone();
+    }
+    let field = |n: usize| Arc::new(Field::new(n.to_string(), args[n].data_type().clone(), true));
+    Arc::new(StructArray::from(Vec::from_iter((0..args.len()).map(field).zip(args.to_vec()))))
+}
+
+/// The other way round, for a function of so many arguments.
+pub fn as_arguments(values: &ArrayRef, count: usize) -> &[ArrayRef] {
+    if count == 1 { std::slice::from_ref(values) } else { values.as_struct().columns() }
 }
 
 /// Without DISTINCT, it is the aggregate that it holds.
@@ -48,7 +62,9 @@ impl AggregateUDFImpl for Deduplicating {
         if !args.is_distinct {
             return self.0.state_fields(args);
         }
-        let rows = DataType::new_list(DataType::Binary, true);
+        let none = args.input_fields.iter().map(|field| new_empty_array(field.data_type()));
+        let rows =
+            DataType::new_list(as_one_value(&Vec::from_iter(none)).data_type().clone(), true);
         Ok(vec![Field::new(format!("{}[rows]", args.name), rows, true).into()])
     }
 
@@ -87,37 +103,37 @@ struct DistinctRows {
 }
 
 impl DistinctRows {
-    fn insert(&mut self, row: &[u8]) {
-        if !self.rows.contains(row) {
-            self.bytes += row.len() + size_of::<Box<[u8]>>();
-            self.rows.insert(row.into());
-        }
+    fn arguments(&self) -> Result<Vec<ArrayRef>> {
+        let parser = self.converter.parser();
+        Ok(self.converter.convert_rows(self.rows.iter().map(|row| parser.parse(row)))?)
     }
 }
 
 impl Accumulator for DistinctRows {
     fn update_batch(&mut self, args: &[ArrayRef]) -> Result<()> {
-        self.converter.convert_columns(args)?.iter().for_each(|row| self.insert(row.data()));
-        Ok(())
-    }
-
-    fn merge_batch(&mut self, states: &[ArrayRef]) -> Result<()> {
-        for rows in states[0].as_list::<i32>().iter().flatten() {
-            rows.as_binary::<i32>().iter().flatten().for_each(|row| self.insert(row));
+        for row in self.converter.convert_columns(args)?.iter().map(|row| row.data()) {
+            if !self.rows.contains(row) {
+                self.bytes += row.len() + size_of::<Box<[u8]>>();
+                self.rows.insert(row.into());
+            }
         }
         Ok(())
     }
 
+    fn merge_batch(&mut self, states: &[ArrayRef]) -> Result<()> {
+        let count = self.aggregate.expressions().len();
+        let mut lists = states[0].as_list::<i32>().iter().flatten();
+        lists.try_for_each(|values| self.update_batch(as_arguments(&values, count)))
+    }
+
     fn state(&mut self) -> Result<Vec<ScalarValue>> {
-        let rows = Arc::new(BinaryArray::from_iter_values(&self.rows));
-        Ok(vec![SingleRowListArrayBuilder::new(rows).build_list_scalar()])
+        let values = as_one_value(&self.arguments()?);
+        Ok(vec![SingleRowListArrayBuilder::new(values).build_list_scalar()])
     }
 
     fn evaluate(&mut self) -> Result<ScalarValue> {
-        let (mut fresh, parser) = (self.aggregate.create_accumulator()?, self.converter.parser());
-        fresh.update_batch(
-            &self.converter.convert_rows(self.rows.iter().map(|row| parser.parse(row)))?,
-        )?;
+        let mut fresh = self.aggregate.create_accumulator()?;
+        fresh.update_batch(&self.arguments()?)?;
         fresh.evaluate()
     }
 

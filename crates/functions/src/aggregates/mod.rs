@@ -1,19 +1,24 @@
 //! The functions that make one value of many rows.
 //!
 //! Each expands to DataFusion's aggregates, or to a `fold`, with kernels before and after. Those that
-//! need all the values of a group collect them in an array.
+//! need all the values of a group are a `gathering`.
 
 mod basic;
 mod bitmaps;
 mod collected;
+pub(crate) mod commonest;
 pub(crate) mod distinct;
 pub(crate) mod float_extreme;
 pub(crate) mod fold;
+pub(crate) mod gathering;
 mod histogram;
 mod moments;
+pub(crate) mod narrowing;
 mod quantiles;
+pub(crate) mod ranks;
 pub(crate) mod recomputed;
 mod statistics;
+pub(crate) mod summarized;
 mod sums;
 
 use crate::call::Function;
@@ -25,5 +30,6 @@ pub(crate) const FUNCTIONS: &[&[Function]] = &[
     quantiles::FUNCTIONS,
     histogram::FUNCTIONS,
     collected::FUNCTIONS,
+    commonest::FUNCTIONS,
     bitmaps::FUNCTIONS,
 ];

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use arrow::array::ArrayRef;
 use arrow::compute::concat;
-use arrow::datatypes::DataType;
+use arrow::datatypes::{DataType, Field};
 use datafusion::common::{Result, ScalarValue};
 use datafusion::logical_expr::function::AccumulatorArgs;
 use datafusion::logical_expr::{Accumulator, AggregateUDF, AggregateUDFImpl, Signature};
@@ -16,6 +16,11 @@ use limno_types::Error;
 
 pub fn recomputed(function: Arc<AggregateUDF>) -> Arc<AggregateUDF> {
     Arc::new(Recomputed(function).into())
+}
+
+/// What [`recomputed`] was given, if it made this function.
+pub fn inside_recomputed(function: &AggregateUDF) -> Option<&Arc<AggregateUDF>> {
+    function.inner().downcast_ref().map(|Recomputed(inner)| inner)
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -35,7 +40,9 @@ impl AggregateUDFImpl for Recomputed {
     }
 
     fn return_type(&self, types: &[DataType]) -> Result<DataType> {
-        self.0.return_type(types)
+        // `first` and `last` tell their type only by fields.
+        let fields = types.iter().map(|values| Arc::new(Field::new("", values.clone(), true)));
+        Ok(self.0.return_field(&Vec::from_iter(fields))?.data_type().clone())
     }
 
     fn accumulator(&self, args: AccumulatorArgs) -> Result<Box<dyn Accumulator>> {

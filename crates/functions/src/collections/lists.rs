@@ -134,7 +134,7 @@ pub(crate) fn keep(
     })
 }
 
-pub(super) fn assemble(
+pub(crate) fn assemble(
     offsets: OffsetBuffer<i32>,
     values: ArrayRef,
     nulls: Option<NullBuffer>,
@@ -166,7 +166,7 @@ pub(crate) fn pick(
 }
 
 /// A number of items as an offset, unless it is too high.
-pub(super) fn check_length(items: usize) -> Result<i32> {
+pub(crate) fn check_length(items: usize) -> Result<i32> {
     if items <= MOST_ITEMS {
         return Ok(items as i32);
     }

@@ -11,10 +11,10 @@ const CYCLE_DAYS: i64 = 146_097;
 
 /// Months and days on the calendar, and then microseconds on the clock.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Span {
-    pub(super) months: i64,
-    pub(super) days: i64,
-    pub(super) micros: i64,
+pub struct Span {
+    pub months: i64,
+    pub days: i64,
+    pub micros: i64,
 }
 
 impl Span {
@@ -39,7 +39,7 @@ impl Span {
     }
 
     /// The days since 1970 of the date that is this much later. The time is left out.
-    pub(super) fn after_date(self, start: i64) -> Option<i64> {
+    pub fn after_date(self, start: i64) -> Option<i64> {
         let cycle_months = CYCLE_YEARS * 12;
         let cycles = start.div_euclid(CYCLE_DAYS) + self.months.div_euclid(cycle_months);
         let near = NaiveDate::from_epoch_days(start.rem_euclid(CYCLE_DAYS) as i32)?;
@@ -48,7 +48,7 @@ impl Span {
     }
 
     /// The same for the microseconds of an instant, by the clocks of a zone.
-    pub(super) fn after_instant(self, start: i64, zone: Zone) -> Option<i64> {
+    pub fn after_instant(self, start: i64, zone: Zone) -> Option<i64> {
         let mut micros = start;
         if self.months != 0 {
             micros = reset(zone.time_at(micros)?, |local| plus_months(local, self.months))?;
@@ -60,12 +60,16 @@ impl Span {
         micros.checked_add(self.micros)
     }
 
+    /// The same by the clocks of UTC, which go on for as long as dates do.
+    pub fn after_far_instant(self, start: i64) -> Option<i128> {
+        let time = i128::from(start.rem_euclid(MICROS_PER_DAY)) + i128::from(self.micros);
+        let days = self.after_date(start.div_euclid(MICROS_PER_DAY))?;
+        Some(i128::from(days) * i128::from(MICROS_PER_DAY) + time)
+    }
+
     /// Whether a timestamp can hold the instant that is this much later, in whatever year.
     pub(super) fn fits_after(self, start: i64) -> bool {
-        let time = i128::from(start.rem_euclid(MICROS_PER_DAY)) + i128::from(self.micros);
-        self.after_date(start.div_euclid(MICROS_PER_DAY)).is_some_and(|days| {
-            i64::try_from(i128::from(days) * i128::from(MICROS_PER_DAY) + time).is_ok()
-        })
+        self.after_far_instant(start).is_some_and(|micros| i64::try_from(micros).is_ok())
     }
 }
 

@@ -16,6 +16,7 @@ mod timestamps;
 
 use limno_types::Result;
 
+pub use self::calendar::Span;
 use crate::call::{Call, Function};
 
 pub(crate) const FUNCTIONS: &[&[Function]] = &[

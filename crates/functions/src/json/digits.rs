@@ -21,16 +21,25 @@ impl Digits {
         Self { whole_digits, ..Self::default() }
     }
 
+    /// Takes a number with no exponent by its digits before and after the point. False if it is too
+    /// long for that to be enough, and must go to [`Self::note`].
+    #[inline]
+    pub fn note_short(&mut self, whole_digits: usize, scale: usize) -> bool {
+        (self.whole_digits, self.scale) =
+            (self.whole_digits.max(whole_digits), self.scale.max(scale));
+        whole_digits + scale <= DOUBLE_DIGITS
+    }
+
     pub fn note(&mut self, number: &str) {
         let unsigned = number.trim_start_matches(['-', '+']);
-        let (mantissa, exponent) =
-            unsigned.split_at(unsigned.find(['e', 'E']).unwrap_or(unsigned.len()));
-        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-        (self.whole_digits, self.scale) =
-            (self.whole_digits.max(whole.len()), self.scale.max(fraction.len()));
+        let exponent = unsigned.bytes().position(|byte| byte.eq_ignore_ascii_case(&b'e'));
+        let (mantissa, exponent) = unsigned.split_at(exponent.unwrap_or(unsigned.len()));
+        let point = mantissa.bytes().position(|byte| byte == b'.');
+        let (whole, fraction) =
+            point.map_or((mantissa, ""), |at| (&mantissa[..at], &mantissa[at + 1..]));
         self.has_exponent |= !exponent.is_empty();
-        if whole.len() + fraction.len() > DOUBLE_DIGITS {
-            self.exceeds_long |= number.parse::<i64>().is_err();
+        if !self.note_short(whole.len(), fraction.len()) {
+            self.exceeds_long = self.exceeds_long || number.parse::<i64>().is_err();
             // Programs print a double with up to 17 digits, and those read back.
             let prints_alike =
                 |value: f64| match whole.len() == 1 && whole != "0" && !exponent.is_empty() {
@@ -42,7 +51,11 @@ impl Digits {
                             || format!("{value:.*}", fraction.len()) == mantissa
                     }),
                 };
-            self.exceeds_double = self.exceeds_double || !unsigned.parse().is_ok_and(prints_alike);
+            let reads_back = |value| {
+                exponent.is_empty() && surely_rounds_to(value, whole, fraction)
+                    || prints_alike(value)
+            };
+            self.exceeds_double = self.exceeds_double || !unsigned.parse().is_ok_and(reads_back);
         }
     }
 
@@ -64,4 +77,21 @@ impl Digits {
                 .then_some(DataType::Decimal128(DECIMAL_DIGITS as u8, scale as i8)),
         }
     }
+}
+
+/// Whether a double has these digits when it is rounded to as many places. It is much faster than
+/// printing it, and says no where it cannot tell.
+fn surely_rounds_to(value: f64, whole: &str, fraction: &str) -> bool {
+    // The double is `significand / 2^shift`.
+    let (bits, hidden_bit) = (value.to_bits(), 1 << 52);
+    let (significand, shift) = (bits % hidden_bit + hidden_bit, 1075 - (bits >> 52) as i32);
+    let is_padded = whole.is_empty() || whole.len() > 1 && whole.starts_with('0');
+    if is_padded || whole.len() + fraction.len() > 22 || !(1..=120).contains(&shift) {
+        return false;
+    }
+    let digits = whole.bytes().chain(fraction.bytes());
+    let written = digits.fold(0, |number, digit| number * 10 + u128::from(digit & 0xf));
+    let raised = u128::from(significand) * 10_u128.pow(fraction.len() as u32) + (1 << (shift - 1));
+    let is_tie = raised.trailing_zeros() >= shift as u32;
+    raised >> shift == written && !is_tie
 }

@@ -4,6 +4,7 @@ mod casts;
 pub(crate) mod comparison;
 pub(crate) mod conditional;
 mod errors;
+mod groups;
 pub(crate) mod store;
 pub(crate) mod truth;
 
@@ -14,6 +15,7 @@ pub(crate) const FUNCTIONS: &[&[Function]] = &[
     comparison::FUNCTIONS,
     conditional::FUNCTIONS,
     errors::FUNCTIONS,
+    groups::FUNCTIONS,
     store::FUNCTIONS,
     truth::FUNCTIONS,
 ];

@@ -1,20 +1,23 @@
 //! Turns a value into what a table's column stores. As in Spark, one that does not fit is an error
 //! even with ANSI mode off.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, AsArray, ListArray, MapArray, NullArray, StructArray, new_empty_array,
+    Array, ArrayRef, AsArray, ListArray, MapArray, NullArray, StructArray, UInt64Array,
+    new_empty_array,
 };
 use arrow::compute::kernels::cmp::distinct;
-use arrow::compute::{cast, nullif};
+use arrow::compute::{cast, nullif, take};
 use arrow::datatypes::{DataType, Field};
 use datafusion::common::ScalarValue;
-use limno_index::{HIVE_NULL, Zone};
+use foldhash::HashSet;
+use limno_index::{HIVE_NULL, Length, Lengths, Zone, pad};
 use limno_sql::parse_type;
 use limno_types::{Error, Result, class, is_variant, map_parts, quote_string, type_name};
 
-use crate::call::{Call, Function, TEXT, syntax};
+use crate::call::{Call, Function, syntax};
 use crate::cast::{can_cast, convert};
 use crate::{Dialect, Typed, canonical_floats, to_text};
 
@@ -175,27 +178,61 @@ fn arranged(values: &ArrayRef, to: &DataType, or_null: bool) -> Result<ArrayRef>
 
 /// Spaces past the limit are cut off, and a CHAR is padded to it.
 fn fit(call: &Call) -> Result<Typed> {
-    let declared = call.constant_text(1)?.to_uppercase();
-    let limit = declared.split(['(', ')']).nth(1).and_then(|digits| digits.trim().parse().ok());
-    let limit: usize =
-        limit.ok_or_else(|| Error::unsupported(format!("writing the type {declared}")))?;
-    let spark_type = parse_type(&declared)?;
-    let fitted = call.taking(&[TEXT])?.try_rows(move |row| {
-        let text = row.text(0);
-        let (kept, rest) =
-            text.split_at(text.char_indices().nth(limit).map_or(text.len(), |(at, _)| at));
-        if !rest.trim_start_matches(' ').is_empty() {
-            return Err(Error::of(
-                class::EXCEED_LIMIT_LENGTH,
-                format!(
-                    "cannot write the column `{}`: {} is too long for {declared}. Shorten it",
-                    row.text(2),
-                    quote_string(text)
-                ),
-            ));
-        }
-        let padding = if declared.starts_with("CHAR") { limit - kept.chars().count() } else { 0 };
-        Ok(Some(kept.to_owned() + &" ".repeat(padding)))
+    let (declared, name) = (call.constant_text(1)?, call.constant_text(2)?.to_owned());
+    let (value, stored) = (call.args[0].clone(), call.type_of(0).clone());
+    // Another engine would misread a column whose fields are not those that it declares.
+    let lengths = Lengths::parse(declared).filter(|it| it.describes(&stored)).ok_or_else(|| {
+        Error::unsupported(format!("writing other fields to `{name}`, which is {declared},"))
     })?;
-    Ok(fitted.declared_as(spark_type))
+    let (title, is_nested) = (format!("{name} as {declared}"), stored.is_nested());
+    let fitted = call.step(&title, [value]).kernel(stored, move |args| {
+        // A slice still has the items of the rows around it.
+        let rows = || UInt64Array::from_iter_values(0..args[0].len() as u64);
+        let values = if is_nested { take(&args[0], &rows(), None)? } else { args[0].clone() };
+        let values = lengths.apply::<Error>(&values, &|texts, length| {
+            texts.iter().map(|text| text.map(|it| fitted(it, length, &name)).transpose()).collect()
+        })?;
+        refuse_repeated_keys(&values, &name)?;
+        Ok(values)
+    })?;
+    Ok(if is_nested { fitted } else { fitted.declared_as(parse_type(declared)?) })
+}
+
+/// Padding or cutting makes one key of two that differ only in their last spaces.
+fn refuse_repeated_keys(values: &ArrayRef, column: &str) -> Result<()> {
+    let inside = |part: &ArrayRef| refuse_repeated_keys(part, column);
+    match values.data_type() {
+        DataType::List(_) => inside(values.as_list::<i32>().values()),
+        DataType::Struct(_) => values.as_struct().columns().iter().try_for_each(inside),
+        DataType::Map(..) => {
+            let map = values.as_map();
+            let Some(keys) = map.keys().as_string_opt::<i32>() else { return inside(map.values()) };
+            for ends in map.value_offsets().windows(2) {
+                let mut seen: HashSet<&str> = HashSet::default();
+                let mut own = (ends[0]..ends[1]).map(|n| keys.value(n as usize));
+                if let Some(key) = own.find(|key| !seen.insert(*key)) {
+                    let key = quote_string(key);
+                    let message = format!(
+                        "cannot write the column `{column}`: two keys of a map become {key}. Keep one"
+                    );
+                    return Err(Error::of(class::DUPLICATED_MAP_KEY, message));
+                }
+            }
+            inside(map.values())
+        }
+        _ => Ok(()),
+    }
+}
+
+fn fitted<'a>(text: &'a str, length: Length, column: &str) -> Result<Cow<'a, str>> {
+    let Length { most, is_padded } = length;
+    let (kept, rest) = text.split_at(text.char_indices().nth(most).map_or(text.len(), |it| it.0));
+    if !rest.trim_start_matches(' ').is_empty() {
+        let (text, kind) = (quote_string(text), if is_padded { "CHAR" } else { "VARCHAR" });
+        let message = format!(
+            "cannot write the column `{column}`: {text} is too long for {kind}({most}). Shorten it"
+        );
+        return Err(Error::of(class::EXCEED_LIMIT_LENGTH, message));
+    }
+    Ok(if is_padded { pad(kept, most) } else { kept.into() })
 }

@@ -2,10 +2,10 @@
 
 use arrow::datatypes::DataType::Int32;
 use fancy_regex::{Captures, Regex};
+use limno_index::java_regex::{compile, gave_up};
 use limno_types::{Error, Result, class, quote_string};
 
 use super::characters::units_in;
-use super::java_regex::{compile, gave_up};
 use crate::call::{Function, TEXT, function};
 use crate::row::Row;
 

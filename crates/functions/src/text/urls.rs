@@ -1,10 +1,10 @@
 //! The parts of a URL, and the encoding of a web form.
 
+use limno_index::java_regex::{compile, gave_up};
 use limno_types::{Error, Result, class, quote_string};
 use url::form_urlencoded::byte_serialize;
 
 use super::characters::digit_value;
-use super::java_regex::{compile, gave_up};
 use super::java_uri::Uri;
 use crate::Typed;
 use crate::call::{Call, Function, TEXT, function};

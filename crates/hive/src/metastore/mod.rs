@@ -7,6 +7,8 @@ mod connection;
 pub mod fields;
 mod record;
 
+use std::collections::BTreeMap;
+
 use limno_storage::{Error, ErrorKind, Result};
 
 use self::connection::{Link, Reply};
@@ -14,6 +16,10 @@ pub use self::record::{Record, Value};
 
 /// Partitions or tables in one call.
 const BATCH: usize = 500;
+/// The parameter with the second of a table's last change.
+const CHANGED_AT: &str = "transient_lastDdlTime";
+/// How a metastore says that a parameter is not as expected. Its exception has no kind of its own.
+const MODIFIED: &str = "The table has been modified";
 
 #[derive(Debug)]
 pub struct Metastore(Link);
@@ -126,7 +132,8 @@ impl Metastore {
         self.change("create_table", args([table.into()]), 1)
     }
 
-    /// With `cascade`, new columns reach its partitions too.
+    /// With `cascade`, new columns reach its partitions too. It is a conflict if the table has changed
+    /// since the record was read, unless the metastore is too old to check that.
     pub fn alter_table(
         &self,
         database: &str,
@@ -134,8 +141,31 @@ impl Metastore {
         table: Record,
         cascade: bool,
     ) -> Result<()> {
-        let args = args([database.into(), name.into(), table.into(), cascade.into()]);
-        self.change("alter_table_with_cascade", args, 0).map(drop)
+        let mut context = BTreeMap::new();
+        context.extend(cascade.then(|| ("CASCADE".to_owned(), "true".to_owned())));
+        let mut parameters = table.pairs(fields::table::PARAMETERS);
+        if let Some(changed) = parameters.get_mut(CHANGED_AT) {
+            // It must differ even after two changes within a second.
+            let next = changed.parse().map_or(0, |second: i64| second.saturating_add(1));
+            let read =
+                std::mem::replace(changed, next.max(chrono::Utc::now().timestamp()).to_string());
+            context.insert("expected_parameter_key".to_owned(), CHANGED_AT.to_owned());
+            context.insert("expected_parameter_value".to_owned(), read);
+        }
+        let table = table.with(fields::table::PARAMETERS, &parameters);
+        let context = args([(&context).into()]);
+        let call = "alter_table_with_environment_context";
+        match self
+            .0
+            .write(call, &args([database.into(), name.into(), table.into(), context.into()]))?
+        {
+            Reply::Thrown(_, cause) if cause.contains(MODIFIED) => {
+                let message =
+                    format!("{database}.{name} was changed meanwhile. Run the statement again");
+                Err(Error::new(ErrorKind::Conflict, message))
+            }
+            reply => self.outcome(call, reply, 0).map(drop),
+        }
     }
 
     pub fn drop_table(&self, database: &str, name: &str, deletes_files: bool) -> Result<()> {

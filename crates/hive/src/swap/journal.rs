@@ -36,6 +36,13 @@ pub(super) struct Step {
 }
 
 impl Step {
+    fn at(root: &Location, partition: Vec<String>, folder: &Location) -> Self {
+        let below = folder.relative_to(root);
+        let outside = !folder.is_within(root) || below.split('/').any(|name| name == "..");
+        let folder = if outside { folder.to_uri() } else { below };
+        Self { partition, folder, outside, remove: HashMap::new(), add: Vec::new() }
+    }
+
     pub(super) fn folder(&self, root: &Location) -> Result<Location> {
         match self.folder.as_str() {
             address if self.outside => hadoop_location(address),
@@ -95,6 +102,16 @@ impl Journal {
         };
         let steps = each(root, changes.to_vec(), step).await?;
         Ok(Self { format_version: FORMAT_VERSION, staging: staging.name().to_owned(), steps })
+    }
+
+    /// One that changes nothing, and has the id of a table in place of a staging folder.
+    pub(super) fn naming(
+        root: &Location,
+        id: &str,
+        partitions: Vec<(Vec<String>, Location)>,
+    ) -> Self {
+        let steps = partitions.into_iter().map(|(values, folder)| Step::at(root, values, &folder));
+        Self { format_version: FORMAT_VERSION, staging: id.to_owned(), steps: steps.collect() }
     }
 
     pub(super) fn to_bytes(&self) -> Result<Vec<u8>> {
@@ -235,14 +252,5 @@ async fn plan_step(storage: &Storage, root: &Location, change: Change) -> Result
         };
         (file.relative_to(root), name)
     });
-    let below = folder.relative_to(root);
-    let outside = !folder.is_within(root) || below.split('/').any(|name| name == "..");
-    let (remove, add) = (remove.collect(), add.collect());
-    Ok(Step {
-        partition,
-        folder: if outside { folder.to_uri() } else { below },
-        outside,
-        remove,
-        add,
-    })
+    Ok(Step { remove: remove.collect(), add: add.collect(), ..Step::at(root, partition, &folder) })
 }

@@ -17,7 +17,7 @@ use crate::Registry;
 pub(super) const MOVING: &str = ".moving";
 pub(super) const GONE: &str = ".gone";
 /// By then, the last request of a mover that died has landed or failed.
-const LANDED_MS: i64 = 3_600_000;
+pub(super) const LANDED_MS: i64 = 3_600_000;
 
 /// The marker of this process's moves. After a failure it stays, since a copy may yet land.
 pub(super) struct Mover(Location);
@@ -101,7 +101,11 @@ pub(super) async fn sweep(
 }
 
 /// Those that are still there.
-async fn read_all(storage: &Storage, root: &Location, names: &[String]) -> Result<Vec<Journal>> {
+pub(super) async fn read_all(
+    storage: &Storage,
+    root: &Location,
+    names: &[String],
+) -> Result<Vec<Journal>> {
     let mut journals = Vec::new();
     for name in names {
         let file = root.join(FOLDER).join(name);

@@ -9,6 +9,8 @@ mod carry_out;
 mod journal;
 mod late;
 mod promise;
+mod receipt;
+mod unlisting;
 mod watch;
 
 use limno_storage::{IfPresent, Location, Result, Storage};
@@ -16,6 +18,8 @@ use limno_types::{Logged, without_secrets};
 
 use self::journal::Journal;
 pub use self::late::Stragglers;
+pub use self::receipt::Receipt;
+pub use self::unlisting::{announce_unlisting, forget_unlistings};
 pub(crate) use self::watch::Watch;
 pub use self::watch::{finish_pending, settle};
 use crate::Registry;
@@ -51,6 +55,13 @@ pub struct Staging {
 
 pub struct Prepared(Journal);
 
+impl Prepared {
+    /// The data files that the swap would delete, or move elsewhere.
+    pub fn removed(&self, root: &Location) -> Result<Vec<Location>> {
+        self.0.removed(root)
+    }
+}
+
 /// What the table's `.limno_swap` folder holds.
 #[derive(Clone, Debug)]
 struct State {
@@ -61,6 +72,8 @@ struct State {
     /// The names of the markers and the notes of [`late`].
     movers: Vec<String>,
     notes: Vec<String>,
+    unlistings: Vec<String>,
+    receipts: Vec<String>,
 }
 
 /// It starts with the time, so that what a dead process has left can be told by its age.
@@ -100,6 +113,8 @@ impl State {
             stagings: folders.iter().map(|entry| entry.name.clone()).collect(),
             movers: ending(late::MOVING),
             notes: ending(late::GONE),
+            unlistings: ending(unlisting::UNLISTING),
+            receipts: ending(receipt::LOADED),
         })
     }
 

@@ -7,6 +7,7 @@ use limno_types::Logged;
 
 use super::late::sweep;
 use super::promise::fulfil_for;
+use super::unlisting::relist;
 use super::{Journal, LOG_FOLDER, State, marker};
 use crate::Registry;
 use crate::folder::{STREAM_LOG, stream_output};
@@ -101,6 +102,11 @@ async fn settled(
         && state.stagings.iter().any(|name| name == id)
     {
         state = fulfil_for(storage, root, registry, id).await?;
+    }
+    if let Some(registry) = registry {
+        for name in &state.unlistings {
+            relist(storage, root, registry, name).await?;
+        }
     }
     // This comes last. A writer that sees no log then has a number from before any conversion.
     check_no_log(storage, root).await.map(|()| state)

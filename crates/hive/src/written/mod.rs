@@ -10,8 +10,9 @@ use arrow::array::RecordBatch;
 use arrow::compute::cast;
 use arrow::datatypes::{Field, Schema, SchemaRef};
 use limno_index::{Column, FileFormat, TableSchema, batch_of};
-use limno_storage::{Error, Location, NewFile, Result, Storage, parquet_writer, write_failed};
-use parquet::arrow::ArrowWriter;
+use limno_storage::{
+    Error, Location, NewFile, ParquetEncoder, Result, Storage, parquet_writer, write_failed,
+};
 
 pub use self::codec::Codec;
 use self::orc::OrcWriter;
@@ -53,7 +54,7 @@ pub struct RowWriter<'a> {
 }
 
 enum Body<'a> {
-    Parquet(Box<ArrowWriter<NewFile>>),
+    Parquet(Box<ParquetEncoder<NewFile>>),
     Orc(NewFile, Box<OrcWriter>),
     Text(NewFile, Codec, &'a LineEncoder),
 }
@@ -76,6 +77,7 @@ impl FileForm {
                 let writer = parquet_writer(file, schema.clone(), |usual| {
                     usual.set_coerce_types(true).set_compression(self.codec.for_parquet())
                 });
+                let writer = writer.and_then(|writer| ParquetEncoder::new(writer, schema.clone()));
                 Body::Parquet(Box::new(writer.map_err(|cause| write_failed(&location, &cause))?))
             }
             Encoding::Orc { time_zone } => {
@@ -134,10 +136,7 @@ impl RowWriter<'_> {
         let failed = |cause| write_failed(&self.location, &cause);
         match &mut self.body {
             Body::Parquet(writer) => {
-                writer.write(&rows).map_err(failed)?;
-                if writer.memory_size() > GROUP_BYTES {
-                    writer.flush().map_err(failed)?;
-                }
+                writer.write(&rows, GROUP_BYTES, true).await.map_err(failed)?
             }
             Body::Orc(file, writer) => put(file, &self.location, &writer.write(&rows)?)?,
             Body::Text(file, codec, encode) => {
@@ -149,11 +148,20 @@ impl RowWriter<'_> {
         Ok(())
     }
 
+    /// The memory that the unfinished row group or stripe takes.
+    pub fn held_bytes(&self) -> usize {
+        match &self.body {
+            Body::Parquet(writer) => writer.group_bytes() + writer.footer_bytes(),
+            Body::Orc(_, writer) => writer.held_bytes(),
+            Body::Text(..) => 0,
+        }
+    }
+
     /// The file is durable once its folder is synced too.
     pub async fn finish(self) -> Result<Location> {
         let file = match self.body {
             Body::Parquet(writer) => {
-                writer.into_inner().map_err(|cause| write_failed(&self.location, &cause))?
+                writer.finish().await.map_err(|cause| write_failed(&self.location, &cause))?
             }
             Body::Orc(mut file, writer) => {
                 put(&mut file, &self.location, &writer.finish()?).map(|()| file)?

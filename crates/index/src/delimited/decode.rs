@@ -9,7 +9,7 @@ use arrow::datatypes::DataType;
 use foldhash::HashSet;
 use limno_storage::{Error, Result};
 
-use super::Delimited;
+use super::{Delimited, Syntax, named_columns};
 use crate::schema::{entries_field, entry_fields, item_field, struct_fields};
 use crate::{Column, ColumnType};
 
@@ -24,18 +24,19 @@ impl Delimited {
         columns: &[Column],
         wanted: &[usize],
     ) -> Result<RecordBatch> {
-        if let Some(quoting) = self.quoting {
-            return quoting.decode(lines, columns, wanted);
+        match &self.syntax {
+            Syntax::Separated => {}
+            Syntax::Quoted(quoting) => return quoting.decode(lines, columns, wanted),
+            Syntax::Matched(pattern) => return pattern.decode(self, lines, columns, wanted),
+            Syntax::Json(objects) => return objects.decode(self, lines, columns, wanted),
         }
         let lines = Vec::from_iter(lines.iter().copied().map(Some));
         let most = if self.last_takes_rest { columns.len() } else { usize::MAX };
-        let arrays =
-            self.fields(&lines, 0, most, wanted)?.into_iter().zip(wanted).map(|(cells, &n)| {
-                let column = &columns[n];
-                let values = self.values(&cells, &column.column_type, &column.data_type(), 1)?;
-                Ok((column.field().name().clone(), super::values::fit(values, column), true))
-            });
-        Ok(RecordBatch::try_from_iter_with_nullable(arrays.collect::<Result<Vec<_>>>()?)?)
+        let mut fields = self.fields(&lines, 0, most, wanted)?.into_iter();
+        named_columns(columns, wanted, |_, column| {
+            let cells = fields.next().unwrap_or_default();
+            self.values(&cells, &column.column_type, &column.data_type(), 1)
+        })
     }
 
     /// The cells of each wanted field of some records.
@@ -177,7 +178,7 @@ impl Delimited {
 }
 
 /// Keeps the first entry of each key in a row, and none whose key is NULL.
-fn map_of(
+pub(super) fn map_of(
     fields: arrow::datatypes::Fields,
     keys_and_values: &[ArrayRef],
     rows: &[usize],

@@ -1,5 +1,7 @@
 //! Writes rows as lines, and refuses a value that would not read back as itself.
 
+use std::ops::Range;
+
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use arrow::datatypes::{DataType, TimeUnit, TimestampMicrosecondType};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
@@ -7,10 +9,10 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use limno_storage::{Error, Result};
 
-use super::Delimited;
+use super::{Delimited, Syntax, sequence};
 use crate::{Column, Zone};
 
-const CLOCK: &str = "%Y-%m-%d %H:%M:%S%.f";
+pub(super) const CLOCK: &str = "%Y-%m-%d %H:%M:%S%.f";
 
 /// Appends one row's value.
 type Encoder<'a> = Box<dyn Fn(usize, &mut Vec<u8>) + 'a>;
@@ -24,25 +26,19 @@ impl Delimited {
                  it with CREATE TABLE … AS SELECT",
             ));
         }
-        if let Some(quoting) = self.quoting {
-            return quoting.encode(rows);
+        if matches!(self.syntax, Syntax::Quoted(_)) {
+            return self.encode_unchecked(rows, columns);
         }
-        let (line, mut text, mut ranges) =
-            (self.record(rows.columns(), 0)?, Vec::new(), Vec::new());
-        for row in 0..rows.num_rows() {
-            let start = text.len();
-            line(row, &mut text);
-            ranges.push(start..text.len());
-            text.push(b'\n');
-        }
-        let lines = ranges.into_iter().map(|range| {
-            let line = &text[range];
-            &line[..memchr::memchr2(b'\n', b'\r', line).unwrap_or(line.len())]
+        let (text, ranges) = self.lines(rows, columns)?;
+        let lines = ranges.iter().map(|range| {
+            let line = &text[range.clone()];
+            let end = memchr::memchr2(b'\n', b'\r', line).filter(|_| !self.is_sequence);
+            &line[..end.unwrap_or(line.len())]
         });
         let read =
             self.decode(&Vec::from_iter(lines), columns, &Vec::from_iter(0..columns.len()))?;
         match (0..columns.len()).find(|&n| read.column(n) != rows.column(n)) {
-            None => Ok(text),
+            None => self.stored(text, ranges),
             Some(changed) => Err(Error::statement(format!(
                 "a value of `{}` would not read back from text as itself: it may hold a \
                  separator or a line break, or be the mark for NULL. Change the value, or store \
@@ -52,17 +48,52 @@ impl Delimited {
         }
     }
 
-    /// The same lines, whether or not they read back.
-    pub fn encode_unchecked(&self, rows: &RecordBatch) -> Result<Vec<u8>> {
-        if let Some(quoting) = self.quoting {
-            return quoting.encode(rows);
+    /// The same lines, whether or not they read back. JSON has no delimiters, so it always must.
+    pub fn encode_unchecked(&self, rows: &RecordBatch, columns: &[Column]) -> Result<Vec<u8>> {
+        if matches!(self.syntax, Syntax::Json(_)) {
+            return self.encode(rows, columns);
         }
-        let (line, mut text) = (self.record(rows.columns(), 0)?, Vec::new());
-        for row in 0..rows.num_rows() {
-            line(row, &mut text);
-            text.push(b'\n');
+        let (text, ranges) = self.lines(rows, columns)?;
+        self.stored(text, ranges)
+    }
+
+    fn stored(&self, text: Vec<u8>, lines: Vec<Range<usize>>) -> Result<Vec<u8>> {
+        match self.is_sequence {
+            true => sequence::records(lines.into_iter().map(|line| &text[line])),
+            false => Ok(text),
         }
-        Ok(text)
+    }
+
+    /// The text, and where each row is in it.
+    fn lines(
+        &self,
+        rows: &RecordBatch,
+        columns: &[Column],
+    ) -> Result<(Vec<u8>, Vec<Range<usize>>)> {
+        let text = match &self.syntax {
+            Syntax::Quoted(quoting) => quoting.encode(rows)?,
+            Syntax::Json(objects) => objects.encode(rows, columns)?,
+            Syntax::Matched(_) => {
+                return Err(Error::unsupported(
+                    "writing rows with a RegexSerDe is not supported. Use LOAD DATA, or a table in \
+                     another format",
+                ));
+            }
+            Syntax::Separated => {
+                let line = self.record(rows.columns(), 0)?;
+                let (mut text, mut ranges) = (Vec::new(), Vec::new());
+                for row in 0..rows.num_rows() {
+                    let start = text.len();
+                    line(row, &mut text);
+                    ranges.push(start..text.len());
+                    text.push(b'\n');
+                }
+                return Ok((text, ranges));
+            }
+        };
+        let (mut start, ends) = (0, memchr::memchr_iter(b'\n', &text));
+        let ranges = ends.map(|end| std::mem::replace(&mut start, end + 1)..end).collect();
+        Ok((text, ranges))
     }
 
     fn record<'a>(&'a self, fields: &'a [ArrayRef], level: usize) -> Result<Encoder<'a>> {

@@ -1,14 +1,20 @@
-//! Hive's delimited text, as its LazySimpleSerDe reads and writes it.
+//! Hive's delimited text, as its LazySimpleSerDe reads and writes it, and the other SerDes of lines.
 
 mod decode;
 mod encode;
+mod json;
+mod pattern;
 mod quoted;
+pub(crate) mod sequence;
 mod values;
 
 use std::collections::BTreeMap;
 
+use arrow::array::{ArrayRef, RecordBatch};
 use limno_storage::{Error, Result};
 use serde::{Deserialize, Serialize};
+
+use crate::Column;
 
 /// Hive's marks for each level of nesting. They leave out tab, the line ends and escape.
 const SEPARATORS: [u8; 24] =
@@ -25,10 +31,33 @@ pub struct Delimited {
     last_takes_rest: bool,
     /// Whether `t`, `f`, `1` and `0` are booleans too.
     has_short_booleans: bool,
-    /// For OpenCSVSerde, which of the other settings takes only the header and the footer.
-    quoting: Option<quoted::Quoting>,
+    syntax: Syntax,
+    /// Whether the lines are the values of a SequenceFile, which may hold line breaks.
+    pub(crate) is_sequence: bool,
     pub(crate) header_lines: usize,
     pub(crate) footer_lines: usize,
+}
+
+/// How a line holds a row. Only the first has separators, escapes and a mark for NULL.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+enum Syntax {
+    Separated,
+    Quoted(quoted::Quoting),
+    Matched(pattern::Pattern),
+    Json(json::Objects),
+}
+
+/// A batch of the `wanted` of `columns`. `read` gives the values of one, by its position.
+fn named_columns(
+    columns: &[Column],
+    wanted: &[usize],
+    mut read: impl FnMut(usize, &Column) -> Result<ArrayRef>,
+) -> Result<RecordBatch> {
+    let each = wanted.iter().filter_map(|&position| Some((position, columns.get(position)?)));
+    let named = each.map(|(position, column)| {
+        Ok((column.field().name().clone(), values::fit(read(position, column)?, column)?, true))
+    });
+    Ok(RecordBatch::try_from_iter_with_nullable(named.collect::<Result<Vec<_>>>()?)?)
 }
 
 impl Delimited {
@@ -77,7 +106,8 @@ impl Delimited {
             escapes_line_ends: flag("serialization.escape.crlf"),
             last_takes_rest: flag("serialization.last.column.takes.rest"),
             has_short_booleans: flag("hive.lazysimple.extended_boolean_literal"),
-            quoting: None,
+            syntax: Syntax::Separated,
+            is_sequence: false,
             header_lines: lines("skip.header.line.count")?,
             footer_lines: lines("skip.footer.line.count")?,
         })

@@ -9,7 +9,7 @@ use arrow::datatypes::DataType;
 use limno_storage::{Error, Result};
 use serde::{Deserialize, Serialize};
 
-use super::Delimited;
+use super::{Delimited, Syntax};
 use crate::Column;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -38,8 +38,8 @@ impl Delimited {
                 "'separatorChar', 'quoteChar' and 'escapeChar' must differ. Change one",
             ));
         }
-        let quoting = Some(Quoting { separator, quote, escape, doubles_quotes });
-        Ok(Self { quoting, ..Self::new(properties)? })
+        let syntax = Syntax::Quoted(Quoting { separator, quote, escape, doubles_quotes });
+        Ok(Self { syntax, ..Self::new(properties)? })
     }
 }
 

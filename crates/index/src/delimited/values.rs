@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use arrow::array::{
-    ArrayRef, AsArray, BinaryArray, BooleanArray, Date32Array, Float32Array, Float64Array,
-    Int64Array, StringViewArray, TimestampMicrosecondArray,
+    ArrayRef, BinaryArray, BooleanArray, Date32Array, Float32Array, Float64Array, Int64Array,
+    StringViewArray, TimestampMicrosecondArray,
 };
 use arrow::compute::cast;
 use arrow::datatypes::DataType;
@@ -15,7 +15,7 @@ use chrono::{NaiveDate, NaiveDateTime, NaiveTime};
 use limno_storage::Result;
 
 use super::Delimited;
-use crate::{Column, Zone, local_to_micros};
+use crate::{Column, Length, Zone, local_to_micros};
 
 impl Delimited {
     pub(super) fn primitives<'a>(
@@ -72,21 +72,13 @@ impl Delimited {
 }
 
 /// Cuts text to the length of a VARCHAR, and cuts or pads it to that of a CHAR.
-pub(super) fn fit(values: ArrayRef, column: &Column) -> ArrayRef {
-    let limit = column.declared_type.as_deref().and_then(|declared| {
-        let (kind, length) = declared.strip_suffix(')')?.split_once('(')?;
-        Some((kind == "char", length.parse::<usize>().ok()?))
-    });
-    let Some(((pads, length), texts)) = limit.zip(values.as_string_view_opt()) else {
-        return values;
-    };
-    let fitted = |text: &str| -> String {
-        text.chars()
-            .chain(std::iter::repeat_n(' ', if pads { length } else { 0 }))
-            .take(length)
-            .collect()
-    };
-    Arc::new(StringViewArray::from_iter(texts.iter().map(|text| text.map(fitted))))
+pub(super) fn fit(values: ArrayRef, column: &Column) -> Result<ArrayRef> {
+    let Some(lengths) = column.lengths() else { return Ok(values) };
+    lengths.apply(&values, &|texts, Length { most, is_padded }| {
+        let spaces = || std::iter::repeat_n(' ', if is_padded { most } else { 0 });
+        let fitted = |text: &str| String::from_iter(text.chars().chain(spaces()).take(most));
+        Ok(StringViewArray::from_iter(texts.iter().map(|text| text.map(fitted))))
+    })
 }
 
 /// A fraction is dropped.

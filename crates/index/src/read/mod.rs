@@ -32,7 +32,7 @@ pub use self::calendar::{FIRST_GREGORIAN_DAY, FIRST_MODERN_MICROS, is_utc};
 pub use self::conform::convert_stored;
 use self::conform::{Reading, conform, find_field};
 use self::orc::OrcFile;
-pub use self::text::lines_ending;
+pub use self::text::{GZIP, ZSTANDARD, last_line_end, lines_ending};
 use self::text::{Lines, TextFile};
 use crate::{ColumnStats, DataFile, Delimited, RecordDecoder, Records, TableSchema, batch_of};
 
@@ -176,7 +176,7 @@ impl DataReader {
                 _ => unknown,
             };
         match column {
-            Some(column) => column.padded_stats(stored),
+            Some(column) => column.padded_stats(path, stored),
             None => stored,
         }
     }
@@ -309,7 +309,7 @@ impl DataReader {
                  were read as U+FFFD"
             ));
         }
-        Ok(column.padded(values))
+        column.padded(values)
     }
 }
 

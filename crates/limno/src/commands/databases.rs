@@ -1,17 +1,21 @@
-//! Creates, alters and drops databases.
+//! Creates, chooses, alters and drops databases.
 
-use limno_catalog::{Catalog, DEFAULT_DATABASE};
-use limno_plan::{Creation, Database, DatabaseChange};
-use limno_resolver::{Context, GLOBAL_DATABASE};
+use limno_catalog::DatabaseName;
+use limno_plan::{Creation, Database, DatabaseChange, ObjectName};
+use limno_resolver::{Context, GLOBAL_DATABASE, Names};
 use limno_storage::Location;
 use limno_types::{Error, Result, class};
 
+use super::clones;
+
 pub(super) async fn create_database(
-    catalog: &dyn Catalog,
-    name: &str,
+    names: &Names,
+    name: &ObjectName,
     creation: Creation,
     given: &Database,
 ) -> Result<()> {
+    let (catalog, full) = names.catalogs.locate_database(name, &names.database)?;
+    let name = &full.name;
     if name == GLOBAL_DATABASE {
         return Err(Error::statement(format!(
             "`{name}` is kept for global temporary views. Choose another name"
@@ -20,18 +24,34 @@ pub(super) async fn create_database(
     let location = given.location.as_deref().map(Location::parse).transpose()?;
     let database =
         Database { location: location.map(|folder| folder.to_string()), ..given.clone() };
-    match catalog.create_database(name, &database).await? || creation == Creation::IfNotExists {
+    // Nothing is written for one that a warehouse starts with.
+    let is_there = catalog.is_private() && catalog.find_database(name).await?.is_some();
+    let is_new = !is_there && catalog.create_database(name, &database).await?;
+    match is_new || creation == Creation::IfNotExists {
         true => Ok(()),
         false => Err(Error::of(
             class::SCHEMA_ALREADY_EXISTS,
-            format!("the database `{name}` already exists. Use IF NOT EXISTS, or another name"),
+            format!("the database `{full}` already exists. Use IF NOT EXISTS, or another name"),
         )),
     }
 }
 
+/// The current database after USE.
+pub(crate) async fn use_database(
+    Names { catalogs, database: current, .. }: &Names,
+    name: &ObjectName,
+    may_be_catalog: bool,
+) -> Result<DatabaseName> {
+    let (catalog, database) = match may_be_catalog {
+        true => catalogs.locate_database_or_catalog(name, current).await?,
+        false => catalogs.locate_database(name, current)?,
+    };
+    catalog.database(&database.name).await.map(|_| database)
+}
+
 pub(super) async fn alter_database(
     context: &Context,
-    name: &str,
+    name: &ObjectName,
     change: &DatabaseChange,
 ) -> Result<()> {
     if let DatabaseChange::Properties(change) = change
@@ -40,25 +60,34 @@ pub(super) async fn alter_database(
         let message = format!("the property '{key}' is reserved. Use SET {}", key.to_uppercase());
         return Err(Error::of(class::UNSUPPORTED_FEATURE, message));
     }
-    let catalog = context.names.catalogs.default_catalog();
-    catalog.database(name).await?;
-    catalog.alter_database(name, change).await
+    let (catalog, full) = context.names.catalogs.locate_database(name, &context.names.database)?;
+    catalog.database(&full.name).await?;
+    catalog.alter_database(&full.name, change).await
 }
 
 pub(super) async fn drop_database(
     context: &Context,
-    name: &str,
+    name: &ObjectName,
     if_exists: bool,
     cascade: bool,
 ) -> Result<()> {
-    if name == DEFAULT_DATABASE {
+    let (catalog, full) = context.names.catalogs.locate_database(name, &context.names.database)?;
+    if full == DatabaseName::default() {
         return Err(Error::statement("the default database cannot be dropped. Drop its tables"));
     }
-    let catalog = context.names.catalogs.default_catalog();
+    let name = &full.name;
     if if_exists && catalog.find_database(name).await?.is_none() {
         return Ok(());
     }
     let folder = catalog.folder(name).await?;
+    if cascade {
+        clones::check_drop_all(
+            &context.tables.storage,
+            catalog.as_ref(),
+            std::slice::from_ref(name),
+        )
+        .await?;
+    }
     context.tables.delete_folders(catalog.drop_database(name, cascade).await?).await?;
     context.tables.storage.delete_if_empty(&folder).await;
     Ok(())

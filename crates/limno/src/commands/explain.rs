@@ -10,7 +10,7 @@ use limno_exec::table::{Access, Reason, Table};
 use limno_plan::build::{alias, filtered, join, table};
 use limno_plan::{Action, Condition, JoinCondition, JoinKind, Query, Relational, Write};
 use limno_resolver::Context;
-use limno_types::{Result, counted, grouped, without_secrets};
+use limno_types::{Result, counted, grouped};
 
 use super::{describe, plan, text_rows};
 
@@ -126,7 +126,7 @@ async fn result(
         lines.extend(report(&table, rows.is_some()).await?);
     }
     lines.extend(rows.map(|rows| format!("\nThe result has {}.", counted(rows, "row"))));
-    text_rows(["plan"], vec![[Some(without_secrets(&lines.join("\n")))]])
+    text_rows(["plan"], vec![[Some(context.secrets.hide_in_plan(&lines.join("\n")))]])
 }
 
 async fn report(table: &Table, analyze: bool) -> Result<Vec<String>> {

@@ -57,8 +57,11 @@ pub(super) async fn create_temporary(context: &mut Context, new: &NewFunction) -
 }
 
 pub(super) async fn create_stored(context: &mut Context, new: &NewFunction) -> Result<()> {
+    super::views::refuse_secrets(
+        context,
+        &format!("{} {}", new.stored.parameters, new.stored.body),
+    )?;
     let (catalog, full) = context.names.catalogs.locate_new(&new.name, &context.names.database)?;
-    let catalog = catalog.clone();
     catalog.database(&full.database).await?;
     let replaces = new.creation == Creation::OrReplace;
     if replaces {
@@ -103,7 +106,8 @@ pub(super) async fn drop_function(
 async fn checked(context: &mut Context, name: String, new: &NewFunction) -> Result<Routine> {
     let home = context.home(new.is_temporary);
     let mut stored = StoredFunction {
-        database: home.database.clone(),
+        database: home.database.name.clone(),
+        catalog: home.database.stored_catalog(),
         settings: home.settings.clone(),
         ..new.stored.clone()
     };

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, RecordBatch, StringArray};
-use limno_catalog::{Entry, FullName, OpenedTable, StoredHive};
+use limno_catalog::{DatabaseName, Entry, FullName, OpenedTable, StoredHive};
 use limno_exec::table::Concrete;
 use limno_hive::partition_name;
 use limno_plan::build::table;
@@ -28,11 +28,19 @@ pub(super) async fn of_table(
 ) -> Result<Facts> {
     let optional = |label, text: Option<&str>| text.map(|text| (label, without_secrets(text)));
     let (full, is_managed) = match context.resolve(&name.name, &Surroundings::default()).await? {
-        Named::Hive(full, stored) => return Ok([place(&full), of_hive(&stored)?].concat()),
+        Named::Hive(full, stored) => {
+            let (mut facts, keys) =
+                ([place(&full), of_hive(&stored)?].concat(), &stored.partitioning);
+            // DESCRIBE has a section for them.
+            facts.extend(
+                (!is_described && !keys.is_empty()).then(|| ("Partition Columns", names(keys))),
+            );
+            return Ok(facts);
+        }
         Named::View(_) => {
             let stored = stored_view(context, &name.name).await?;
             return Ok(stored
-                .map(|(full, view)| [place(&full), of_view(&full, &view)].concat())
+                .map(|(full, view)| [place(&full), of_view(&view)].concat())
                 .unwrap_or_default());
         }
         Named::Delta(full, _) => {
@@ -102,13 +110,14 @@ fn storage(location: &str, layout: &Layout) -> Facts {
     facts
 }
 
-fn of_view(name: &FullName, view: &StoredView) -> Facts {
+fn of_view(view: &StoredView) -> Facts {
     let mut facts = vec![("Type", "VIEW".to_owned())];
     facts.extend(view.comment.as_deref().map(|text| ("Comment", without_secrets(text))));
     facts.extend(
         ["View Text", "View Original Text"].map(|label| (label, without_secrets(&view.sql))),
     );
-    facts.push(("View Catalog and Namespace", format!("{}.{}", name.catalog, view.database)));
+    let home = DatabaseName::stored(view.catalog.as_deref(), &view.database);
+    facts.push(("View Catalog and Namespace", format!("{}.{}", home.catalog, home.name)));
     facts.push(("View Query Output Columns", names(&view.query_columns)));
     facts.extend(pairs("Table Properties", &view.properties, ", "));
     facts
@@ -159,7 +168,7 @@ pub(super) async fn of_partition(
     Ok([facts, storage(&stored.files.root()?.to_uri(), &stored.layout)])
 }
 
-fn spelling(value: &Condition) -> String {
+pub(super) fn spelling(value: &Condition) -> String {
     match value.expr.as_literal() {
         Some(Literal::String(text) | Literal::Date(text) | Literal::Timestamp(text)) => {
             text.clone()
@@ -171,13 +180,16 @@ fn spelling(value: &Condition) -> String {
 /// Adds the column `information` to the result of SHOW TABLES.
 pub(super) async fn extend(
     context: &Context,
+    catalog: &str,
     tables: RecordBatch,
     spec: &PartitionSpec,
 ) -> Result<RecordBatch> {
     let [databases, names] = [0, 1].map(|column| tables.column(column).as_string::<i32>());
     let mut texts = Vec::new();
-    for (database, name) in databases.iter().flatten().zip(names.iter().flatten()) {
-        let parts = [database, name].into_iter().filter(|part| !part.is_empty()).map(Ident::new);
+    let rows = databases.iter().flatten().zip(names.iter().flatten());
+    for ((database, name), is_temporary) in rows.zip(tables.column(2).as_boolean().values()) {
+        let parts = [if is_temporary { "" } else { catalog }, database, name];
+        let parts = parts.into_iter().filter(|part| !part.is_empty()).map(Ident::new);
         let relation = TableName::newest(ObjectName(parts.collect()));
         let text = match spec.is_empty() {
             false => {
@@ -202,12 +214,6 @@ async fn whole(context: &Context, relation: &TableName, name: &str) -> Result<St
     let mut facts = of_table(context, relation, false).await?;
     if facts.is_empty() {
         facts = vec![("Table", name.to_owned()), ("Type", "VIEW".to_owned())];
-    }
-    if let Named::Hive(_, stored) =
-        context.resolve(&relation.name, &Surroundings::default()).await?
-        && !stored.partitioning.is_empty()
-    {
-        facts.push(("Partition Columns", names(&stored.partitioning)));
     }
     let (columns, mut tree) =
         (context.plan_query(&table(relation.clone())).await?, "root\n".to_owned());

@@ -1,7 +1,10 @@
 //! Runs the statements that write to no table.
 
+mod catalogs;
+mod clones;
 mod databases;
 mod describe;
+mod describe_json;
 mod explain;
 mod functions;
 mod information;
@@ -25,10 +28,11 @@ use limno_exec::rows::{Rows, text_rows};
 use limno_exec::scan::ScanExec;
 use limno_plan::{Read, Relational};
 use limno_resolver::Context;
-use limno_types::{Result, shown_value};
+use limno_types::{Result, shown_setting};
 
+pub(crate) use self::catalogs::use_catalog;
+pub(crate) use self::databases::use_database;
 pub(crate) use self::naming::rename;
-pub(crate) use self::show::check_catalog;
 pub(crate) use self::values::{Value, only_row};
 pub(crate) use self::variables::{assign, declare, drop_variable};
 
@@ -38,6 +42,7 @@ pub(crate) async fn read(context: &Context, read: &Read) -> Result<Rows> {
         Read::Explain { analyze, subject } => explain::explain(context, subject, *analyze).await?,
         Read::ExplainWrites(writes) => explain::writes(context, writes).await?,
         Read::Describe(describe) => describe::answer(context, describe).await?,
+        Read::DescribeAsJson(describe) => describe_json::answer(context, describe).await?,
         Read::DescribeQuery(query) => describe::query(context, query).await?,
         Read::DescribeDetail(table) => describe::detail(context, table).await?,
         Read::Show(question) => show::answer(context, question).await?,
@@ -55,11 +60,6 @@ pub(crate) async fn read(context: &Context, read: &Read) -> Result<Rows> {
             )?
         }
     }))
-}
-
-/// A setting names no column, so one such as `stripe.key` is taken for a secret.
-fn shown_setting(key: &str, value: &str) -> String {
-    shown_value(if key.to_lowercase().ends_with("key") { "secret" } else { key }, value)
 }
 
 async fn plan(

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BooleanArray, RecordBatch, StringArray};
 use fancy_regex::Regex;
-use limno_catalog::{Catalog, Entry, FullName, database_name};
+use limno_catalog::{Catalog, DatabaseName, Entry, FullName};
 use limno_plan::build::table;
-use limno_plan::{Ident, Kind, ObjectName, Show, StoredView, TableName};
-use limno_resolver::{Context, GLOBAL_DATABASE, Named, Surroundings};
+use limno_plan::{Kind, ObjectName, Show, StoredView, TableName};
+use limno_resolver::{Context, GLOBAL_DATABASE, Named, Names, Surroundings};
 use limno_types::{Error, Result, class, shown_value, without_secrets};
 
 use super::{information, show_create, show_functions, text_rows};
@@ -16,34 +16,41 @@ pub(super) async fn answer(context: &Context, question: &Show) -> Result<RecordB
     let one_column = |name, texts: Vec<String>| {
         text_rows([name], texts.into_iter().map(|text| [Some(text)]).collect())
     };
+    let Names { catalogs, database: current, .. } = &context.names;
     match question {
         Show::Catalogs { pattern } => {
-            let name = context.names.catalogs.default_catalog().name();
-            one_column("catalog", Vec::from_iter(matcher(pattern)?(name).then(|| name.to_owned())))
+            let (all, matches) = (catalogs.all()?, matcher(pattern)?);
+            let names = all.iter().map(|catalog| catalog.name().to_owned());
+            one_column("catalog", names.filter(|name| matches(name)).collect())
         }
+        Show::Catalog(name) => super::catalogs::describe(catalogs, name),
         Show::CurrentDatabase => {
-            let place = [context.names.catalogs.default_catalog().name(), &context.names.database];
-            text_rows(["catalog", "namespace"], vec![place.map(|name| Some(name.to_owned()))])
+            let place = [&current.catalog, &current.name];
+            text_rows(["catalog", "namespace"], vec![place.map(|name| Some(name.clone()))])
         }
         Show::Information { database, pattern, partition } => {
-            let tables = relations(context, false, database.as_ref(), &matcher(pattern)?).await?;
-            information::extend(context, tables, partition).await
+            let (catalog, database) = listed_database(&context.names, database.as_ref()).await?;
+            let tables =
+                relations(context, false, catalog.as_ref(), &database.name, &matcher(pattern)?)
+                    .await?;
+            information::extend(context, catalog.name(), tables, partition).await
         }
         Show::Databases { catalog, pattern } => {
-            catalog.as_ref().map_or(Ok(()), check_catalog)?;
-            let (all, matches) =
-                (context.names.catalogs.default_catalog().databases().await?, matcher(pattern)?);
+            let catalog = match catalog {
+                Some(name) => catalogs.named(name)?,
+                None => catalogs.get(&current.catalog)?,
+            };
+            let (all, matches) = (catalog.databases().await?, matcher(pattern)?);
             one_column("namespace", all.into_iter().filter(|name| matches(name)).collect())
         }
         Show::Database(name) => {
-            describe_database(
-                context.names.catalogs.default_catalog().as_ref(),
-                &database_name(name)?,
-            )
-            .await
+            let (catalog, database) = catalogs.locate_database(name, current)?;
+            describe_database(catalog.as_ref(), &database.name).await
         }
         Show::Relations { only_views, database, pattern } => {
-            relations(context, *only_views, database.as_ref(), &matcher(pattern)?).await
+            let (catalog, database) = listed_database(&context.names, database.as_ref()).await?;
+            relations(context, *only_views, catalog.as_ref(), &database.name, &matcher(pattern)?)
+                .await
         }
         Show::Functions(show) => one_column(
             "function",
@@ -79,11 +86,15 @@ pub(super) async fn answer(context: &Context, question: &Show) -> Result<RecordB
     }
 }
 
-pub(crate) fn check_catalog(name: &Ident) -> Result<()> {
-    if limno_catalog::is_default_catalog(&name.value) {
-        return Ok(());
+/// The one that follows IN, or else the current one.
+pub(super) async fn listed_database(
+    Names { catalogs, database: current, .. }: &Names,
+    name: Option<&ObjectName>,
+) -> Result<(Arc<dyn Catalog>, DatabaseName)> {
+    match name {
+        Some(name) => catalogs.locate_database_or_catalog(name, current).await,
+        None => Ok((catalogs.get(&current.catalog)?, current.clone())),
     }
-    Err(limno_catalog::unknown_catalog(&name.value).at(name.span))
 }
 
 pub(super) async fn stored_view(
@@ -115,11 +126,11 @@ fn matcher(pattern: &Option<String>) -> Result<impl Fn(&str) -> bool + use<>> {
 async fn relations(
     context: &Context,
     only_views: bool,
-    database: Option<&ObjectName>,
+    catalog: &dyn Catalog,
+    database: &str,
     matches: &(dyn Fn(&str) -> bool + Sync),
 ) -> Result<RecordBatch> {
-    let database = database.map_or(Ok(context.names.database.clone()), database_name)?;
-    let stored = match context.names.catalogs.default_catalog().names(&database).await {
+    let stored = match catalog.names(database).await {
         Err(error) if database == GLOBAL_DATABASE && error.is(class::SCHEMA_NOT_FOUND) => {
             Vec::new()
         }
@@ -128,7 +139,7 @@ async fn relations(
     let stored =
         stored.iter().filter(|(name, kind)| (!only_views || *kind == Kind::View) && matches(name));
     let (mut databases, mut names): (Vec<&str>, Vec<&str>) =
-        stored.map(|(name, _)| (database.as_str(), name.as_str())).unzip();
+        stored.map(|(name, _)| (database, name.as_str())).unzip();
     let first_temporary = names.len();
     for (place, name) in context.names.temporary.names() {
         if (place.is_empty() || place == database) && matches(name) {
@@ -161,6 +172,10 @@ async fn describe_database(catalog: &dyn Catalog, name: &str) -> Result<RecordBa
     ];
     facts.extend(database.owner.map(|owner| ("Owner", owner)));
     facts.push(("Properties", pairs.map(|pairs| format!("({pairs})")).unwrap_or_default()));
+    labelled(facts)
+}
+
+pub(super) fn labelled(facts: information::Facts) -> Result<RecordBatch> {
     text_rows(
         ["info_name", "info_value"],
         facts.into_iter().map(|(key, fact)| [Some(key.to_owned()), Some(fact)]).collect(),

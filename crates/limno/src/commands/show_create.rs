@@ -75,7 +75,7 @@ fn hive_statement(name: &FullName, table: &StoredHive) -> Result<String> {
         true => words([Some(format!("USING {word}")), pairs_clause("OPTIONS", &options)]),
         false => {
             let serde = pairs_clause("WITH SERDEPROPERTIES", &options)
-                .or((layout.format == HiveFormat::OpenCsv).then(String::new))
+                .or((layout.format != HiveFormat::Text).then(String::new))
                 .filter(|_| layout.format.is_text())
                 .zip(layout.format.classes())
                 .map(|(pairs, [class, ..])| format!("ROW FORMAT SERDE '{class}' {pairs}\n"));

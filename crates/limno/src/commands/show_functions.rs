@@ -1,10 +1,12 @@
 //! SHOW FUNCTIONS and DESCRIBE FUNCTION.
 
-use limno_catalog::database_name;
+use limno_catalog::DatabaseName;
 use limno_functions::function_kind;
 use limno_plan::ShowFunctions;
 use limno_resolver::{Context, Routine, Surroundings, built_in_names, manual};
 use limno_types::{Error, Result, class, without_secrets};
+
+use super::show::listed_database;
 
 /// In order. A stored one has its catalog and its database, which the pattern does not see.
 pub(super) async fn names(
@@ -12,9 +14,8 @@ pub(super) async fn names(
     show: &ShowFunctions,
     matches: &(dyn Fn(&str) -> bool + Sync),
 ) -> Result<Vec<String>> {
-    let database =
-        show.database.as_ref().map_or(Ok(context.names.database.clone()), database_name)?;
-    let catalog = context.names.catalogs.default_catalog();
+    let (catalog, DatabaseName { name: database, .. }) =
+        listed_database(&context.names, show.database.as_ref()).await?;
     let built_in = built_in_names().into_iter().filter(|_| show.has_built_in);
     let temporary = context.names.functions.keys().map(String::as_str).filter(|_| show.has_users);
     let mut all = Vec::from_iter(temporary.filter(|name| matches(name)).map(str::to_owned));

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use limno_catalog::{Entry, already_exists, by_path, not_found};
+use limno_catalog::{Entry, already_exists, not_found};
 use limno_delta::FieldType;
 use limno_plan::{Creation, Kind, Lifetime, NewView, ObjectName, StoredView, ViewColumn};
 use limno_resolver::{Context, Home, Names, Surroundings, View, Views};
@@ -12,7 +12,8 @@ use super::naming::wrong_kind;
 
 fn unstored(view: &NewView, name: String, home: Home) -> View {
     let columns = view.columns.iter().map(|column| column.value.clone()).collect();
-    View { name, query: view.query.clone(), columns, query_columns: Vec::new(), home, frame: None }
+    let (query, sql) = (view.query.clone(), view.stored.sql.as_str().into());
+    View { name, query, sql, columns, query_columns: Vec::new(), home, frame: None }
 }
 
 pub(super) fn temporary_key(name: &ObjectName, is_global: bool) -> Result<String> {
@@ -40,9 +41,21 @@ pub(super) async fn create_temporary(context: &mut Context, new: &NewView) -> Re
     context.analyze(context.plan_view(&view, &Surroundings::default()).await?.plan).map(drop)
 }
 
+/// For the text of a view or a function, which anyone who can read the catalog would see.
+pub(super) fn refuse_secrets(context: &Context, sql: &str) -> Result<()> {
+    match context.secrets.are_in(sql) {
+        true => Err(Error::statement(
+            "the catalog would store the value of a secret variable as plain text. Use TEMPORARY, \
+             or rename the variable if it is no secret",
+        )),
+        false => Ok(()),
+    }
+}
+
 pub(super) async fn create_view(context: &Context, new: &NewView) -> Result<()> {
+    refuse_secrets(context, &new.stored.sql)?;
     let Names { catalogs, database, temporary, .. } = &context.names;
-    if by_path(&new.name).is_some()
+    if context.names.path_of(&new.name).await?.is_some()
         || new.creation == Creation::Replace && temporary.get(&new.name).is_some()
     {
         return Err(Error::statement(
@@ -55,7 +68,8 @@ pub(super) async fn create_view(context: &Context, new: &NewView) -> Result<()> 
     let relation = context.plan_view(&whole, &Surroundings::default()).await?;
     let typed = context.analyze(relation.plan)?;
     let mut stored = StoredView {
-        database: database.clone(),
+        database: database.name.clone(),
+        catalog: database.stored_catalog(),
         query_columns: relation.names,
         settings: view.home.settings.clone(),
         ..new.stored.clone()

@@ -13,11 +13,20 @@ pub fn written(statement: &Statement, output: &Output) -> Option<String> {
         is_last.then(|| format!("{table}, version {version}"))
     }));
     match &statement.command {
+        // Its Hive tables and folders have no commits.
+        Command::Inserts(inserts) if statement.unfinished.is_none() => {
+            for name in inserts.targets.iter().map(|target| target.name().to_string()) {
+                let has_commit = output.commits.iter().any(|(table, _)| *table == name);
+                if !has_commit && !tables.contains(&name) {
+                    tables.push(name);
+                }
+            }
+        }
         _ if !tables.is_empty() => {}
         Command::Write(write) if statement.unfinished.is_none() => {
             tables.push(write.table.name.to_string())
         }
-        Command::Write(_) => {}
+        Command::Write(_) | Command::Inserts(_) => {}
         // An INSERT may have several targets, or a folder for one.
         _ if output.is_count() || statement.verb.starts_with("INSERT") => {}
         _ => return None,

@@ -35,6 +35,8 @@ impl Script {
         let effects = fill::fill(&mut source, cell_ends.as_deref(), variables)?;
         let inputs = cell_ends.map(|_| variables.inputs());
         source.secrets = variables.secrets.clone();
+        source.passwords = variables.passwords.clone();
+        source.passwords.retain(|value| !text.contains(value));
         Ok(Self { source: Arc::new(source), effects, inputs })
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
-use limno_types::{Error, Span, without_secrets_of};
+use limno_types::{Error, Secrets, Span, without_secrets_of};
 
 /// A shorter part of a secret would match a message's own words.
 const SHORTEST_HIDDEN: usize = 4;
@@ -20,6 +20,8 @@ pub(crate) struct Source {
     trail: Vec<Vec<Piece>>,
     /// The values of variables that no message may show.
     pub(super) secrets: BTreeSet<String>,
+    /// Those of them that are certain to be secrets, and that the script does not spell out.
+    pub(super) passwords: BTreeSet<String>,
 }
 
 #[derive(Debug)]
@@ -66,7 +68,12 @@ impl Rewriting {
 impl Source {
     pub(crate) fn plain(text: &str, file: Option<String>) -> Self {
         let written: Arc<str> = text.into();
-        Self { sql: written.clone(), written, file, trail: Vec::new(), secrets: BTreeSet::new() }
+        let (secrets, passwords) = Default::default();
+        Self { sql: written.clone(), written, file, trail: Vec::new(), secrets, passwords }
+    }
+
+    pub(crate) fn secrets(&self) -> Secrets {
+        Secrets::new(self.sql.clone(), &self.passwords)
     }
 
     pub(super) fn rewrite(&mut self, Rewriting { text, pieces }: Rewriting) {

@@ -6,7 +6,7 @@ use limno_exec::settings::{Settings, TIME_ZONE, local_time_zone};
 use limno_hive::metastore::user;
 use limno_sql::{Effect, Parameter, Parameters, bare_name};
 use limno_types::limits::LONGEST_STATEMENT_BYTES;
-use limno_types::without_secrets;
+use limno_types::{is_certain_secret, is_secret_setting};
 
 use crate::Statement;
 
@@ -23,6 +23,8 @@ pub struct Variables {
     widgets: HashMap<String, String>,
     /// The values that have been used under the name of a secret.
     pub(super) secrets: BTreeSet<String>,
+    /// Those of them whose name leaves no doubt.
+    pub(super) passwords: BTreeSet<String>,
     how_to_define: fn(&str) -> String,
 }
 
@@ -50,6 +52,7 @@ impl Variables {
             given: given.iter().map(bare).collect(),
             widgets: HashMap::new(),
             secrets: BTreeSet::new(),
+            passwords: BTreeSet::new(),
             how_to_define,
         }
     }
@@ -60,6 +63,7 @@ impl Variables {
             self.apply(effect);
             // It may have copied a secret to a name that does not tell.
             self.secrets.extend(statement.source.secrets.iter().cloned());
+            self.passwords.extend(statement.source.passwords.iter().cloned());
         }
     }
 
@@ -81,7 +85,9 @@ impl Variables {
     pub(super) fn inputs(&mut self) -> Parameters {
         let each = self.widgets.iter().chain(&self.given);
         let secrets = each.clone().filter(|(name, _)| is_secret(name));
-        self.secrets.extend(secrets.map(|(_, value)| value.clone()));
+        self.secrets.extend(secrets.clone().map(|(_, value)| value.clone()));
+        let passwords = secrets.filter(|(name, _)| is_certain_secret(name));
+        self.passwords.extend(passwords.map(|(_, value)| value.clone()));
         Parameters::Named(
             each.map(|(name, value)| (name.clone(), Parameter::String(value.clone()))).collect(),
         )
@@ -160,6 +166,7 @@ impl Variables {
         }?;
         if is_secret(name) {
             self.secrets.insert(value.clone());
+            self.passwords.extend(is_certain_secret(name).then(|| value.clone()));
         }
         Some(value)
     }
@@ -194,6 +201,5 @@ fn built_in(name: &str) -> Option<String> {
 
 /// By the rule for the key of a SET. The shell's `PWD` is a folder, and no password.
 fn is_secret(name: &str) -> bool {
-    let statement = format!("SET {name}=x");
-    !["env:PWD", "env:OLDPWD"].contains(&name) && without_secrets(&statement) != statement
+    !["env:PWD", "env:OLDPWD"].contains(&name) && is_secret_setting(name)
 }

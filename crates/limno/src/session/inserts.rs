@@ -1,10 +1,10 @@
 //! `FROM source INSERT … SELECT … INSERT … SELECT …`, which feeds several tables from one scan.
 //!
-//! The rows and the columns that some INSERT may need are staged on disk, and each INSERT reads them
+//! The rows and the columns that some INSERT may need are staged, and each INSERT reads them
 //! from there. An INSERT that reads more than that has its own result staged. So all see the tables as
 //! they were before the first wrote. Each is then a commit of its own, as in Spark.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use limno_exec::frame::Frame;
@@ -13,7 +13,9 @@ use limno_exec::settings::APP_ID;
 use limno_exec::staged::stage;
 use limno_functions::is_random;
 use limno_plan::build::{call, filtered, select, star, table};
-use limno_plan::{Expr, ExprKind, Ident, Inserts, ObjectName, Query, TableName, Write};
+use limno_plan::{
+    Expr, ExprKind, Ident, InsertTarget, Inserts, Label, ObjectName, Query, TableName, Write,
+};
 use limno_resolver::{Context, View, is_built_in};
 use limno_storage::Storage;
 use limno_types::{Error, Result, counted};
@@ -52,21 +54,23 @@ impl Session {
 /// The statement's writes, reading views that this adds to the context.
 async fn staged_writes(context: &mut Context, inserts: &Inserts) -> Result<Vec<Write>> {
     // A slip in any of them is found before any row is read.
-    for (name, insert) in &inserts.targets {
-        context.require_table(&TableName::newest(name.clone()), "a write").await?;
-        context.plan_query(&inserts.within(insert.query.clone().reading(&inserts.source))).await?;
+    for target in &inserts.targets {
+        if let InsertTarget::Table(name, _) = target {
+            context.require_table(&TableName::newest(name.clone()), "a write").await?;
+        }
+        let query = target.query().clone().reading(&inserts.source);
+        context.plan_query(&inserts.within(query)).await?;
     }
     let shared = match shared_rows(context, inserts).await? {
-        Some(rows) => {
-            let (input, name) =
-                (staged_view(context, rows).await?.into(), inserts.source.name().cloned());
-            Some(Query::Alias { input, name, columns: Vec::new() })
+        Some((rows, labels)) => {
+            let input = staged_view(context, rows).await?.into();
+            Some(Query::Labelled { input, labels: labels.into() })
         }
         None => None,
     };
     let mut staged = Vec::new();
-    for target @ (_, insert) in &inserts.targets {
-        let mut query = insert.query.clone().reading(shared.as_ref().unwrap_or(&inserts.source));
+    for target in &inserts.targets {
+        let mut query = target.query().clone().reading(shared.as_ref().unwrap_or(&inserts.source));
         if shared.is_none() || query.parts_of_expressions().into_iter().any(may_read_tables) {
             let rows = context.plan_query(&inserts.within(query)).await?;
             query = select([star()], staged_view(context, rows).await?);
@@ -85,37 +89,42 @@ async fn staged_view(context: &mut Context, rows: Relation) -> Result<Query> {
 }
 
 /// What the INSERTs need of their source. `None` if each has to read it by itself.
-async fn shared_rows(context: &Context, inserts: &Inserts) -> Result<Option<Relation>> {
-    let (source, queries) =
-        (&inserts.source, inserts.targets.iter().map(|(_, insert)| &*insert.query));
-    let parts = Vec::from_iter(queries.clone().flat_map(Query::parts_of_expressions));
-    let is_join = !matches!(source, Query::Source(_) | Query::Alias { .. });
-    if is_join || parts.iter().any(|part| needs_source_itself(part, source.name())) {
+async fn shared_rows(
+    context: &Context,
+    inserts: &Inserts,
+) -> Result<Option<(Relation, Vec<Label>)>> {
+    let queries = Vec::from_iter(inserts.targets.iter().map(InsertTarget::query));
+    let parts = Vec::from_iter(queries.iter().flat_map(|query| query.parts_of_expressions()));
+    if parts.iter().any(|part| names_file(part)) {
         return Ok(None);
     }
-    let conditions: Option<Vec<Expr>> = queries.map(steady_condition).collect();
+    let conditions: Option<Vec<Expr>> = queries.into_iter().map(steady_condition).collect();
     let filter = conditions.and_then(|all| all.into_iter().reduce(|a, b| call("or", [a, b])));
-    let [wanted, whole] = [filter, None]
-        .map(|filter| inserts.within(select([star()], filtered(source.clone(), filter))));
+    let [wanted, whole] =
+        [filter, None].map(|filter| inserts.within(filtered(inserts.source.clone(), filter)));
     // A condition may name the column of a LATERAL VIEW, which the source lacks.
-    let rows = match context.plan_query(&wanted).await {
-        Ok(rows) => rows,
-        Err(_) => context.plan_query(&whole).await?,
+    let (rows, mut labels) = match context.plan_from(&wanted).await {
+        Ok(planned) => planned,
+        Err(_) => context.plan_from(&whole).await?,
     };
-    if parts.iter().any(|part| matches!(part.kind, ExprKind::Star(_))) {
-        return Ok(Some(rows));
+    if !parts.iter().any(|part| matches!(part.kind, ExprKind::Star(_))) {
+        let named: HashSet<_> =
+            parts.iter().filter_map(|part| part.as_name()).flatten().map(Ident::lower).collect();
+        // One column is always kept, to count the rows by.
+        labels.retain(|label| label.column == 0 || named.contains(&label.name.to_lowercase()));
     }
-    let named: HashSet<_> =
-        parts.iter().filter_map(|part| part.as_name()).flatten().map(Ident::lower).collect();
+    let kept = Vec::from_iter(BTreeSet::from_iter(labels.iter().map(|label| label.column)));
+    for label in &mut labels {
+        label.column = kept.partition_point(|column| *column < label.column);
+    }
     let columns = rows.values().into_iter().zip(rows.names.clone()).enumerate();
-    // One column is always kept, to count the rows by.
-    let kept = columns.filter(|(n, (_, name))| *n == 0 || named.contains(&name.to_lowercase()));
-    let (values, names) = kept.map(|(_, column)| column).unzip();
-    rows.project(values, names).map(Some)
+    let columns = columns.filter(|(n, _)| kept.binary_search(n).is_ok());
+    let (values, names) = columns.map(|(_, column)| column).unzip();
+    Ok(Some((rows.project(values, names)?, labels)))
 }
 
-/// Staged rows have no database, and come from no file.
-fn needs_source_itself(part: &Expr, source: Option<&Ident>) -> bool {
+/// Staged rows come from no file.
+fn names_file(part: &Expr) -> bool {
     let written = match &part.kind {
         ExprKind::Column(written, _) => written,
         ExprKind::Star(star) => &star.target,
@@ -123,10 +132,6 @@ fn needs_source_itself(part: &Expr, source: Option<&Ident>) -> bool {
         _ => return false,
     };
     written.iter().any(|name| name.lower() == "_metadata")
-        || written
-            .iter()
-            .skip(1)
-            .any(|name| source.is_some_and(|source| source.lower() == name.lower()))
 }
 
 /// A query's WHERE, if it keeps the same rows when it is applied twice.

@@ -10,9 +10,8 @@ use std::time::Instant;
 use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
 use datafusion::execution::SessionState;
-use datafusion::execution::memory_pool::FairSpillPool;
-use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
-use limno_catalog::{Catalogs, DEFAULT_DATABASE, Embedded, Remote, database_name};
+use datafusion::execution::runtime_env::RuntimeEnv;
+use limno_catalog::{Catalogs, Remote, Warehouse};
 use limno_delta::back_off;
 use limno_delta::properties::CONSTRAINT_PREFIX;
 use limno_exec::execution::{Cluster, Dispatcher, Execution, Journal, new_state};
@@ -21,11 +20,13 @@ use limno_exec::rows::Rows;
 use limno_exec::settings::{
     APP_VERSION, APP_VERSION_RESETS, Settings, TIME_ZONE, WRITE_ATTEMPTS, local_time_zone,
 };
+use limno_exec::spill;
 use limno_hive::metastore::{Metastore, user};
 use limno_plan::{Action, Command, ObjectName, Read, Write};
 use limno_resolver::{Context, Names, Surroundings, Variables, View};
+use limno_storage::default_memory_limit;
 use limno_storage::{ErrorKind, Storage};
-use limno_types::{Error, Result, class};
+use limno_types::{Error, Result, Secrets, class};
 use limno_writes::{self as writes, Gate};
 use tracing::Instrument;
 
@@ -40,7 +41,8 @@ const READ_ATTEMPTS: u32 = 20;
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
-    /// Bytes that operators may hold before they spill to the temporary folder.
+    /// The bytes of memory that statements may take. Rows past that go to the temporary folder.
+    /// The default is three quarters of the container's memory, or else of the machine's.
     pub memory_limit: Option<usize>,
     /// The folder of the catalog and of managed tables, which the first write to either makes.
     /// The default is `./limno-warehouse`.
@@ -54,6 +56,7 @@ pub struct Options {
 ///
 /// It needs a Tokio runtime, whose threads do the work.
 pub struct Session {
+    memory_limit: usize,
     runtime: Arc<RuntimeEnv>,
     state: SessionState,
     settings: Settings,
@@ -61,24 +64,25 @@ pub struct Session {
     gate: Gate,
     monitor: Option<Monitor>,
     dispatcher: Option<Dispatcher>,
+    /// Those of the statement that is running.
+    secrets: Arc<Secrets>,
 }
 
 impl Session {
     pub fn new(options: Options) -> Result<Self> {
-        let mut runtime = RuntimeEnvBuilder::new();
-        if let Some(limit) = options.memory_limit {
-            runtime = runtime.with_memory_pool(Arc::new(FairSpillPool::new(limit)));
-        }
-        let (runtime, settings) = (runtime.build_arc()?, Settings::default());
+        let memory_limit = options.memory_limit.unwrap_or_else(default_memory_limit);
+        let runtime = spill::runtime(memory_limit)?;
+        let settings = Settings::default();
         let state = new_state(&settings, runtime.clone());
-        let catalogs = Catalogs::new(match &options.metastore {
-            Some(uri) => Arc::new(Remote(Metastore::new(uri)?)),
-            None => Arc::new(Embedded::new(
+        let catalogs = match &options.metastore {
+            Some(uri) => Catalogs::new(Arc::new(Remote(Metastore::new(uri)?))),
+            None => Catalogs::of_warehouse(Warehouse::new(
                 options.warehouse.unwrap_or_else(|| "limno-warehouse".into()),
             )?),
-        });
-        let names = Names::new(catalogs, DEFAULT_DATABASE.to_owned(), user());
+        };
+        let names = Names::new(catalogs, user());
         Ok(Self {
+            memory_limit,
             runtime,
             state,
             settings,
@@ -86,6 +90,7 @@ impl Session {
             gate: Gate::default(),
             monitor: None,
             dispatcher: None,
+            secrets: Arc::default(),
         })
     }
 
@@ -98,8 +103,9 @@ impl Session {
     }
 
     pub async fn execute(&mut self, statement: &Statement) -> Result<Output> {
-        let (started, storage) = (Instant::now(), Storage::default());
+        let (started, storage) = (Instant::now(), Storage::within(self.memory_limit));
         let journal = Journal::default();
+        self.secrets = Arc::new(statement.source.secrets());
         self.dispatcher.iter_mut().for_each(|dispatcher| dispatcher.journal = journal.clone());
         // Those of a statement that was cancelled.
         self.gate.take_commits();
@@ -145,8 +151,8 @@ impl Session {
     }
 
     #[doc(hidden)]
-    pub fn database(&self) -> &str {
-        &self.names.database
+    pub fn database(&self) -> String {
+        self.names.database.to_string()
     }
 
     #[doc(hidden)]
@@ -201,12 +207,14 @@ impl Session {
                 settings.reset(key)?;
                 self.apply(settings);
             }
-            Command::Use(name) => {
-                let name = database_name(name)?;
-                self.names.catalogs.default_catalog().database(&name).await?;
-                self.names.database = name;
+            Command::Use(name) | Command::UseDatabase(name) => {
+                let may_be_catalog = matches!(command, Command::Use(_));
+                self.names.database =
+                    commands::use_database(&self.names, name, may_be_catalog).await?
             }
-            Command::UseCatalog(name) => commands::check_catalog(name)?,
+            Command::UseCatalog(name) => {
+                self.names.database = commands::use_catalog(&self.names, name)?
+            }
             Command::Check(None) => {}
             Command::Check(Some(read)) => _ = self.read(read, storage).await?,
             Command::Inserts(inserts) => self.insert_each(inserts, storage).await?,
@@ -320,7 +328,8 @@ impl Session {
 
     fn context(&self, storage: Storage) -> Context {
         let (stop, dispatcher) = (self.gate.stop(), self.dispatcher.clone());
-        let execution = Execution::new(&self.state, &self.settings, storage, stop, dispatcher);
+        let mut execution = Execution::new(&self.state, &self.settings, storage, stop, dispatcher);
+        execution.secrets = self.secrets.clone();
         let context = Context { execution, names: self.names.clone() };
         self.monitor.iter().for_each(|monitor| monitor.follow(&context.tables));
         context

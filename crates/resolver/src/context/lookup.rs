@@ -4,13 +4,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use datafusion::common::ScalarValue;
-use limno_catalog::{Catalog, Entry, FullName, StoredHive, by_path, not_found_near};
+use limno_catalog::{Catalog, DatabaseName, Entry, FullName, StoredHive, not_found_near};
 use limno_exec::files::Format;
 use limno_exec::scan::scanned_table;
 use limno_exec::table::Table;
 use limno_exec::tables::AsOf;
 use limno_plan::build::cast;
-use limno_plan::{Expr, ObjectName, Source, TableName, TableVersion};
+use limno_plan::{Expr, Ident, ObjectName, Source, TableName, TableVersion};
 use limno_storage::Location;
 use limno_types::limits::DEEPEST_VIEW;
 use limno_types::{Error, Logged, Result, SparkType, class, nearest};
@@ -55,8 +55,14 @@ pub fn is_text(format: &str) -> bool {
 }
 
 impl Context {
+    /// Where unqualified names are.
+    pub(super) fn database_in<'a>(&'a self, surroundings: &'a Surroundings) -> &'a DatabaseName {
+        surroundings.home.as_ref().map_or(&self.names.database, |home| &home.database)
+    }
+
     pub async fn resolve(&self, name: &ObjectName, surroundings: &Surroundings) -> Result<Named> {
-        if let Some((format, path)) = by_path(name) {
+        let database = self.database_in(surroundings);
+        if let Some((format, path)) = self.names.catalogs.path_of(name, database).await? {
             return surroundings
                 .check_path(&path)
                 .map_err(|error| error.at(name.span()))
@@ -69,7 +75,9 @@ impl Context {
         if let Some(view) = temporary.filter(|_| home.is_none_or(knew_it)) {
             return Ok(Named::View(view.clone()));
         }
-        let database = home.map_or(&self.names.database, |home| &home.database);
+        if let Some(view) = Box::pin(self.information_view(name, surroundings)).await? {
+            return Ok(Named::View(view.into()));
+        }
         let (catalog, full) = self.names.catalogs.locate(name, database)?;
         match self.tables.entry(catalog.as_ref(), &full).await? {
             Some(Entry::View(view)) => Ok(Named::View(Arc::new(View::stored(&full, &view)?))),
@@ -91,7 +99,7 @@ impl Context {
         let named = self.resolve(name, surroundings).await;
         if let (Err(error), [format, path]) = (&named, &name.0[..])
             && error.is(class::TABLE_OR_VIEW_NOT_FOUND)
-            && is_text(&format.value)
+            && (format.lower() == "delta" || Format::named(&format.value).is_some())
             && !surroundings.is_stored()
             && self.tables.storage.status(&Location::parse(&path.value)?).await?.is_some()
         {
@@ -110,8 +118,7 @@ impl Context {
         match named {
             Named::Delta(full, _) | Named::Hive(full, _) => Some(full.clone()),
             Named::View(view) if view.home.is_stored() => {
-                let home = surroundings.home.as_ref();
-                let database = home.map_or(&self.names.database, |home| &home.database);
+                let database = self.database_in(surroundings);
                 self.names.catalogs.locate(name, database).ok().map(|(_, full)| full)
             }
             Named::View(_) | Named::Path { .. } => None,
@@ -164,7 +171,7 @@ impl Context {
                 }
                 Named::Hive(full, stored) => {
                     let as_of = self.as_of(name.version.as_ref(), &around_version).await?;
-                    self.tables.hive(self.names.catalogs.of(&full)?, full, *stored, as_of)
+                    self.tables.hive(&self.names.catalogs.of(&full)?, full, *stored, as_of)
                 }
             };
             return table.map(Some);
@@ -227,17 +234,40 @@ impl Context {
 }
 
 impl Names {
+    /// The format and the path that a statement's own name stands for, if it is a path.
+    pub async fn path_of(&self, name: &ObjectName) -> Result<Option<(String, String)>> {
+        self.catalogs.path_of(name, &self.database).await
+    }
+
+    /// What may stand before the names of the columns of a table that is written.
+    pub(super) fn qualifier_of_target(&self, name: &ObjectName) -> Vec<String> {
+        match FullName::of(name, &self.database) {
+            Ok(full) if self.temporary.get(name).is_none() => full.parts().into(),
+            _ => name.0.iter().map(Ident::lower).collect(),
+        }
+    }
+
     /// The table or view that an unknown name may have been meant for. A catalog that cannot be listed
     /// gives no suggestion.
     async fn nearest_to(&self, catalog: &dyn Catalog, unknown: &FullName) -> Option<String> {
+        let is_near = unknown.catalog == self.database.catalog;
+        let start = if is_near { String::new() } else { format!("{}.", unknown.catalog) };
         let Ok(stored) = catalog.names(&unknown.database).await else {
             let databases = catalog.databases().await.ok_or_debug("no name is suggested")?;
             let databases = databases.iter().map(String::as_str);
-            return Some(format!("{}.{}", nearest(&unknown.database, databases)?, unknown.name));
+            return Some(format!(
+                "{start}{}.{}",
+                nearest(&unknown.database, databases)?,
+                unknown.name
+            ));
         };
         let stored = stored.iter().map(|(name, _)| name.as_str());
-        if unknown.database != self.database {
-            return Some(format!("{}.{}", unknown.database, nearest(&unknown.name, stored)?));
+        if unknown.database_name() != self.database {
+            return Some(format!(
+                "{start}{}.{}",
+                unknown.database,
+                nearest(&unknown.name, stored)?
+            ));
         }
         let temporary = self.temporary.0.keys().map(String::as_str);
         nearest(&unknown.name, stored.chain(temporary)).map(str::to_owned)

@@ -1,6 +1,7 @@
 //! One statement's view of the world: what its names stand for, and the means to plan and run a query.
 
 mod declared_files;
+mod information_schema;
 mod lookup;
 mod routines;
 mod table_functions;
@@ -12,21 +13,21 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::LogicalPlan;
-use limno_catalog::Catalogs;
+use limno_catalog::{Catalogs, DatabaseName};
 use limno_exec::execution::Execution;
 use limno_exec::files::{AssumedHeader, Destination, ReadOptions};
 use limno_exec::relation::Relation;
 use limno_exec::scan::table_rows;
 use limno_functions::Dialect;
 use limno_plan::build::select_value;
-use limno_plan::{Expr, Ident, KeptSettings, Query, Source, TableName};
+use limno_plan::{Expr, Ident, KeptSettings, Label, ObjectName, Query, Source, TableName};
 use limno_types::limits::DEEPEST_VIEW;
 use limno_types::{Error, Result, class};
 
 pub use self::lookup::{Named, is_text};
 pub use self::table_functions::{LATEST_PARTITION, LISTED_PARTITIONS};
 use crate::objects::{Home, Routine, Variables, View, Views, relation_in_zone};
-use crate::resolver::Environment;
+use crate::resolver::{Environment, Resolver};
 use crate::sources::{Opened, Relations, resolve};
 
 pub struct Context {
@@ -38,8 +39,8 @@ pub struct Context {
 #[derive(Clone, Debug)]
 pub struct Names {
     pub catalogs: Catalogs,
-    /// The current one, in the default catalog.
-    pub database: String,
+    /// The current one, with the current catalog.
+    pub database: DatabaseName,
     pub temporary: Views,
     /// The temporary ones, by their names in lower case.
     pub functions: BTreeMap<String, Arc<Routine>>,
@@ -65,8 +66,8 @@ pub struct Surroundings {
     destination: Option<Arc<Destination>>,
     /// Relations that the statement has made.
     bound: Vec<Relation>,
-    /// The name of the table that the statement writes, in lower case.
-    target: Vec<String>,
+    /// The name of the table that the statement writes.
+    target: Option<ObjectName>,
     /// The rows of the files that COPY INTO loads.
     copied: Option<Relation>,
 }
@@ -86,8 +87,9 @@ impl Deref for Context {
 }
 
 impl Names {
-    pub fn new(catalogs: Catalogs, database: String, user: String) -> Self {
-        let (temporary, functions, variables, draft, is_defining_table) = Default::default();
+    pub fn new(catalogs: Catalogs, user: String) -> Self {
+        let (database, temporary, functions, variables, draft, is_defining_table) =
+            Default::default();
         Self { catalogs, database, temporary, functions, variables, user, draft, is_defining_table }
     }
 }
@@ -95,7 +97,7 @@ impl Names {
 impl Surroundings {
     /// For a query that a write makes of some relations.
     pub fn binding(target: &TableName, bound: Vec<Relation>) -> Self {
-        Self { bound, target: target.name.0.iter().map(Ident::lower).collect(), ..Self::default() }
+        Self { bound, target: Some(target.name.clone()), ..Self::default() }
     }
 
     /// For the query of COPY INTO.
@@ -147,8 +149,10 @@ impl Context {
     pub fn home(&self, is_temporary: bool) -> Home {
         let Names { database, temporary, functions, .. } = &self.names;
         let Dialect { is_ansi, zone, .. } = self.settings.dialect();
-        let stored =
-            Home::stored(database, &KeptSettings { is_ansi, time_zone: Some(zone.to_string()) });
+        let stored = Home::stored(
+            database.clone(),
+            &KeptSettings { is_ansi, time_zone: Some(zone.to_string()) },
+        );
         match is_temporary {
             true => Home {
                 temporary: Some(temporary.0.keys().cloned().collect()),
@@ -171,8 +175,24 @@ impl Context {
     }
 
     pub async fn plan_in(&self, query: &Query, surroundings: &Surroundings) -> Result<Relation> {
+        self.plan_with(query, surroundings, |resolver, query| resolver.statement(query)).await
+    }
+
+    /// The columns of a FROM clause, and the labels that give a copy of them the same names.
+    pub async fn plan_from(&self, from: &Query) -> Result<(Relation, Vec<Label>)> {
+        self.plan_with(from, &Surroundings::default(), |it, from| it.with_labels(from)).await
+    }
+
+    async fn plan_with<T>(
+        &self,
+        query: &Query,
+        surroundings: &Surroundings,
+        finish: fn(Resolver, &Query) -> Result<T>,
+    ) -> Result<T> {
         let mut opener = Opener { context: self, surroundings: surroundings.clone() };
         opener.surroundings.destination.take_if(|_| !query.keeps_columns_of_one());
+        let target = surroundings.target.as_ref().map(|name| self.names.qualifier_of_target(name));
+        let target = target.unwrap_or_default();
         let environment = Environment {
             state: &self.state,
             namer: &self.namer,
@@ -185,9 +205,9 @@ impl Context {
             is_defining_table: self.names.is_defining_table,
             parameters: &surroundings.parameters,
             bound: &surroundings.bound,
-            target: &surroundings.target,
+            target: &target,
         };
-        resolve(query, &environment, &opener).await
+        resolve(query, &environment, &opener, finish).await
     }
 
     async fn named(&self, name: &TableName, surroundings: &Surroundings) -> Result<Opened> {
@@ -205,6 +225,10 @@ impl Context {
                 let options = ReadOptions::named(&format, &self.settings)?;
                 self.tables.files(&path, &options, surroundings.destination.as_deref()).await?
             }
+            Named::Path { format, path } if name.version.is_none() => {
+                let table = self.tables.by_path(&format, &path, None).await?;
+                table_rows(table.scan_name(), table)?
+            }
             _ => {
                 let table = self.require_table_in(name, surroundings, "time travel").await?;
                 table_rows(table.scan_name(), table)?
@@ -214,6 +238,7 @@ impl Context {
     }
 
     pub async fn plan_view(&self, view: &View, outer: &Surroundings) -> Result<Relation> {
+        self.secrets.add_sql(view.sql.clone());
         let name = view.name.to_lowercase();
         if outer.expanding.contains(&name) || outer.expanding.len() > DEEPEST_VIEW {
             let message = format!(
@@ -231,7 +256,7 @@ impl Context {
                 .iter()
                 .map(|frame| frame.relation(&self.settings.time_zone))
                 .collect::<Result<_>>()?,
-            target: Vec::new(),
+            target: None,
             copied: None,
         };
         let mut relation = self.plan_in(&view.query, &surroundings).await?;

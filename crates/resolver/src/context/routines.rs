@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use limno_catalog::{DatabaseName, FullName};
 use limno_plan::ObjectName;
 use limno_types::limits::DEEPEST_VIEW;
 use limno_types::{Error, Result, class};
@@ -40,10 +41,7 @@ impl Context {
         let knew_it = |home: &Home| home.functions.iter().any(|known| known == name);
         let found = match temporary.filter(|_| home.is_none_or(knew_it)) {
             Some(routine) => Some(routine.clone()),
-            None => {
-                self.stored_routine(name, home.map_or(&self.names.database, |home| &home.database))
-                    .await?
-            }
+            None => self.stored_routine(name, self.database_in(surroundings)).await?,
         };
         match found {
             Some(_) if self.names.is_defining_table => {
@@ -62,17 +60,20 @@ impl Context {
         }
     }
 
-    async fn stored_routine(&self, name: &str, database: &str) -> Result<Option<Arc<Routine>>> {
-        let Ok((catalog, full)) = self.names.catalogs.locate(&ObjectName::of_call(name), database)
-        else {
-            return Ok(None);
-        };
+    async fn stored_routine(
+        &self,
+        name: &str,
+        database: &DatabaseName,
+    ) -> Result<Option<Arc<Routine>>> {
+        let Ok(full) = FullName::of(&ObjectName::of_call(name), database) else { return Ok(None) };
+        let Some(catalog) = self.names.catalogs.find(&full.catalog)? else { return Ok(None) };
         let name = full.with_catalog();
         if let Some(draft) = self.names.draft.as_ref().filter(|draft| draft.name == name) {
             return Ok(Some(draft.clone()));
         }
         let Some(stored) = catalog.function(&full).await? else { return Ok(None) };
-        let home = Home::stored(&stored.database, &stored.settings);
+        let database = DatabaseName::stored(stored.catalog.as_deref(), &stored.database);
+        let home = Home::stored(database, &stored.settings);
         Ok(Some(Arc::new(Routine::new(name, stored, home)?)))
     }
 }

@@ -4,13 +4,14 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
-use arrow::datatypes::Schema;
+use arrow::datatypes::{Schema, SchemaRef};
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::logical_expr::simplify::SimplifyContext;
 use datafusion::logical_expr::{Expr, LogicalPlan};
 use datafusion::optimizer::OptimizerConfig;
 use datafusion::optimizer::simplify_expressions::ExprSimplifier;
+use datafusion::physical_expr::PhysicalExpr;
 use limno_exec::scan::{compile, evaluate};
 use limno_functions::{Typed, is_constant};
 use limno_plan::Literal;
@@ -123,8 +124,16 @@ impl Resolver<'_> {
     }
 
     pub(crate) fn evaluate_on(&self, value: Typed, rows: &RecordBatch) -> Result<ArrayRef> {
-        let (state, schema) =
-            (self.environment.state, Arc::new(DFSchema::try_from(rows.schema())?));
+        let values = evaluate(&self.compiled(value.expr, rows.schema())?, rows)?;
+        Ok(arrow::compute::cast(&values, &value.data_type)?)
+    }
+
+    pub(super) fn compiled(
+        &self,
+        value: Expr,
+        columns: SchemaRef,
+    ) -> Result<Arc<dyn PhysicalExpr>> {
+        let (state, schema) = (self.environment.state, Arc::new(DFSchema::try_from(columns)?));
         // Some functions, such as `now` and `coalesce`, exist only to be simplified.
         let simplifier = ExprSimplifier::new(
             SimplifyContext::builder()
@@ -133,13 +142,12 @@ impl Resolver<'_> {
                 .with_query_execution_start_time(state.query_execution_start_time())
                 .build(),
         );
-        let restated = value.expr.transform_up(|part| match part {
+        let restated = value.transform_up(|part| match part {
             Expr::ScalarFunction(ref call) if ["now", "coalesce"].contains(&call.name()) => {
                 simplifier.simplify(simplifier.coerce(part, &schema)?).map(Transformed::yes)
             }
             other => Ok(Transformed::no(other)),
         })?;
-        let values = evaluate(&compile(state, restated.data, &schema)?, rows)?;
-        Ok(arrow::compute::cast(&values, &value.data_type)?)
+        compile(state, restated.data, &schema)
     }
 }

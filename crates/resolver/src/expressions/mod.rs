@@ -15,6 +15,7 @@ mod session;
 mod signatures;
 mod stars;
 mod subqueries;
+mod summaries;
 mod truth;
 mod windows;
 mod zips;

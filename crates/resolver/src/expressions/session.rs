@@ -1,6 +1,5 @@
 //! The values that a query takes from its session: variables, and functions such as `current_user()`.
 
-use limno_catalog::DEFAULT_CATALOG;
 use limno_functions::Typed;
 use limno_plan::{Call, Ident};
 use limno_types::{Error, Result, class};
@@ -27,8 +26,8 @@ impl Resolver<'_> {
             return Err(Error::of(class::WRONG_NUM_ARGS, message));
         }
         Ok(Typed::constant(match call.name.as_str() {
-            "current_catalog" => DEFAULT_CATALOG,
-            "current_database" | "current_schema" => self.environment.database,
+            "current_catalog" => self.environment.database.catalog.as_str(),
+            "current_database" | "current_schema" => self.environment.database.name.as_str(),
             "current_timezone" => self.environment.time_zone,
             _ => self.environment.user,
         }))

@@ -239,7 +239,8 @@ impl Resolver<'_> {
 
     fn windowed_aggregate(&mut self, call: &Call, window: &WindowFunctionParams) -> Result<Typed> {
         let value = self.expanded_aggregate(call)?;
-        let expr = map_aggregates(value.expr.clone(), |native| self.over(native, window))?;
+        let expansion = self.summarized(value.expr.clone())?;
+        let expr = map_aggregates(expansion, |native| self.over(native, window))?;
         Ok(value.with_expr(expr))
     }
 

@@ -1,5 +1,6 @@
 //! What names and settings meant when a view or a function was made, and so mean inside it.
 
+use limno_catalog::DatabaseName;
 use limno_functions::{Dialect, parse_zone, zone_name};
 use limno_index::is_utc;
 use limno_plan::KeptSettings;
@@ -7,7 +8,7 @@ use limno_types::Result;
 
 #[derive(Clone, Debug)]
 pub struct Home {
-    pub database: String,
+    pub database: DatabaseName,
     /// The temporary views that there were. What is in the catalog has `None`, and sees no temporary
     /// view, function or variable.
     pub temporary: Option<Vec<String>>,
@@ -17,13 +18,8 @@ pub struct Home {
 }
 
 impl Home {
-    pub fn stored(database: &str, settings: &KeptSettings) -> Self {
-        Self {
-            database: database.to_owned(),
-            temporary: None,
-            functions: Vec::new(),
-            settings: settings.clone(),
-        }
+    pub fn stored(database: DatabaseName, settings: &KeptSettings) -> Self {
+        Self { database, temporary: None, functions: Vec::new(), settings: settings.clone() }
     }
 
     pub fn is_stored(&self) -> bool {

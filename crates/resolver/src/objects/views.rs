@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use limno_catalog::{DEFAULT_DATABASE, FullName};
+use limno_catalog::{DatabaseName, FullName};
 use limno_exec::frame::Frame;
 use limno_plan::{KeptSettings, ObjectName, Query, Source, StoredView};
 use limno_sql::parse_query;
@@ -19,6 +19,8 @@ pub const GLOBAL_DATABASE: &str = "global_temp";
 pub struct View {
     pub name: String,
     pub query: Query,
+    /// The query's text, for the secrets in it.
+    pub sql: Arc<str>,
     /// New names for the query's columns, or nothing.
     pub columns: Vec<String>,
     /// The query's own names for `columns`. With none, they go by position.
@@ -37,9 +39,13 @@ impl View {
         Ok(Self {
             name: name.to_string(),
             query: parse_query(&view.sql)?,
+            sql: view.sql.as_str().into(),
             columns: view.columns.iter().map(|column| column.name.clone()).collect(),
             query_columns: view.query_columns.clone(),
-            home: Home::stored(&view.database, &view.settings),
+            home: Home::stored(
+                DatabaseName::stored(view.catalog.as_deref(), &view.database),
+                &view.settings,
+            ),
             frame: None,
         })
     }
@@ -47,12 +53,13 @@ impl View {
     pub fn of_frame(name: String, frame: Frame) -> Self {
         Self {
             query: Query::Bound(0),
+            sql: Arc::default(),
             name,
             columns: Vec::new(),
             query_columns: Vec::new(),
             home: Home {
                 temporary: Some(Vec::new()),
-                ..Home::stored(DEFAULT_DATABASE, &KeptSettings::default())
+                ..Home::stored(DatabaseName::default(), &KeptSettings::default())
             },
             frame: Some(Arc::new(frame)),
         }

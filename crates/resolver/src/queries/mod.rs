@@ -4,6 +4,7 @@ mod common_tables;
 mod grouping;
 mod items;
 mod joins;
+mod labels;
 mod leaves;
 mod origins;
 mod pivots;
@@ -38,7 +39,12 @@ impl Resolver<'_> {
     /// A whole query, whose result the user or a write takes.
     pub(crate) fn statement(mut self, query: &Query) -> Result<Relation> {
         self.find_headers();
-        let Rows { plan, scope } = self.query(query)?.by_position(&mut self.ids)?;
+        let rows = self.query(query)?;
+        self.result(rows)
+    }
+
+    fn result(mut self, rows: Rows) -> Result<Relation> {
+        let Rows { plan, scope } = rows.by_position(&mut self.ids)?;
         self.refuse_misused_headers()?;
         let columns = scope.into_all().into_iter();
         let (types, names) = columns.map(|column| (column.value.whole_type(), column.name)).unzip();
@@ -70,6 +76,7 @@ impl Resolver<'_> {
                 let rows = self.query(input)?;
                 Ok(Rows { scope: rows.scope.map(|attribute| attribute.plan_ids.push(*id)), ..rows })
             }
+            Query::Labelled { input, labels } => self.labelled(input, labels),
             Query::Filter { input, condition } => {
                 let rows = self.query(input)?;
                 let rows = self.with_input_files(rows, || [condition])?;

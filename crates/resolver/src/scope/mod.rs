@@ -63,9 +63,14 @@ impl Attribute {
     /// Whether these names, which may be none, can stand before its own.
     pub(crate) fn has_qualifier(&self, written: &[Ident]) -> bool {
         let mut parts = self.qualifier.iter().rev();
-        let is_next = |part: &Ident| parts.next().is_some_and(|known| *known == part.lower());
+        let is_next = |(before, part): (usize, &Ident)| {
+            // The third from the end is a catalog, which may have two names.
+            let part =
+                if before == 2 { limno_catalog::catalog_name(&part.value) } else { part.lower() };
+            parts.next().is_some_and(|known| *known == part)
+        };
         let needs_one = self.is_hidden && !self.is_implicit;
-        written.iter().rev().all(is_next) && !(needs_one && written.is_empty())
+        written.iter().rev().enumerate().all(is_next) && !(needs_one && written.is_empty())
     }
 
     pub(crate) fn is_called(&self, name: &str) -> bool {

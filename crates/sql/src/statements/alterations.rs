@@ -59,7 +59,7 @@ impl Parser<'_, '_> {
     }
 
     /// `IS 'text'` or `IS NULL`
-    fn is_comment(&mut self) -> Result<Option<String>> {
+    pub(super) fn is_comment(&mut self) -> Result<Option<String>> {
         self.expect("IS")?;
         (!self.words("NULL")).then(|| self.string()).transpose()
     }

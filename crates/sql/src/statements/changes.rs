@@ -1,8 +1,8 @@
 //! The statements that change a table's rows or look after its files.
 
 use limno_plan::{
-    Action, Assignment, Clause, Command, Effect, Ident, Insert, Inserts, Merge, PartitionChange,
-    Query, With, Write,
+    Action, Assignment, Clause, Command, Effect, Ident, Insert, InsertTarget, Inserts, Merge,
+    PartitionChange, Query, With, Write,
 };
 use limno_types::{Error, Result};
 
@@ -61,11 +61,12 @@ impl Parser<'_, '_> {
         }
         let mut targets = Vec::new();
         while targets.is_empty() || self.words("INSERT") {
-            let (span, write) = (self.span(), self.insert(Some(Inserts::SOURCE))?);
-            let Action::Insert(insert) = write.action else {
-                return Err(Error::unsupported("a DIRECTORY among several INSERTs").at(span));
-            };
-            targets.push((write.table.name, insert));
+            let Write { table, action, .. } = self.insert(Some(Inserts::SOURCE))?;
+            targets.push(match action {
+                Action::Insert(insert) => InsertTarget::Table(table.name, insert.into()),
+                Action::InsertDirectory(insert) => InsertTarget::Directory(table.name, insert),
+                _ => return Err(Error::internal("an INSERT is another action")),
+            });
         }
         Ok(Command::Inserts(Inserts { with, source, targets }.into()))
     }

@@ -10,7 +10,7 @@ const FORMAT_CLAUSES: [&str; 3] = ["USING", "ROW FORMAT", "STORED AS"];
 
 impl Parser<'_, '_> {
     /// False if the table is not modelled on another. Otherwise, the statement is read to its end.
-    pub(super) fn origin(&mut self, table: &mut NewTable, is_external: bool) -> Result<bool> {
+    pub(super) fn origin(&mut self, table: &mut NewTable) -> Result<bool> {
         let is_shallow = self.words("SHALLOW CLONE");
         if is_shallow || self.words("DEEP CLONE") || self.words("CLONE") {
             table.origin = Some(Origin::Clone { source: self.table_name()?, is_shallow });
@@ -20,10 +20,7 @@ impl Parser<'_, '_> {
         } else {
             return Ok(false);
         }
-        match is_external && table.location.is_none() {
-            true => Err(Error::statement("an EXTERNAL table needs a LOCATION")),
-            false => Ok(true),
-        }
+        Ok(true)
     }
 
     fn like(&mut self, table: &mut NewTable) -> Result<()> {

@@ -129,16 +129,20 @@ fn check_identity(field: &Field) -> Result<()> {
     Err(Error::of(class, format!("the identity column `{}` {fault}", field.name)))
 }
 
+/// A CHAR or a VARCHAR is stored as a string, and the column notes its whole type.
 fn declared_field(name: &str, declared: &SparkType) -> Result<Field> {
-    let (SparkType::Char(length) | SparkType::Varchar(length)) = declared else {
-        return Ok(Field::new(name, stored_type(declared, 1)?));
-    };
-    if !(1..=LONGEST_CHAR).contains(length) {
-        return Err(Error::statement(format!(
-            "a string cannot have the length {length}. Use STRING"
-        )));
+    let mut field = Field::new(name, stored_type(declared, 1)?);
+    if !declared.has(&|part| matches!(part, SparkType::Char(_) | SparkType::Varchar(_))) {
+        return Ok(field);
     }
-    let mut field = Field::new(name, stored_type(&SparkType::String, 1)?);
+    // Spark reads the note as SQL, and puts no quotes in it.
+    let is_plain = |field: &StructField| {
+        field.name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+    };
+    if declared.has(&|part| matches!(part, SparkType::Struct(all) if !all.iter().all(is_plain))) {
+        let what = "CHAR or VARCHAR beside a field whose name needs quotes (use STRING)";
+        return Err(Error::unsupported(what));
+    }
     field.set_text(key::DECLARED_TYPE, declared.to_string());
     Ok(field)
 }
@@ -155,9 +159,12 @@ fn stored_type(declared: &SparkType, depth: usize) -> Result<FieldType> {
         _ if depth > DEEPEST_STORED => {
             Err(Error::statement("the type is nested too deeply. Flatten it"))
         }
-        SparkType::Char(_) | SparkType::Varchar(_) => {
-            Err(Error::unsupported("CHAR or VARCHAR inside another type"))
-        }
+        SparkType::Char(length) | SparkType::Varchar(length) => match length {
+            1..=LONGEST_CHAR => stored_type(&SparkType::String, depth),
+            _ => Err(Error::statement(format!(
+                "a string cannot have the length {length}. Use STRING"
+            ))),
+        },
         SparkType::Array(item) => Ok(FieldType::array(inner(item)?)),
         SparkType::Map(key, value) => Ok(FieldType::map(inner(key)?, inner(value)?)),
         SparkType::Struct(fields) => Ok(FieldType::Struct {

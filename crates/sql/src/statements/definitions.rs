@@ -85,7 +85,7 @@ impl Parser<'_, '_> {
         loop {
             if self.words("COMMENT") {
                 database.comment = Some(self.string()?);
-            } else if self.words("LOCATION") {
+            } else if self.words("LOCATION") || self.words("MANAGED LOCATION") {
                 database.location = Some(self.string()?);
             } else if self.words("WITH DBPROPERTIES") || self.words("WITH PROPERTIES") {
                 database.properties.extend(self.properties()?);
@@ -98,7 +98,8 @@ impl Parser<'_, '_> {
     fn table(&mut self, creation: Creation, is_external: bool) -> Result<Write> {
         let (creation, name) = (self.if_not_exists(creation)?, self.name()?);
         let (mut table, mut storage) = (NewTable::new(creation), StorageClauses::default());
-        if self.origin(&mut table, is_external)? {
+        table.is_external = is_external;
+        if self.origin(&mut table)? {
             return Ok(Write::new(name, Action::Create(table)));
         }
         let mut keys = Vec::new();
@@ -118,11 +119,8 @@ impl Parser<'_, '_> {
         }
         storage.apply(&mut table)?;
         table.take_keys(&name, keys)?;
-        if self.words("AS") || self.is_query_ahead() {
+        if self.words("AS") || self.is_query_ahead() && !self.ahead("WITH ROW FILTER") {
             table.query = Some(self.query()?.into());
-        }
-        if is_external && table.location.is_none() && self.is_done() {
-            return Err(Error::statement("an EXTERNAL table needs a LOCATION"));
         }
         Ok(Write::new(name, Action::Create(table)))
     }

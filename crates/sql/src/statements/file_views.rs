@@ -41,7 +41,7 @@ impl Parser<'_, '_> {
         }
         let path = path.unwrap_or_default();
         if options.is_empty() && !is_only_read(&format) {
-            return Ok(table(TableName::newest(ObjectName(vec![format, Ident::new(path)]))));
+            return Ok(table(TableName::newest(ObjectName::of_path(format, &path))));
         }
         if format.value.eq_ignore_ascii_case("delta") {
             return Err(

@@ -3,6 +3,7 @@
 mod alterations;
 mod apply;
 mod caches;
+mod catalogs;
 mod changes;
 mod clones;
 mod columns;
@@ -10,6 +11,7 @@ mod copy;
 mod definitions;
 mod file_views;
 mod functions;
+mod governance;
 mod hive;
 mod keys;
 mod optimize;
@@ -19,7 +21,7 @@ mod storage;
 mod upkeep;
 mod variables;
 
-use limno_plan::{Command, Condition, Ident, Literal, PartitionSpec, Properties, Read};
+use limno_plan::{Command, Condition, Literal, PartitionSpec, Properties, Read};
 use limno_types::{Error, Result, class};
 
 pub use self::keys::parse_key;
@@ -29,11 +31,15 @@ use crate::parser::Parser;
 
 impl Parser<'_, '_> {
     pub(crate) fn command(&mut self) -> Result<Command> {
+        self.ungoverned(Self::any_command)
+    }
+
+    fn any_command(&mut self) -> Result<Command> {
         if let Some(command) = self.variable_command()? {
             return Ok(command);
         }
-        if self.starts_choice_of_catalog() {
-            return Ok(Command::UseCatalog(self.catalog()?));
+        if let Some(command) = self.catalog_command()? {
+            return Ok(command);
         }
         if self.words("SET") {
             return self.set();
@@ -42,8 +48,8 @@ impl Parser<'_, '_> {
             return Ok(Command::Reset(self.free_text(false)?));
         }
         if self.words("USE") {
-            _ = self.has_more() && self.database_word("");
-            return Ok(Command::Use(self.name()?));
+            let is_database = self.has_more() && self.database_word("");
+            return self.name().map(if is_database { Command::UseDatabase } else { Command::Use });
         }
         if let Some(command) = self.cache_statement()? {
             return Ok(command);
@@ -57,19 +63,6 @@ impl Parser<'_, '_> {
         match self.change()? {
             Some(change) => Ok(change),
             None => self.read().map(Command::Read),
-        }
-    }
-
-    fn starts_choice_of_catalog(&mut self) -> bool {
-        let name = self.peek(2);
-        (name.is_name() || name.kind == Kind::String)
-            && (self.words("USE CATALOG") || self.words("SET CATALOG"))
-    }
-
-    fn catalog(&mut self) -> Result<Ident> {
-        match self.peek(0).kind {
-            Kind::String => Ok(Ident { span: self.span(), ..Ident::new(self.string()?) }),
-            _ => self.identifier(),
         }
     }
 

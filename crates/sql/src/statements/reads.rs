@@ -2,7 +2,7 @@
 
 use limno_plan::build::listing;
 use limno_plan::{Command, Describe, Read, Relational, Show, ShowPartitions};
-use limno_types::{Error, Result};
+use limno_types::{Error, Result, class};
 
 use crate::lexer::Kind;
 use crate::parser::Parser;
@@ -46,9 +46,7 @@ impl Parser<'_, '_> {
             }
             Some(Command::Write(write)) => vec![*write],
             Some(Command::Inserts(all)) => Vec::from_iter(
-                all.targets
-                    .iter()
-                    .map(|target| all.write(target, target.1.query.clone().reading(&all.source))),
+                all.targets.iter().map(|to| all.write(to, to.query().clone().reading(&all.source))),
             ),
             Some(_) => return Err(Error::unsupported(format!("EXPLAIN of this {verb}")).at(span)),
         };
@@ -91,6 +89,10 @@ impl Parser<'_, '_> {
         if has_more && self.words("DETAIL") {
             return Ok(Read::DescribeDetail(Box::new(self.table_name()?)));
         }
+        if has_more && self.words("CATALOG") {
+            _ = self.has_more() && self.words("EXTENDED");
+            return Ok(Read::Show(Show::Catalog(self.catalog()?)));
+        }
         if has_more && self.database_word("") {
             _ = self.has_more() && self.words("EXTENDED");
             return Ok(Read::Show(Show::Database(self.name()?)));
@@ -104,9 +106,18 @@ impl Parser<'_, '_> {
         self.words("TABLE");
         let is_extended = self.has_more() && (self.words("EXTENDED") || self.words("FORMATTED"));
         let (table, partition) = (self.table_name()?, self.partition_spec()?);
-        self.refuse(&["AS JSON"])?;
-        let column = if self.is_done() { Vec::new() } else { self.dotted()? };
-        Ok(Read::Describe(Describe { table, is_extended, partition, column }.into()))
+        let has_column = !self.is_done() && !self.ahead("AS JSON");
+        let column = if has_column { self.dotted()? } else { Vec::new() };
+        let describe = Describe { table, is_extended, partition, column }.into();
+        match self.words("AS JSON") {
+            false => Ok(Read::Describe(describe)),
+            true if has_column => Err(Error::unsupported("DESCRIBE of one column AS JSON")),
+            true if is_extended => Ok(Read::DescribeAsJson(describe)),
+            true => Err(Error::of(
+                class::DESCRIBE_JSON_NOT_EXTENDED,
+                "AS JSON needs EXTENDED. Write DESCRIBE EXTENDED",
+            )),
+        }
     }
 
     fn show(&mut self) -> Result<Option<Show>> {
@@ -116,7 +127,7 @@ impl Parser<'_, '_> {
             let database = self.is_in().then(|| self.name()).transpose()?;
             Show::Relations { only_views, database, pattern: self.pattern()? }
         } else if databases.iter().any(|start| self.words(start)) {
-            let catalog = self.is_in().then(|| self.identifier()).transpose()?;
+            let catalog = self.is_in().then(|| self.catalog()).transpose()?;
             Show::Databases { catalog, pattern: self.pattern()? }
         } else if self.words("SHOW CATALOGS") {
             Show::Catalogs { pattern: self.pattern()? }

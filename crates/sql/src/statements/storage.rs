@@ -108,9 +108,7 @@ impl Parser<'_, '_> {
     /// The format that has the class which comes next, at this position among its classes.
     fn class(&mut self, position: usize, what: &str) -> Result<HiveFormat> {
         let (span, name) = (self.span(), self.string()?);
-        let found = HiveFormat::CLASSES.into_iter().find(|(_, classes)| classes[position] == name);
-        found
-            .map(|(format, _)| format)
+        HiveFormat::of_class(position, &name)
             .ok_or_else(|| Error::unsupported(format!("{what} {name}")).at(span))
     }
 }
@@ -150,6 +148,8 @@ impl StorageClauses {
         if is_hive && provider.is_some() {
             return Err(Error::statement("USING cannot go with ROW FORMAT or STORED AS. Keep one"));
         }
+        let has_serde = row_format.as_ref().is_some_and(|rows| rows.format != HiveFormat::Text);
+        let has_provider = provider.as_ref().is_some_and(|provider| provider != "hive");
         let provider = match (provider.as_deref(), &buckets) {
             (Some("delta"), Some(_)) => {
                 let message = "a Delta table has no buckets. Use CLUSTER BY, or USING parquet";
@@ -180,13 +180,21 @@ impl StorageClauses {
                 _ => return Err(Error::unsupported(format!("the option `{key}`"))),
             }
         }
+        table.has_format = has_provider || has_serde || stored_as.is_some();
         (table.is_data_source, table.buckets) = (provider != "hive", buckets);
         table.layout = match (HiveFormat::provided_by(provider), row_format, stored_as) {
             (Some(format), ..) => Some(Layout { format, options: kept }),
-            (_, Some(rows), Some(format)) if rows.format.word() != format.word() => {
-                return Err(Error::statement(
-                    "ROW FORMAT and STORED AS name different formats. Keep one",
-                ));
+            // As in Hive, these have no use for delimiters.
+            (_, Some(rows), Some(format))
+                if rows.format == HiveFormat::Text && !format.is_text() =>
+            {
+                Some(Layout { format, options: kept })
+            }
+            (_, Some(rows), Some(files)) => {
+                let format = rows.format.stored_as(files).ok_or_else(|| {
+                    Error::statement("ROW FORMAT and STORED AS name different formats. Keep one")
+                })?;
+                Some(Layout { format, ..rows })
             }
             (_, Some(rows), _) => Some(rows),
             _ if provider == "delta" => None,

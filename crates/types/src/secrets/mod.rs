@@ -4,12 +4,15 @@
 //! (`pairs` and `names`). Nothing here parses SQL, since the text may be a broken statement, a
 //! message, JSON or a connection string.
 
+mod known;
 mod names;
 mod pairs;
 mod urls;
 
 use std::ops::Range;
 
+pub use self::known::Secrets;
+pub use self::names::{is_certain_secret, is_secret_setting};
 pub use self::pairs::takes_key;
 pub use self::urls::signature_start;
 
@@ -37,9 +40,12 @@ pub fn without_secrets_of(script: &str, message: &str) -> String {
     let secrets = secrets_in(script).into_iter().map(|secret| &script[secret]);
     // A message has the value of a string, which is spelled otherwise where it has an escape.
     let parts = secrets.flat_map(|secret| secret.split(['\\', '\'', '"']));
-    parts.filter(|part| part.len() >= SHORTEST_SOUGHT).fold(message.to_owned(), |shown, part| {
-        shown.replace(part, &"*".repeat(part.chars().count()))
-    })
+    let parts = parts.filter(|part| part.len() >= SHORTEST_SOUGHT);
+    parts.fold(message.to_owned(), |shown, part| starred(&shown, part))
+}
+
+fn starred(text: &str, secret: &str) -> String {
+    text.replace(secret, &"*".repeat(secret.chars().count()))
 }
 
 /// The value of a property or an option, as it may be shown.
@@ -50,6 +56,11 @@ pub fn shown_value(name: &str, value: &str) -> String {
         Some(_) => REDACTED.to_owned(),
         None => without_secrets(value),
     }
+}
+
+/// The value of a setting, as it may be shown.
+pub fn shown_setting(name: &str, value: &str) -> String {
+    if names::is_secret_setting(name) { REDACTED.to_owned() } else { without_secrets(value) }
 }
 
 /// In order of their starts. They may overlap.

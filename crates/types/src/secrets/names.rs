@@ -61,9 +61,17 @@ pub(super) fn secrecy(name: &str) -> Option<Secrecy> {
     each.max()
 }
 
-/// A setting names no column, so any key in it is taken for a secret.
-pub(super) fn is_secret_setting(name: &str) -> bool {
-    secrecy(name).is_some() || words(name).iter().any(|word| word == "key")
+/// A setting names no column, so any key in it is taken for a secret. Spark's `mapKeyDedupPolicy`
+/// is only a rule about keys.
+pub fn is_secret_setting(name: &str) -> bool {
+    let words = words(name);
+    let is_rule = words.last().is_some_and(|last| last.ends_with("policy"));
+    secrecy(name).is_some() || !is_rule && words.iter().any(|word| word.ends_with("key"))
+}
+
+/// For a variable, where `account_key` or `token` may well stand for a column or its value.
+pub fn is_certain_secret(name: &str) -> bool {
+    secrecy(name).is_some_and(|secrecy| secrecy == Secrecy::Certain || name.starts_with("env:"))
 }
 
 /// In lower case. Words end at anything but a letter, and before a capital as in `accountKey`.

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::names::{Secrecy, is_secret_setting, secrecy};
 
+pub(super) const KEYED_FUNCTIONS: [&str; 3] = ["aes_encrypt", "aes_decrypt", "try_aes_decrypt"];
 const QUOTES: [char; 3] = ['\'', '"', '`'];
 /// After these, a name is a column's.
 const BEFORE_COLUMNS: [&str; 10] =
@@ -33,7 +34,7 @@ pub(super) fn secrets_in(text: &str) -> Vec<Range<usize>> {
                 rest.trim_start().get("BY".len()..).and_then(|value| quoted(value.trim_start()))
             }
             _ if takes_key(name) => second_argument(rest),
-            _ => named_value(before, name, rest),
+            _ => compared_value(name, rest).or_else(|| named_value(before, name, rest)),
         };
         if let Some((length, after)) = value {
             let end = text.len() - after.len();
@@ -46,8 +47,7 @@ pub(super) fn secrets_in(text: &str) -> Vec<Range<usize>> {
 
 /// Whether a function's second argument is an encryption key.
 pub fn takes_key(function: &str) -> bool {
-    let known = ["aes_encrypt", "aes_decrypt", "try_aes_decrypt"];
-    known.iter().any(|name| name.eq_ignore_ascii_case(function))
+    KEYED_FUNCTIONS.iter().any(|name| name.eq_ignore_ascii_case(function))
 }
 
 /// The first string after the first argument, as in `(text, unhex('00ff'))`.
@@ -86,8 +86,13 @@ fn starts_statement(before: &str) -> bool {
 }
 
 fn setting(after_set: &str) -> Option<Value<'_>> {
-    let (key, rest) = split_at(after_set.trim_start(), |c| c.is_whitespace() || "=;".contains(c));
-    let value = rest.trim_start_matches(|c: char| c.is_whitespace() || c == '=');
+    let text = after_set.trim_start();
+    let (key, _) = split_at(text, |c| c.is_whitespace() || "=;".contains(c));
+    // A colon may have been typed for `=`, or it may follow a prefix such as `hivevar`.
+    let mut before_colons = key.match_indices(':').map(|(end, _)| &key[..end]);
+    let key = before_colons.find(|name| is_secret_setting(name)).unwrap_or(key);
+    let value =
+        text[key.len()..].trim_start_matches(|c: char| c.is_whitespace() || "=:".contains(c));
     is_secret_setting(key).then(|| {
         quoted(value).unwrap_or_else(|| {
             let (secret, after) = split_at(value, |c| c == ';' || c == '\n');
@@ -124,6 +129,26 @@ fn named_value<'a>(before: &str, name: &str, after_name: &'a str) -> Option<Valu
             Some((if is_plain_sql(&value[..length]) { 0 } else { length }, after))
         }
     }
+}
+
+/// From `password <> 'x'` and `password IN ('x', 'y')`. A list is one secret.
+fn compared_value<'a>(name: &str, after_name: &'a str) -> Option<Value<'a>> {
+    let past = |text: &'a str, word: &str| {
+        let (start, rest) = text.trim_start().split_at_checked(word.len())?;
+        start.eq_ignore_ascii_case(word).then(|| rest.trim_start())
+    };
+    let rest = after_name.trim_start_matches('`');
+    let list = past(past(rest, "NOT").unwrap_or(rest), "IN").and_then(|rest| past(rest, "("));
+    let value = list.or_else(|| ["!=", "<>", "<=>", "=="].iter().find_map(|it| past(rest, it)))?;
+    if secrecy(name)? != Secrecy::Certain || value.starts_with('`') {
+        return None;
+    }
+    let (length, mut after) = quoted(value)?;
+    let from_start = length + after.len();
+    while let Some((_, further)) = list.and_then(|_| quoted(past(after.get(1..)?, ",")?)) {
+        after = further;
+    }
+    Some((from_start - after.len(), after))
 }
 
 fn is_before_column(before: &str) -> bool {

@@ -1,37 +1,39 @@
 //! Reads the source's rows in the target's terms.
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt32Array};
-use arrow::compute::{concat_batches, filter, filter_record_batch, not, take};
-use datafusion::execution::memory_pool::MemoryReservation;
+use arrow::compute::{filter_record_batch, not, take};
+use futures::TryStreamExt;
 use limno_delta::{Field, FieldType};
 use limno_exec::relation::Relation;
 use limno_exec::rules::Planning;
+use limno_exec::spill::{Room, Spool};
 use limno_plan::build::{boolean, bound, call, column, select, string};
 use limno_plan::{Apply, Condition, Expr, Ident};
 use limno_types::{Error, Result};
 
 use super::columns::{no_version, positions};
 use super::contradictions::shown;
+use super::events::unnamed;
 use super::mapping::Mapping;
 use super::source::Source;
+use super::sweeps::Seen;
 use crate::attempt::Job;
 use crate::rows::expressions::{null, require_steady};
 use crate::rows::shape::{Fields, Shape};
-use crate::sink::held::Held;
 
 pub(super) struct Batch {
     /// The changes, with the mapping's columns, and then whether each is a delete.
-    pub(super) rows: RecordBatch,
-    /// The order of what concerns every key: the truncations, or the snapshots. It may repeat.
-    pub(super) sweeps: Vec<ArrayRef>,
+    pub(super) rows: Spool,
+    /// The order of what concerns every key: the truncations, or the snapshots.
+    pub(super) sweeps: Seen,
     /// With the truncations.
     pub(super) count: u64,
-    _memory: MemoryReservation,
 }
 
 impl Batch {
     pub(super) async fn read(
         job: &Job<'_>,
+        room: &Room,
         mapping: &Mapping,
         apply: &Apply,
         source: &Source,
@@ -51,14 +53,28 @@ impl Batch {
         let stored = raw.values().into_iter().enumerate();
         let stored = stored.map(|(n, value)| shape.store(job, n, value, Fields::Exact));
         let typed = raw.project(stored.collect::<Result<_>>()?, raw.names.clone())?;
-        let Held { schema, batches, memory } =
-            Held::read(job.context, typed, "the changes").await?;
-        let mut rows = concat_batches(&schema, &batches)?;
-        drop(batches);
+        let mut batch = Self { rows: Spool::new(room), sweeps: Seen::default(), count: 0 };
+        if let Some(version) = &version {
+            batch.sweeps.add(mapping, std::slice::from_ref(version))?;
+        }
+        let (_, mut batches) = job.context.stream(typed).await?;
+        while let Some(rows) = batches.try_next().await? {
+            batch.add(mapping, unnamed(rows.columns().to_vec())?, version.as_ref())?;
+        }
+        Ok(batch)
+    }
+
+    /// The `rows` have the columns of [`values`].
+    fn add(
+        &mut self,
+        mapping: &Mapping,
+        mut rows: RecordBatch,
+        version: Option<&ArrayRef>,
+    ) -> Result<()> {
         let is_unordered = rows.remove_column(rows.num_columns() - 1);
         let is_truncation = rows.remove_column(rows.num_columns() - 1);
         let (is_truncation, count) = (is_truncation.as_boolean(), rows.num_rows());
-        if let Some(version) = &version {
+        if let Some(version) = version {
             let (schema, mut columns, _) = rows.into_parts();
             columns[mapping.order[0]] = take(version, &UInt32Array::from_value(0, count), None)?;
             rows = RecordBatch::try_new(schema, columns)?;
@@ -77,16 +93,15 @@ impl Batch {
                  filter it out with WHERE"
             )));
         }
-        let order = mapping.order.iter().map(|&n| rows.column(n));
-        let sweeps = match version {
-            Some(version) => vec![version],
-            None if apply.is_from_snapshots() => order.cloned().collect(),
-            None => order.map(|values| filter(values, is_truncation)).collect::<Result<_, _>>()?,
-        };
+        let order = rows.project(&mapping.order)?;
         if is_truncation.true_count() > 0 {
+            self.sweeps.add(mapping, filter_record_batch(&order, is_truncation)?.columns())?;
             rows = filter_record_batch(&rows, &not(is_truncation)?)?;
+        } else if mapping.rule.from_snapshots && version.is_none() {
+            self.sweeps.add(mapping, order.columns())?;
         }
-        Ok(Self { rows, sweeps, count: count as u64, _memory: memory })
+        self.count += count as u64;
+        self.rows.push(rows)
     }
 }
 
@@ -116,7 +131,7 @@ fn values(mapping: &Mapping, apply: &Apply, alias: &Ident) -> Result<Vec<Expr>> 
         None => value,
     };
     let sequence = Vec::from_iter(apply.sequence.iter().map(|name| column(alias, &name.value)));
-    let has_one_order = apply.keeps_history || apply.is_from_snapshots();
+    let has_one_order = apply.keeps_history || mapping.unstored_order().is_some();
     let value = |n: usize| {
         let own = column(alias, &mapping.schema.columns[n].name);
         match &sequence[..] {

@@ -5,7 +5,9 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, StructArray};
+use arrow::array::{
+    Array, ArrayRef, AsArray, BooleanArray, RecordBatch, StructArray, new_null_array,
+};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::compute::{concat, interleave, is_null, nullif};
 use arrow::datatypes::DataType;
@@ -16,8 +18,8 @@ use limno_types::{Error, Result};
 use super::contradictions::{Sameness, sameness};
 use super::edits::{Columns, taken};
 use super::facts::{Host, Numbering};
-use super::ledger::{Recalled, has_bit, set_bit};
-use super::reconcile::Work;
+use super::ledger::{has_bit, set_bit};
+use super::part::Part;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
@@ -55,21 +57,22 @@ impl Cell {
 
 impl Cells {
     /// `bits` has the path of each cell that the ledger has a bit for, and gains the new ones.
+    /// `resumed` has the values that the slice before has left.
     pub(super) fn new(
-        work: &Work,
-        recalled: &Recalled,
+        part: &Part,
         hosts: &[Option<Host>],
+        resumed: Option<&RecordBatch>,
         bits: &mut Vec<Vec<String>>,
     ) -> Result<Self> {
-        let (mapping, untracked, mut cells) = (work.mapping, work.mapping.untracked(), Vec::new());
-        let numbering = Numbering::of(work, recalled);
+        let (mapping, untracked, mut cells) = (&part.mapping, part.mapping.untracked(), Vec::new());
+        let numbering = Numbering::of(part);
         for (place, column) in mapping.contents().into_iter().enumerate() {
-            let mut values = work.changes.column(column).clone();
-            if let Some(stored) = work.stored.map(|stored| &stored.contents[place]) {
-                let own = untracked.iter().position(|it| *it == column);
-                let earlier = recall(stored, own.and_then(|n| recalled.untracked.get(n)), hosts)?;
-                values = concat(&[stored.as_ref(), earlier.as_ref(), values.as_ref()])?;
-            }
+            let (stored, new) = (&part.contents()[place], part.changes.column(column));
+            let own = untracked.iter().position(|it| *it == column);
+            let earlier = recall(stored, own.and_then(|n| part.untracked().get(n)), hosts)?;
+            let all = [stored, &earlier, new].into_iter().chain(resumed.map(|it| it.column(place)));
+            let all = Vec::from_iter(all.map(AsRef::as_ref).filter(|it| !it.is_empty()));
+            let values = if all.is_empty() { new.clone() } else { concat(&all)? };
             let role = match &mapping.tracked {
                 _ if mapping.keys.contains(&column) => Role::Key,
                 Some(tracked) if tracked.contains(&column) => Role::Tracked,
@@ -85,7 +88,7 @@ impl Cells {
                 if let Some(bit) = bit.filter(|_| !hosts.is_empty()) {
                     let was_null = BooleanBuffer::collect_bool(values.len(), |row| {
                         let entry = numbering.entry(row as u32);
-                        entry.is_some_and(|entry| !has_bit(recalled.bits(entry), bit))
+                        entry.is_some_and(|entry| !has_bit(part.bits(entry), bit))
                     });
                     values = without(values, &BooleanArray::new(was_null, None))?;
                 }
@@ -130,15 +133,15 @@ impl Cells {
     /// Some of the mapping's contents, for the picked rows.
     pub(super) fn assemble(
         &self,
-        work: &Work,
+        part: &Part,
         picked: &Picked,
         columns: &[usize],
     ) -> Result<Columns> {
         let column = |&n: &usize| {
             let own = self.0.iter().zip(&picked.0).filter(|(cell, _)| cell.column == n);
             let mut parts = own.map(|(cell, rows)| taken(&cell.values, rows));
-            let is_split = work.mapping.ignoring_nulls.contains(&n);
-            Ok((n, joined(&work.mapping.schema.columns[n], is_split, &mut parts)?))
+            let is_split = part.mapping.ignoring_nulls.contains(&n);
+            Ok((n, joined(&part.mapping.schema.columns[n], is_split, &mut parts)?))
         };
         columns.iter().map(column).collect()
     }
@@ -153,6 +156,9 @@ impl Picked {
 /// One column of the recalled changes. The row that hosts a change has its values, except those
 /// that later changes overwrote. The ledger has these as its `own`.
 fn recall(stored: &ArrayRef, own: Option<&ArrayRef>, hosts: &[Option<Host>]) -> Result<ArrayRef> {
+    if stored.is_empty() {
+        return Ok(new_null_array(stored.data_type(), hosts.len()));
+    }
     let places = hosts.iter().enumerate().map(|(entry, host)| match host {
         Some(host) if own.is_none() || host.has_its_values => (0, host.row as usize),
         Some(_) => (1, entry),
@@ -175,7 +181,7 @@ fn without(values: ArrayRef, is_absent: &BooleanArray) -> Result<ArrayRef> {
 }
 
 /// Adds the cells of a column or a field to `parts`, each with its physical path.
-fn split(
+pub(super) fn split(
     column: &Column,
     values: ArrayRef,
     parent: &[String],

@@ -5,13 +5,15 @@ use std::sync::Arc;
 use arrow::datatypes::{DataType, Field as ArrowField};
 use limno_delta::{Field, FieldType, OldFiles};
 use limno_exec::relation::Relation;
+use limno_index::Column;
 use limno_plan::{Apply, ColumnChoice, Ident};
 use limno_types::{Error, Result, class};
 
 use super::source::Source;
 use crate::attempt::Job;
 use crate::definition::columns::storable;
-use crate::merge::evolution::widen;
+use crate::merge::evolution;
+use crate::rows::assign::find;
 use crate::target::Target;
 
 pub(super) const START: &str = "__START_AT";
@@ -54,24 +56,22 @@ pub(super) fn stored(apply: &Apply, source: &Relation) -> Result<Vec<usize>> {
             all
         }
     };
-    let needs_sequence = !apply.keeps_history && !apply.is_from_snapshots();
-    let sequence = if needs_sequence { &apply.sequence[..] } else { &[] };
-    for (name, role) in apply
-        .keys
-        .iter()
-        .map(|key| (key, "a key"))
-        .chain(sequence.iter().map(|name| (name, "the sequence")))
-    {
-        if !chosen.contains(&position(&source.names, name)?) {
+    for key in &apply.keys {
+        if !chosen.contains(&position(&source.names, key)?) {
             let message = format!(
-                "COLUMNS leaves out `{}`, which is {role} and is needed to place later changes. \
+                "COLUMNS leaves out `{}`, which is a key and is needed to place later changes. \
                  Include it",
-                name.value
+                key.value
             );
-            return Err(Error::statement(message).at(name.span));
+            return Err(Error::statement(message).at(key.span));
         }
     }
     Ok(chosen)
+}
+
+pub(super) fn leaves_out_sequence(apply: &Apply, source: &Relation) -> Result<bool> {
+    let chosen = stored(apply, source)?;
+    Ok(positions(source, &apply.sequence)?.iter().any(|part| !chosen.contains(part)))
 }
 
 fn data_type(source: &Relation, column: usize) -> &DataType {
@@ -120,26 +120,40 @@ pub(super) fn new_columns(apply: &Apply, source: &Source) -> Result<Vec<Field>> 
     Ok(columns)
 }
 
-/// Gives the target the columns and fields of the source that it lacks. What identifies a change
-/// stays as it is, so that it compares with those before.
-pub(super) fn evolve(job: &mut Job, apply: &Apply, source: &Relation) -> Result<()> {
-    let identity = [positions(source, &apply.keys)?, positions(source, &apply.sequence)?].concat();
-    let mut metadata = job.transaction.metadata().clone();
-    let (before, mut offered) = (metadata.fields()?, Vec::new());
-    for n in stored(apply, source)? {
-        let name = &source.names[n];
-        let is_fixed = identity.contains(&n) && before.fields().iter().any(|it| it.is_called(name));
-        if !is_fixed && !can_wait(apply, source, n) {
-            offered.push(ArrowField::new(name, data_type(source, n).clone(), true));
+/// Gives the target the columns and fields of the source that it lacks, and its wider types if the
+/// target has type widening. What identifies a change gains no field, so that it compares with those before.
+pub(super) fn evolve(job: &mut Job, apply: &Apply, source: &Source) -> Result<()> {
+    let (rows, schema) = (&source.rows, job.transaction.schema().clone());
+    let identity = [positions(rows, &apply.keys)?, positions(rows, &apply.sequence)?].concat();
+    let mut offered = Vec::new();
+    for n in stored(apply, rows)?.into_iter().filter(|&n| !can_wait(apply, rows, n)) {
+        let (name, data_type) = (&rows.names[n], data_type(rows, n));
+        offered.extend(match find(&schema.columns, name).filter(|_| identity.contains(&n)) {
+            Some(column) => known_part(column, data_type),
+            None => Some(ArrowField::new(name, data_type.clone(), true)),
+        });
+    }
+    if apply.keeps_history {
+        let sequence = sequence_type(apply, source)?;
+        let intervals = [START, END].into_iter().filter_map(|name| find(&schema.columns, name));
+        offered.extend(intervals.filter_map(|column| known_part(column, &sequence)));
+    }
+    evolution::evolve(job, &DataType::Struct(offered.into()), &[&[]])
+}
+
+/// What is `offered` for a column, without anything that might give it a new field.
+fn known_part(column: &Column, offered: &DataType) -> Option<ArrowField> {
+    let known = match offered {
+        DataType::Struct(parts) => {
+            let each = parts.iter().filter_map(|part| {
+                known_part(find(column.children(), part.name())?, part.data_type())
+            });
+            DataType::Struct(each.collect())
         }
-    }
-    let mut fields = before.clone();
-    widen(&mut fields, &DataType::Struct(offered.into()), &[&[]])?;
-    if fields != before {
-        metadata.set_fields(&fields)?;
-        job.transaction.define(metadata, OldFiles::Stay)?;
-    }
-    Ok(())
+        nested if nested.is_nested() => return None,
+        plain => plain.clone(),
+    };
+    Some(ArrowField::new(&column.name, known, true))
 }
 
 /// An empty table that is adopted for type 2 gets the columns that it lacks.

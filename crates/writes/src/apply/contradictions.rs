@@ -1,32 +1,52 @@
 //! Refuses changes that say two things of one key at one sequence.
 
+use std::sync::Arc;
+
 use arrow::array::{Array, ArrayRef, AsArray, MapArray, RecordBatch, make_comparator};
 use arrow::compute::SortOptions;
+use limno_exec::spill::{Room, Spool};
 use limno_functions::canonical_floats;
 use limno_index::TableSchema;
 use limno_types::{Error, Result};
 
 use super::mapping::Mapping;
-use super::reconcile::Work;
+use super::part::Part;
+use super::ranges::Ranges;
+use super::stored::values_at;
 use super::sweeps::tie;
-use super::timeline::{Fault, Ties};
+use super::timeline::Fault;
 use crate::attempt::Job;
 use crate::rows::shape::described;
+use crate::target::Target;
 
 /// Tests a value of one column against one of another.
 pub(super) type Sameness = Box<dyn Fn(usize, usize) -> bool>;
 
-impl Work<'_> {
-    pub(super) async fn check_repeats(&self, job: &Job<'_>, ties: &Ties) -> Result<()> {
-        let repeats =
-            Vec::from_iter(ties.repeats.iter().map(|&(first, row)| (first as usize, row)));
-        self.require_equal(&self.changes.project(&self.mapping.given)?, &repeats, false)?;
-        let Some(stored) = self.stored.filter(|_| !ties.replays.is_empty()) else { return Ok(()) };
-        let (rows, changes): (Vec<u32>, Vec<u32>) = ties.replays.iter().copied().unzip();
-        let (values, places) = stored.read(job, &rows, &self.mapping.given).await?;
-        let pairs =
-            places.into_iter().zip(changes).filter_map(|(place, change)| Some((place?, change)));
-        self.require_equal(&values, &Vec::from_iter(pairs), true)
+/// Compares changes with the stored rows whose addresses come before them. Going by address reads
+/// each file once.
+pub(super) async fn check_replays(
+    job: &Job<'_>,
+    room: &Room,
+    mapping: &Arc<Mapping>,
+    target: &Target,
+    replays: Spool,
+) -> Result<()> {
+    let mut ranges = Ranges::by_column(room, replays, 0);
+    while let Some(mut changes) = ranges.next_rows().await? {
+        let addresses = changes.remove_column(0);
+        let (values, places) = values_at(job, target, &addresses, &mapping.given).await?;
+        let pairs = places.into_iter().zip(0..).filter_map(|(place, row)| Some((place?, row)));
+        let part = Part::of_changes(mapping, vec![changes])?;
+        part.require_equal(&values, &Vec::from_iter(pairs), true)?;
+    }
+    Ok(())
+}
+
+impl Part {
+    /// Compares pairs of changes.
+    pub(super) fn check_repeats(&self, repeats: &[(u32, u32)]) -> Result<()> {
+        let repeats = Vec::from_iter(repeats.iter().map(|&(first, row)| (first as usize, row)));
+        self.require_equal(&self.changes.project(&self.mapping.given)?, &repeats, false)
     }
 
     /// Compares rows of `other`, which has the given columns, with changes.
@@ -53,13 +73,11 @@ impl Work<'_> {
 
     pub(super) fn explain(&self, fault: Fault) -> Result<Error> {
         const RESTORE: &str = "Give it a new version, or RESTORE the target to before that run";
-        let mapping = self.mapping;
+        let mapping = &*self.mapping;
         let of_change = |change: u32| {
             shown(mapping, &self.changes.project(&mapping.identity())?, change, &mapping.identity())
         };
-        let of_stored = |row: u32| {
-            self.stored.map_or(Ok(String::new()), |it| shown(mapping, &it.rows, row, &mapping.keys))
-        };
+        let of_stored = |row: u32| shown(mapping, &self.stored, row, &mapping.keys);
         let unordered = |change: u32, how: &str| {
             Ok::<_, Error>(format!(
                 "for the row{}, {how}, and nothing says which is newer. \

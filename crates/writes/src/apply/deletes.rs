@@ -5,19 +5,20 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, BinaryArray, RecordBatch, UInt32Array};
-use arrow::compute::{concat_batches, take_record_batch};
+use arrow::array::{ArrayRef, BinaryArray, RecordBatch};
 use arrow::datatypes::DataType;
-use foldhash::HashMap;
-use futures::{StreamExt, TryStreamExt};
+use futures::{StreamExt, TryStreamExt, stream};
 use limno_exec::scan::Batches;
+use limno_exec::spill::Spool;
 use limno_index::{Column, ColumnType};
-use limno_storage::spawned;
+use limno_storage::{spawned, threads};
 use limno_types::Result;
 
 use super::digest::{Digest, digests};
 use super::events::unnamed;
-use super::state::{AsideFile, FOLDER, State};
+use super::ranges::drained;
+use super::search::with_own_digest;
+use super::state::{AsideFile, State};
 use crate::attempt::Job;
 
 const DIGEST_COLUMN: &str = "_limno_key_digest";
@@ -27,131 +28,78 @@ const DIGEST_COLUMN: &str = "_limno_key_digest";
 pub(super) struct Places<'a> {
     pub(super) keys: &'a [usize],
     pub(super) order: &'a [usize],
+    /// The order's column, if the target lacks it.
+    pub(super) unstored: Option<&'a Column>,
+}
+
+impl Places<'_> {
+    /// The columns of a file that are not the target's. The last has bytes, and this name.
+    pub(super) fn added(self, name: &str) -> Vec<Column> {
+        let bytes = Column::new(name, ColumnType::Primitive(DataType::Binary));
+        self.unstored.cloned().into_iter().chain([bytes]).collect()
+    }
 }
 
 impl State {
-    /// The remembered deletes of some keys, each as its key, its order and its digest.
-    pub(super) async fn deletes_of(
-        &self,
-        job: &Job<'_>,
-        places: Places<'_>,
-        keys: &RecordBatch,
-    ) -> Result<Vec<RecordBatch>> {
-        let files = self.deletes.iter().map(|file| Ok((file, self.read(job, places, file)?)));
-        self.search(job, places, keys, files.collect::<Result<_>>()?).await
+    /// The remembered deletes, for a search.
+    pub(super) fn all_deletes(&self, job: &Job, places: Places) -> Result<Batches> {
+        let files = self.deletes.iter();
+        let files = files.map(|file| Ok(with_own_digest(file, self.read(job, places, file)?)));
+        Ok(stream::iter(files.collect::<Result<Vec<_>>>()?).flatten().boxed())
     }
 
-    /// The rows that some files have for some keys, each after its key. A file's last column
-    /// begins with the digest.
-    pub(super) async fn search(
-        &self,
-        job: &Job<'_>,
-        places: Places<'_>,
-        keys: &RecordBatch,
-        files: Vec<(&AsideFile, Batches)>,
-    ) -> Result<Vec<RecordBatch>> {
-        if files.is_empty() || keys.num_rows() == 0 {
-            return Ok(Vec::new());
-        }
-        let wanted = self.digests(job, places, keys).await?;
-        let wanted = Arc::new(HashMap::from_iter(wanted.into_iter().zip(0_u32..)));
-        let mut searches = Vec::new();
-        for (file, batches) in files {
-            let (keys, wanted, path) = (keys.clone(), wanted.clone(), file.path.clone());
-            let found =
-                batches.and_then(move |rows| std::future::ready(join(&keys, &wanted, &path, rows)));
-            searches.push(spawned(found.try_collect::<Vec<_>>()));
-        }
-        Ok(futures::future::try_join_all(searches).await?.concat())
-    }
-
-    /// Remembers the deletes among some changes, given as their keys and their order. It takes in
-    /// the files that are not much larger, so that there are few, and few rows are written often.
+    /// Remembers some deletes, given as their keys and their order. It takes in the files that are
+    /// not much larger, so that there are few, and few rows are written often.
     pub(super) async fn add_deletes(
         &mut self,
         job: &Job<'_>,
         places: Places<'_>,
-        new: Option<(RecordBatch, RecordBatch)>,
+        new: Option<Spool>,
     ) -> Result<()> {
-        let mut all = Vec::new();
-        if let Some((keys, order)) = new.filter(|(keys, _)| keys.num_rows() > 0) {
-            all.push(with_digests(order.columns(), &self.digests(job, places, &keys).await?)?);
-        }
-        let (mut rows, takes_all) =
-            (all.first().map_or(0, RecordBatch::num_rows), self.has_plain_keys());
+        let (mut rows, takes_all) = (new.as_ref().map_or(0, Spool::rows), self.has_plain_keys());
+        let mut all = Vec::from_iter(new.map(|new| self.hidden(job, places, drained(new))));
         while let Some(last) = self.deletes.pop_if(|last| takes_all || last.rows <= 2 * rows) {
             rows += last.rows;
-            all.extend(self.read(job, places, &last)?.try_collect::<Vec<_>>().await?);
+            all.push(self.read(job, places, &last)?);
         }
         self.set_current_format();
-        let Some(first) = all.first() else { return Ok(()) };
-        let mut merged = concat_batches(&first.schema(), &all)?;
-        let digests = (DIGEST_COLUMN, merged.remove_column(places.order.len()));
-        let path = job.transaction.write_aside(FOLDER, places.order, &merged, digests).await?;
-        self.deletes.push(AsideFile { path, rows });
+        let (added, all) = (places.added(DIGEST_COLUMN), stream::iter(all).flatten().boxed());
+        self.deletes.extend(AsideFile::write(job, places.order, &added, all).await?);
         Ok(())
     }
 
-    pub(super) async fn digests(
+    /// Gives `then` each batch of some rows that begin with the keys, and the digests of those.
+    pub(super) fn digested(
         &self,
-        job: &Job<'_>,
-        places: Places<'_>,
-        keys: &RecordBatch,
-    ) -> Result<Vec<Digest>> {
-        Ok(digests(&self.salt, &key_columns(job, places), keys).await?)
+        job: &Job,
+        places: Places,
+        batches: Batches,
+        then: impl Fn(&[ArrayRef], &[Digest]) -> Result<RecordBatch> + Copy + Send + 'static,
+    ) -> Batches {
+        let columns = places.keys.iter().map(|&key| job.transaction.schema().columns[key].clone());
+        let hashing = Arc::new((self.salt.clone(), Vec::from_iter(columns)));
+        let jobs = batches.map_ok(move |rows| {
+            let hashing = hashing.clone();
+            spawned(async move { then(rows.columns(), &digests(&hashing.0, &hashing.1, &rows)?) })
+        });
+        jobs.try_buffered(2 * threads()).boxed()
+    }
+
+    /// Makes rows of the keys and the order into rows of the order and the digest.
+    fn hidden(&self, job: &Job, places: Places, deletes: Batches) -> Batches {
+        let keys = places.keys.len();
+        self.digested(job, places, deletes, move |columns, digests| {
+            let digests: ArrayRef = Arc::new(BinaryArray::from_iter_values(digests));
+            unnamed(columns[keys..].iter().cloned().chain([digests]))
+        })
     }
 
     /// A file's rows as the order and then the digest, whatever its format.
     fn read(&self, job: &Job, places: Places, file: &AsideFile) -> Result<Batches> {
-        let digest = Column::new(DIGEST_COLUMN, ColumnType::Primitive(DataType::Binary));
-        let after_order = |rest: &[usize]| file.read(job, digest, &[places.order, rest].concat());
         if !self.has_plain_keys() {
-            return after_order(&[job.transaction.schema().columns.len()]);
+            return file.read(job, places.order, places.added(DIGEST_COLUMN));
         }
-        let (salt, keys, split) = (self.salt.clone(), key_columns(job, places), places.order.len());
-        let digested = after_order(places.keys)?.and_then(move |rows| {
-            let (salt, keys) = (salt.clone(), keys.clone());
-            async move {
-                let values = rows.project(&Vec::from_iter(split..rows.num_columns()))?;
-                let found = digests(&salt, &keys, &values).await?;
-                with_digests(&rows.columns()[..split], &found)
-            }
-        });
-        Ok(digested.boxed())
+        let plain = file.read(job, &[places.keys, places.order].concat(), Vec::new())?;
+        Ok(self.hidden(job, places, plain))
     }
-}
-
-fn key_columns(job: &Job, places: Places) -> Vec<Column> {
-    places.keys.iter().map(|&key| job.transaction.schema().columns[key].clone()).collect()
-}
-
-fn with_digests(order: &[ArrayRef], digests: &[Digest]) -> Result<RecordBatch> {
-    side_by_side(order, &[Arc::new(BinaryArray::from_iter_values(digests))])
-}
-
-fn side_by_side(left: &[ArrayRef], right: &[ArrayRef]) -> Result<RecordBatch> {
-    unnamed(left.iter().chain(right).cloned())
-}
-
-/// Of some rows, those whose digests are `wanted`, each after the row of `keys` that gives it.
-fn join(
-    keys: &RecordBatch,
-    wanted: &HashMap<Digest, u32>,
-    path: &str,
-    rows: RecordBatch,
-) -> Result<RecordBatch> {
-    let digests = rows.column(rows.num_columns() - 1);
-    let (mut of_keys, mut of_rows) = (Vec::new(), Vec::new());
-    for (digest, row) in digests.as_binary::<i32>().iter().zip(0_u32..) {
-        let digest: Option<&Digest> = digest.and_then(<[u8]>::first_chunk);
-        let digest =
-            digest.ok_or_else(|| limno_storage::Error::corrupt(path, "a key has no digest"))?;
-        if let Some(key) = wanted.get(digest) {
-            of_keys.push(*key);
-            of_rows.push(row);
-        }
-    }
-    let keys = take_record_batch(keys, &UInt32Array::from(of_keys))?;
-    let found = take_record_batch(&rows, &UInt32Array::from(of_rows))?;
-    side_by_side(keys.columns(), found.columns())
 }

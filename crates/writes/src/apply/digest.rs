@@ -8,15 +8,13 @@ use std::ops::Range;
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Decimal128Type, Float64Type, Int64Type};
-use futures::TryStreamExt;
 use limno_index::{Column, ColumnType};
-use limno_storage::{Error, Result, in_parallel};
+use limno_storage::{Error, Result};
 use sha2::{Digest as _, Sha256};
 
 /// The start of a SHA-256.
 pub(super) type Digest = [u8; 16];
 
-const ROWS_PER_JOB: usize = 1 << 15;
 const MICROS_PER_DAY: i128 = 86_400_000_000;
 
 /// The first byte of each value.
@@ -30,21 +28,8 @@ const STRUCT: u8 = 5;
 /// Appends the bytes of one row's value.
 type Encoder = Box<dyn Fn(usize, &mut Vec<u8>)>;
 
-/// One for each row of `keys`, which has values for the `columns`.
-pub(super) async fn digests(
-    salt: &str,
-    columns: &[Column],
-    keys: &RecordBatch,
-) -> Result<Vec<Digest>> {
-    let jobs = (0..keys.num_rows()).step_by(ROWS_PER_JOB).map(|start| {
-        let some = keys.slice(start, ROWS_PER_JOB.min(keys.num_rows() - start));
-        let (salt, columns) = (salt.to_owned(), columns.to_vec());
-        async move { hash(&salt, &columns, &some) }
-    });
-    in_parallel(Vec::from_iter(jobs)).try_concat().await
-}
-
-fn hash(salt: &str, columns: &[Column], keys: &RecordBatch) -> Result<Vec<Digest>> {
+/// One for each row of `keys`, which begins with values for the `columns`.
+pub(super) fn digests(salt: &str, columns: &[Column], keys: &RecordBatch) -> Result<Vec<Digest>> {
     let (parts, mut bytes) = (by_name(columns, keys.columns())?, salt.as_bytes().to_vec());
     let each = (0..keys.num_rows()).map(|row| {
         bytes.truncate(salt.len());

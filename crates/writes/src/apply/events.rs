@@ -1,13 +1,13 @@
 //! Changes and stored rows as events, whose keys and sequences are bytes that compare as they do.
 
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, new_null_array};
+use arrow::array::{Array, ArrayRef, RecordBatch, new_null_array};
 use arrow::datatypes::DataType;
 use arrow::row::{RowConverter, Rows, SortField};
 use limno_functions::canonical_floats;
 use limno_types::Result;
 
 use super::mapping::Mapping;
-use super::stored::Stored;
+use super::part::Part;
 use super::timeline::{Event, What};
 
 /// Turns some columns into bytes and back. NULL comes first.
@@ -31,7 +31,16 @@ pub(super) fn unnamed(columns: impl IntoIterator<Item = ArrayRef>) -> Result<Rec
 
 impl Encoding {
     pub(super) fn of(mapping: &Mapping, columns: &[usize]) -> Result<Self> {
-        let types = Vec::from_iter(columns.iter().map(|&n| mapping.schema.columns[n].data_type()));
+        Self::new(columns.iter().map(|&n| mapping.schema.columns[n].data_type()).collect())
+    }
+
+    /// Encodes some columns of a batch.
+    pub(super) fn rows_of(rows: &RecordBatch, columns: &[usize]) -> Result<Rows> {
+        let values = Vec::from_iter(columns.iter().map(|&n| rows.column(n).clone()));
+        Self::new(values.iter().map(|it| it.data_type().clone()).collect())?.encode(&values)
+    }
+
+    fn new(types: Vec<DataType>) -> Result<Self> {
         let converter = RowConverter::new(types.iter().cloned().map(SortField::new).collect())?;
         Ok(Self { converter, types })
     }
@@ -57,30 +66,24 @@ impl Encoding {
 }
 
 impl Events {
-    pub(super) fn new(
-        mapping: &Mapping,
-        changes: &RecordBatch,
-        stored: Option<&Stored>,
-    ) -> Result<Self> {
+    /// All but the ledger's entries.
+    pub(super) fn new(part: &Part) -> Result<Self> {
+        let mapping = &part.mapping;
         let mut events = Self {
             keys: Encoding::of(mapping, &mapping.keys)?,
             order: Encoding::of(mapping, &mapping.order)?,
             runs: Vec::new(),
         };
-        let is_delete = changes.column(changes.num_columns() - 1).as_boolean();
-        events.add(&changes.project(&mapping.identity())?, |row| {
+        let is_delete = part.are_deletes();
+        events.add(&part.changes.project(&mapping.identity())?, |row| {
             Some(if is_delete.value(row as usize) { What::Delete(row) } else { What::Upsert(row) })
         })?;
-        let Some(Stored { rows, deletes, .. }) = stored else { return Ok(events) };
-        events.add(rows, |row| Some(What::Stored(row)))?;
-        for some in deletes {
-            events.add(some, |_| Some(What::Deleted))?;
-        }
-        if mapping.end.is_some() {
-            let end = mapping.identity().len();
-            let ends = rows.project(&Vec::from_iter((0..mapping.keys.len()).chain([end])))?;
-            events.add(&ends, |row| {
-                rows.column(end).is_valid(row as usize).then_some(What::Ends(row))
+        events.add(&part.stored, |row| Some(What::Stored(row)))?;
+        events.add(&part.deletes, |_| Some(What::Deleted))?;
+        if let Some(ends) = part.ends() {
+            let keys = &part.stored.columns()[..mapping.keys.len()];
+            events.add(&unnamed(keys.iter().chain([ends]).cloned())?, |row| {
+                ends.is_valid(row as usize).then_some(What::Ends(row))
             })?;
         }
         Ok(events)
@@ -107,7 +110,8 @@ impl Events {
                 Some(Event { key: key.data(), sequence: at.data(), what: (*what)? })
             })
         });
-        let mut all = Vec::from_iter(each);
+        let mut all = Vec::with_capacity(self.runs.iter().map(|(.., whats)| whats.len()).sum());
+        all.extend(each);
         all.sort_unstable();
         all
     }

@@ -4,12 +4,13 @@
 
 use std::ops::Range;
 
-use super::ledger::Recalled;
-use super::reconcile::Work;
+use super::part::Part;
+use super::slices::Window;
 use super::sweeps::{Sequences, Sweeps};
 use super::timeline::{Event, Fault, Moment, Ties, What};
 
-/// Numbers the stored rows, then the recalled changes, and then the new changes.
+/// Numbers the stored rows, then the recalled changes, then the new changes, and last the values
+/// that a slice resumes with.
 #[derive(Clone)]
 pub(super) struct Numbering {
     recalled: Range<u32>,
@@ -56,9 +57,9 @@ pub(super) struct Facts<'a> {
 }
 
 impl Numbering {
-    pub(super) fn of(work: &Work, recalled: &Recalled) -> Self {
-        let first = work.stored.map_or(0, |stored| stored.rows.num_rows());
-        Self { recalled: first as u32..(first + recalled.len()) as u32 }
+    pub(super) fn of(part: &Part) -> Self {
+        let first = part.stored.num_rows();
+        Self { recalled: first as u32..(first + part.entries.num_rows()) as u32 }
     }
 
     pub(super) fn of_entry(&self, entry: u32) -> u32 {
@@ -78,7 +79,7 @@ impl Numbering {
     /// Their row has been deleted or truncated.
     pub(super) fn hosts(
         &self,
-        work: &Work,
+        part: &Part,
         sweeps: &Sweeps,
         events: &mut Vec<Event>,
     ) -> Vec<Option<Host>> {
@@ -86,10 +87,11 @@ impl Numbering {
         if hosts.is_empty() {
             return hosts;
         }
-        let keeps_history = work.mapping.end.is_some();
+        let keeps_history = part.mapping.end.is_some();
+        let has_all_entries = keeps_history || part.mapping.rule.hides_sequence();
         let truncation = sweeps.known.last().filter(|_| !keeps_history);
         // An entry of a snapshot has values that were overwritten, even if it is the last.
-        let last_is_shown = !work.mapping.rule.from_snapshots;
+        let last_is_shown = !part.mapping.rule.from_snapshots;
         let mut entries = Vec::new();
         for of_key in events.chunk_by(|a, b| a.key == b.key) {
             let mut settle = |entries: &mut Vec<usize>, host: Option<u32>| {
@@ -104,7 +106,7 @@ impl Numbering {
                 let row = open.map(|(row, _)| row);
                 match event.what {
                     // A version has the entries from its start on, and a row of type 1 those up
-                    // to its own sequence.
+                    // to its own sequence, if it shows one.
                     What::Stored(next) => {
                         if keeps_history {
                             settle(&mut entries, row);
@@ -118,7 +120,8 @@ impl Numbering {
                     What::Deleted if !keeps_history => entries.clear(),
                     What::Recalled(recalled)
                         if Some(event.sequence) > truncation
-                            && (keeps_history || open.is_none_or(|it| it.1 == event.sequence)) =>
+                            && (has_all_entries
+                                || open.is_none_or(|it| it.1 == event.sequence)) =>
                     {
                         entries.extend(self.entry(recalled));
                     }
@@ -169,11 +172,13 @@ impl<'a> Facts<'a> {
         &mut self,
         events: &[Event<'a>],
         numbering: &Numbering,
+        window: Window,
     ) -> Result<(), Fault> {
-        for events in events.chunk_by(|a, b| a.sequence == b.sequence) {
+        let moments = events.chunk_by(|a, b| a.sequence == b.sequence);
+        for events in moments.filter(|events| window.has(events[0].sequence)) {
             let moment = Moment::of(events, &mut self.ties)?;
             self.add(&moment, numbering);
-            self.deletes.extend(moment.delete);
+            self.deletes.extend(moment.delete.filter(|_| window.decides(moment.sequence)));
         }
         Ok(())
     }

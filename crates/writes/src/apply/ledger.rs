@@ -3,43 +3,27 @@
 //! A row that several changes made must come apart again if a late one falls among them. So each of
 //! those has an entry: its sequence, its untracked values, and a tag. The tag is the digest of its
 //! key, and then a bit for each cell that it had a value for. All its other values are in the row.
+//!
+//! A row of type 1 that lacks the sequence's column does not even show its own change, so that has an entry too.
 
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, BinaryArray, BooleanArray, RecordBatch};
-use arrow::compute::{concat_batches, filter_record_batch};
-use arrow::datatypes::DataType;
-use futures::TryStreamExt;
+use arrow::compute::filter_record_batch;
+use futures::{StreamExt, stream};
 use limno_exec::scan::Batches;
-use limno_index::{Column, ColumnType};
+use limno_exec::spill::{Room, Spool};
 use limno_types::Result;
 
 use super::digest::Digest;
 use super::events::{Encoding, unnamed};
 use super::mapping::Mapping;
-use super::state::{AsideFile, FOLDER, State};
+use super::ranges::{Ranges, drained};
+use super::search::{with_digest, with_own_digest};
+use super::state::{AsideFile, State};
 use crate::attempt::Job;
 
-const TAG_COLUMN: &str = "_limno_tag";
-/// Merging holds its rows in memory, so a file grows no further than this.
-const MOST_MERGED_ROWS: usize = 1 << 22;
-
-/// Entries that were looked up.
-#[derive(Default)]
-pub(super) struct Recalled {
-    /// The keys and the order, unless there is no entry.
-    pub(super) identity: Option<RecordBatch>,
-    pub(super) untracked: Vec<ArrayRef>,
-    tags: Option<BinaryArray>,
-}
-
-/// Entries to add.
-pub(super) struct Entries {
-    pub(super) keys: RecordBatch,
-    /// The order, and then the untracked columns.
-    pub(super) values: Vec<ArrayRef>,
-    pub(super) bits: Vec<Vec<u8>>,
-}
+pub(super) const TAG_COLUMN: &str = "_limno_tag";
 
 pub(super) fn has_bit(bits: &[u8], bit: usize) -> bool {
     bits.get(bit / 8).is_some_and(|byte| byte & (1 << (bit % 8)) != 0)
@@ -55,61 +39,52 @@ fn parts(tag: &[u8]) -> (&[u8], &[u8]) {
     tag.split_at(tag.len().min(size_of::<Digest>()))
 }
 
-impl Recalled {
-    pub(super) fn len(&self) -> usize {
-        self.identity.as_ref().map_or(0, RecordBatch::num_rows)
-    }
-
-    pub(super) fn bits(&self, entry: usize) -> &[u8] {
-        self.tags.as_ref().map_or(&[], |tags| parts(tags.value(entry)).1)
-    }
+pub(super) fn bits_of(tag: &[u8]) -> &[u8] {
+    parts(tag).1
 }
 
 impl State {
-    pub(super) async fn recall(
-        &self,
-        job: &Job<'_>,
-        mapping: &Mapping,
-        keys: &RecordBatch,
-    ) -> Result<Recalled> {
-        let files = self.ledger.iter().map(|file| Ok((file, read(job, mapping, file)?)));
-        let found = self.search(job, mapping.places(), keys, files.collect::<Result<_>>()?).await?;
-        let Some(first) = found.first() else { return Ok(Recalled::default()) };
-        let (_, mut columns, _) = concat_batches(&first.schema(), &found)?.into_parts();
-        let tags = columns.pop().map(|tags| tags.as_binary().clone());
-        let untracked = columns.split_off(mapping.identity().len());
-        Ok(Recalled { identity: Some(unnamed(columns)?), untracked, tags })
+    /// The ledger's entries, for a search.
+    pub(super) fn all_entries(&self, job: &Job, mapping: &Mapping) -> Result<Batches> {
+        let files = self.ledger.iter().map(|file| read(job, mapping, file));
+        Ok(stream::iter(files.collect::<Result<Vec<_>>>()?).flatten().boxed())
     }
 
-    /// It takes in the files that are not much larger, as the deletes do.
+    /// The `entries` have the keys, the order, the untracked columns and a bit for each of the
+    /// `cells`. It takes in the files that are not much larger, as the deletes do.
     pub(super) async fn remember(
         &mut self,
         job: &Job<'_>,
+        room: &Room,
         mapping: &Mapping,
-        entries: Entries,
+        entries: Spool,
+        cells: Vec<Vec<String>>,
     ) -> Result<()> {
-        let mut rows = entries.bits.len();
+        let (mut rows, keys) = (entries.rows(), mapping.keys.len());
         if rows == 0 {
             return Ok(());
         }
-        let digests = self.digests(job, mapping.places(), &entries.keys).await?;
-        let tags = digests.iter().zip(&entries.bits).map(|(key, bits)| [key, &bits[..]].concat());
-        let tags: ArrayRef = Arc::new(BinaryArray::from_iter_values(tags));
-        let new = unnamed(entries.values.into_iter().chain([tags]))?;
-        let (schema, mut all) = (new.schema(), vec![new]);
-        while let Some(last) = self.ledger.pop_if(|last| {
-            last.rows <= 2 * rows && last.rows.saturating_add(rows) <= MOST_MERGED_ROWS
-        }) {
+        self.cells = cells;
+        let new = self.digested(job, mapping.places(), drained(entries), move |all, digests| {
+            let (values, bits) = all[keys..].split_at(all.len() - keys - 1);
+            let each = digests.iter().zip(bits[0].as_binary::<i32>());
+            let tags = each.map(|(key, bits)| [key, bits.unwrap_or_default()].concat());
+            let tags: ArrayRef = Arc::new(BinaryArray::from_iter_values(tags));
+            with_digest(&[values, &[tags]].concat(), digests)
+        });
+        let mut all = vec![new];
+        while let Some(last) = self.ledger.pop_if(|last| last.rows <= 2 * rows) {
             rows += last.rows;
-            all.extend(read(job, mapping, &last)?.try_collect::<Vec<_>>().await?);
+            all.push(read(job, mapping, &last)?);
         }
-        let mut merged = concat_batches(&schema, &all)?;
-        if mapping.end.is_none() && all.len() > 1 {
-            merged = without_overwritten(mapping, &merged)?;
-        }
-        let tags = (TAG_COLUMN, merged.remove_column(merged.num_columns() - 1));
-        let path = job.transaction.write_aside(FOLDER, &columns(mapping), &merged, tags).await?;
-        self.ledger.push(AsideFile { path, rows: merged.num_rows() });
+        let may_shrink = mapping.end.is_none() && all.len() > 1;
+        let all = stream::iter(all).flatten().boxed();
+        let merged = match may_shrink {
+            true => drained(still_needed(room, mapping, all).await?),
+            false => all.map(|rows| without_digest(rows?)).boxed(),
+        };
+        let added = mapping.places().added(TAG_COLUMN);
+        self.ledger.extend(AsideFile::write(job, &columns(mapping), &added, merged).await?);
         Ok(())
     }
 }
@@ -118,10 +93,23 @@ fn columns(mapping: &Mapping) -> Vec<usize> {
     [mapping.order.clone(), mapping.untracked()].concat()
 }
 
-/// A file's rows as the order, the untracked columns and the tag.
+/// A file's rows as the order, the untracked columns, the tag and the digest.
 fn read(job: &Job, mapping: &Mapping, file: &AsideFile) -> Result<Batches> {
-    let tag = Column::new(TAG_COLUMN, ColumnType::Primitive(DataType::Binary));
-    file.read(job, tag, &[columns(mapping), vec![job.transaction.schema().columns.len()]].concat())
+    let rows = file.read(job, &columns(mapping), mapping.places().added(TAG_COLUMN))?;
+    Ok(with_own_digest(file, rows))
+}
+
+pub(super) fn without_digest(rows: RecordBatch) -> Result<RecordBatch> {
+    unnamed(rows.columns()[..rows.num_columns() - 1].to_vec())
+}
+
+async fn still_needed(room: &Room, mapping: &Mapping, entries: Batches) -> Result<Spool> {
+    let (all, mut needed) = (Spool::new(room).filled(entries).await?, Spool::new(room));
+    let mut ranges = Ranges::by_column(room, all, columns(mapping).len() + 1);
+    while let Some(some) = ranges.next_rows().await? {
+        needed.push(without_overwritten(mapping, &without_digest(some)?)?)?;
+    }
+    Ok(needed)
 }
 
 /// Type 1 needs a key's newest entry, and those that have a value which no newer one has.

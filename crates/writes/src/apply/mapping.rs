@@ -8,7 +8,7 @@ use limno_plan::{Apply, ColumnChoice, Ident};
 use limno_sql::parse_type;
 use limno_types::{Error, Result, SparkType, class, quote_always};
 
-use super::columns::{END, START, can_wait, position, sequence_type, stored};
+use super::columns::{END, START, can_wait, leaves_out_sequence, position, sequence_type, stored};
 use super::deletes::Places;
 use super::source::Source;
 use super::state::{Rule, State};
@@ -23,7 +23,7 @@ const VERSION: &str = "_limno_version";
 
 /// Positions in the `schema`.
 pub(super) struct Mapping {
-    /// The target's. Snapshots of type 1 store their version nowhere, and it is one more column.
+    /// The target's. If type 1 does not store what orders its rows, that is one more column.
     pub(super) schema: Arc<TableSchema>,
     pub(super) keys: Vec<usize>,
     /// What changes are ordered by. For type 2 it is the start of each version.
@@ -62,11 +62,16 @@ impl Mapping {
         let mut version_type = None;
         let order = if apply.keeps_history {
             vec![find(START)?]
-        } else if apply.is_from_snapshots() {
+        } else if apply.is_from_snapshots() || leaves_out_sequence(apply, rows)? {
             let text = version_type.insert(type_of_versions(job, apply, source)?);
             let data_type = parse_type(text)?.to_arrow(&job.context.settings.dialect().zone);
             let physical_name = VERSION.to_owned();
-            schema.columns.push(Column { physical_name, ..version_column("version", &data_type)? });
+            let name = match &apply.sequence[..] {
+                _ if apply.is_from_snapshots() => "version",
+                [only] => &only.value,
+                _ => "sequence",
+            };
+            schema.columns.push(Column { physical_name, ..version_column(name, &data_type)? });
             vec![columns.len()]
         } else {
             each(&apply.sequence)?
@@ -97,7 +102,7 @@ impl Mapping {
             return Err(no_value(&columns[left].name));
         }
         given.extend(&lacking);
-        let rule = Rule { version_type, ..rule(columns, apply, &keys, &order) };
+        let rule = rule(columns, apply, (&keys, &order), version_type);
         let (schema, tracked, ignoring_nulls) = (Arc::new(schema), None, Vec::new());
         let mut mapping =
             Self { schema, keys, order, end, given, lacking, tracked, ignoring_nulls, rule };
@@ -157,24 +162,29 @@ impl Mapping {
         self.given.iter().copied().filter(|column| !is_start(column)).collect()
     }
 
-    /// The column for the version, if the target has none.
+    /// The column for the order, if the target has none.
     pub(super) fn unstored_order(&self) -> Option<&Column> {
         self.rule.version_type.as_ref().and(self.schema.columns.last())
     }
 
     pub(super) fn places(&self) -> Places<'_> {
-        Places { keys: &self.keys, order: &self.order }
+        Places { keys: &self.keys, order: &self.order, unstored: self.unstored_order() }
     }
 }
 
-fn rule(columns: &[Column], apply: &Apply, keys: &[usize], order: &[usize]) -> Rule {
+fn rule(
+    columns: &[Column],
+    apply: &Apply,
+    (keys, order): (&[usize], &[usize]),
+    version_type: Option<String>,
+) -> Rule {
     let names = |some: &[usize]| some.iter().map(|&n| columns[n].physical_name.clone()).collect();
     let mut keys: Vec<String> = names(keys);
     keys.sort();
     let from_snapshots = apply.is_from_snapshots();
     let sequence = match () {
         () if from_snapshots => Vec::new(),
-        () if apply.keeps_history => lower(&apply.sequence),
+        () if apply.keeps_history || version_type.is_some() => lower(&apply.sequence),
         () => names(order),
     };
     Rule {
@@ -182,13 +192,13 @@ fn rule(columns: &[Column], apply: &Apply, keys: &[usize], order: &[usize]) -> R
         keys,
         sequence,
         from_snapshots,
-        version_type: None,
+        version_type,
         tracks_history: apply.tracks.is_some() && !from_snapshots,
         ignores_nulls: apply.ignores_nulls.is_some(),
     }
 }
 
-/// The first snapshot fixes it, as it does the types of a new table.
+/// The first run fixes it, as it does the types of a new table.
 fn type_of_versions(job: &Job, apply: &Apply, source: &Source) -> Result<String> {
     if let Some(known) = State::of(job.transaction.metadata())?.and_then(|it| it.rule.version_type)
     {
@@ -221,7 +231,9 @@ fn version_column(name: &str, data_type: &DataType) -> Result<Column> {
         }
         DataType::Utf8View => ColumnType::Primitive(DataType::Utf8),
         nested if nested.is_nested() => {
-            return Err(Error::unsupported("an array or a map as a snapshot's version"));
+            return Err(Error::unsupported(
+                "an array or a map as a version or a sequence that is not stored",
+            ));
         }
         plain => ColumnType::Primitive(plain.clone()),
     };

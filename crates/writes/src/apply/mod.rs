@@ -1,22 +1,34 @@
 //! APPLY CHANGES: reconciles a table with changes that may come late, twice and in any order.
 //!
-//! The `source`'s changes are held in memory. What the target and its `state` hold for the same
-//! keys is looked up, `timeline` decides key by key what must change, and `edits` writes that.
-//! Where a row can be made of several changes, `fold` decides instead, with the `ledger` of those.
+//! The `source`'s changes are read once. What the target and its `state` hold for the same keys is
+//! looked up, `timeline` decides key by key what must change, and `edits` writes that. Where a row
+//! can be made of several changes, `fold` decides instead, with the `ledger` of those.
+//!
+//! Rows wait between those steps in spools. They are decided one `part` at a time: `ranges` cuts
+//! them into ranges of keys that fit in memory, and `long_keys` cuts up a key that alone does not.
 
 mod batch;
 mod cells;
 mod columns;
 mod contradictions;
+mod decided;
 mod deletes;
 mod digest;
 mod edits;
+mod erased;
 mod events;
 mod facts;
 mod fold;
+mod folding;
 mod ledger;
+mod long_keys;
 mod mapping;
+mod part;
+mod ranges;
 mod reconcile;
+mod search;
+mod sieve;
+mod slices;
 mod source;
 mod state;
 mod stored;
@@ -26,7 +38,6 @@ mod upkeep;
 
 use std::sync::{Mutex, PoisonError};
 
-use limno_catalog::by_path;
 use limno_delta::{Follower, Snapshot};
 use limno_exec::rows::Rows;
 use limno_plan::{Apply, Creation, NewTable, Write};
@@ -37,7 +48,7 @@ use limno_types::{Error, Result};
 use self::source::{Source, follower};
 pub use self::state::PROPERTY as STATE_PROPERTY;
 use self::state::State;
-pub(super) use self::upkeep::{DELETES, check_restorable, hide_keys};
+pub(super) use self::upkeep::{DELETES, check_restorable, clean_state};
 use crate::attempt::{Gate, Job};
 use crate::create::{self, Filler};
 
@@ -112,7 +123,7 @@ pub(super) async fn run(
 }
 
 async fn exists(context: &Context, write: &Write) -> Result<bool> {
-    match by_path(&write.table.name) {
+    match context.names.path_of(&write.table.name).await? {
         Some((_, path)) => {
             Ok(Snapshot::exists(&context.tables.storage, &Location::parse(&path)?).await?)
         }

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use arrow::datatypes::FieldRef;
 use datafusion::logical_expr::LogicalPlanBuilder;
-use limno_catalog::by_path;
 use limno_delta::{Backlog, Bookmark, Follower, PURGE_PARAMETER, Purge};
 use limno_exec::files::Destination;
 use limno_exec::relation::Relation;
@@ -263,7 +262,7 @@ async fn reader(
 
 /// Where a target that is missing would be created.
 async fn usual_place(context: &Context, write: &Write) -> Result<Location> {
-    let root = match by_path(&write.table.name) {
+    let root = match context.names.path_of(&write.table.name).await? {
         Some((_, path)) => Location::parse(&path)?,
         None => {
             let (catalog, full) =

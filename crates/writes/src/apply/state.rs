@@ -18,7 +18,9 @@ use crate::attempt::Job;
 use crate::rows::shape::Shape;
 
 pub const PROPERTY: &str = "limno.applyChanges";
-const FORMAT_VERSION: u64 = 3;
+const FORMAT_VERSION: u64 = 4;
+/// Its changes of type 1 have their sequence in the target. A state that needs no more stays in it.
+const FOLDING_FORMAT: u64 = 3;
 /// It has no sweeps and folds no changes. A state that needs neither stays in it, so that the
 /// releases which know no later one can go on with the table.
 const SIMPLE_FORMAT: u64 = 2;
@@ -64,7 +66,7 @@ struct Treatment {
 }
 
 /// What makes two runs' changes comparable. Columns go by their physical names, except for
-/// the sequence of type 2, which the target need not have.
+/// a sequence that the target need not have.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Rule {
@@ -73,7 +75,7 @@ pub(super) struct Rule {
     pub(super) sequence: Vec<String>,
     #[serde(default, skip_serializing_if = "Not::not")]
     pub(super) from_snapshots: bool,
-    /// For snapshots of type 1, in SQL.
+    /// For type 1, if the target does not store what orders its rows: the type of that, in SQL.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) version_type: Option<String>,
     /// For changes. Snapshots of type 2 always do.
@@ -83,7 +85,7 @@ pub(super) struct Rule {
     pub(super) ignores_nulls: bool,
 }
 
-/// A Parquet file with some of the target's columns, and one of its own.
+/// A Parquet file with some of the target's columns, and some of its own.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct AsideFile {
     pub(super) path: String,
@@ -93,7 +95,21 @@ pub(super) struct AsideFile {
 impl Rule {
     /// Whether a row of the target can be made of several changes.
     pub(super) fn folds(&self) -> bool {
-        self.from_snapshots || self.tracks_history || self.ignores_nulls
+        self.from_snapshots || self.tracks_history || self.ignores_nulls || self.hides_sequence()
+    }
+
+    /// Whether it is for changes of type 1 whose sequence only the ledger has.
+    pub(super) fn hides_sequence(&self) -> bool {
+        self.version_type.is_some() && !self.from_snapshots
+    }
+
+    /// The earliest format that can hold a state with this rule.
+    fn format(&self, has_sweeps: bool) -> u64 {
+        match () {
+            () if self.hides_sequence() => FORMAT_VERSION,
+            () if self.folds() || has_sweeps => FOLDING_FORMAT,
+            () => SIMPLE_FORMAT,
+        }
     }
 
     fn described(&self) -> String {
@@ -107,9 +123,10 @@ impl Rule {
             false => format!("the sequence ({})", self.sequence.join(", ")),
         };
         format!(
-            "SCD TYPE {} with the keys ({}) and {source}{}{}",
+            "SCD TYPE {} with the keys ({}) and {source}{}{}{}",
             self.scd_type,
             self.keys.join(", "),
+            if self.hides_sequence() { ", which COLUMNS leaves out" } else { "" },
             clause(
                 "TRACK HISTORY",
                 self.tracks_history,
@@ -121,8 +138,8 @@ impl Rule {
 }
 
 impl AsideFile {
-    /// Some of its `columns`. The last may be the `added` one, whose position follows the target's.
-    pub(super) fn read(&self, job: &Job, added: Column, columns: &[usize]) -> Result<Batches> {
+    /// Those of some `columns` that the target has, and then the `added` ones.
+    pub(super) fn read(&self, job: &Job, columns: &[usize], added: Vec<Column>) -> Result<Batches> {
         let table = job.base.clone().ok_or_else(|| {
             Error::statement(format!("a new table cannot have deletes. Leave out '{PROPERTY}'"))
         })?;
@@ -131,8 +148,22 @@ impl AsideFile {
         let stored = columns.iter().filter_map(|&n| all.get(n).cloned()).collect();
         let schema = TableSchema { columns: stored, partition_columns: Vec::new() };
         let piece = Piece::of(&schema, &FileEntry::at(&self.path))?;
-        let pieces = Pieces::new(table, &schema, vec![added], vec![piece]);
-        Ok(pieces.read(0, 0..u64::MAX, (0..columns.len()).collect()))
+        let pieces = Pieces::new(table, &schema, added, vec![piece]);
+        Ok(pieces.read(0, 0..u64::MAX, pieces.all_columns()))
+    }
+
+    /// Takes rows as [`Self::read`] gives them. With none, it writes no file.
+    pub(super) async fn write(
+        job: &Job<'_>,
+        columns: &[usize],
+        added: &[Column],
+        rows: Batches,
+    ) -> Result<Option<Self>> {
+        let mut columns = columns.to_vec();
+        columns.retain(|&n| n < job.transaction.schema().columns.len());
+        let names = Vec::from_iter(added.iter().map(|column| column.physical_name.as_str()));
+        let written = job.transaction.write_aside(FOLDER, (&columns, &names), rows).await?;
+        Ok(written.map(|(path, rows)| Self { path, rows }))
     }
 }
 
@@ -169,7 +200,7 @@ impl State {
     pub(super) fn under(metadata: &Metadata, rule: Rule) -> Result<Self> {
         match Self::of(metadata)? {
             None => Ok(Self {
-                format_version: if rule.folds() { FORMAT_VERSION } else { SIMPLE_FORMAT },
+                format_version: rule.format(false),
                 rule,
                 salt: new_salt(metadata),
                 deletes: Vec::new(),
@@ -221,10 +252,22 @@ impl State {
         self.format_version == PLAIN_FORMAT
     }
 
+    /// Whether its ledger can have values that no row shows.
+    pub(super) fn may_have_overwritten_values(&self) -> bool {
+        let rule = &self.rule;
+        rule.scd_type == 2
+            && (rule.tracks_history || rule.from_snapshots)
+            && !self.ledger.is_empty()
+    }
+
+    /// For a state that may have overwritten values: whether it keeps those of a column.
+    pub(super) fn is_untracked(&self, physical_name: &str) -> bool {
+        self.columns.get(physical_name).is_some_and(|column| !column.tracked)
+    }
+
     /// For when no file of an earlier format is left.
     pub(super) fn set_current_format(&mut self) {
-        let is_simple = !self.rule.folds() && self.sweeps.is_none();
-        self.format_version = if is_simple { SIMPLE_FORMAT } else { FORMAT_VERSION };
+        self.format_version = self.rule.format(self.sweeps.is_some());
     }
 
     /// Whether it has deletes or progress that the table does not.

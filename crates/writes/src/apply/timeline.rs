@@ -4,6 +4,7 @@
 //! newest, and type 2 all. Deletes are among them, which is why the target remembers those.
 
 use super::Applied;
+use super::slices::Window;
 
 /// Something that happened to a key. The numbers are rows: of the stored ones, or of the changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -111,7 +112,11 @@ impl<'a> Moment<'a> {
 
 impl<'a> Decisions<'a> {
     /// The events are sorted.
-    pub(super) fn of(events: Vec<Event<'a>>, keeps_history: bool) -> Result<Self, Fault> {
+    pub(super) fn of(
+        events: Vec<Event<'a>>,
+        keeps_history: bool,
+        window: Window,
+    ) -> Result<Self, Fault> {
         let (mut decisions, mut moments) = (Self::default(), Vec::new());
         for of_key in events.chunk_by(|a, b| a.key == b.key) {
             if !of_key.iter().any(|event| matches!(event.what, What::Upsert(_) | What::Delete(_))) {
@@ -122,7 +127,7 @@ impl<'a> Decisions<'a> {
                 moments.push(Moment::of(events, &mut decisions.ties)?);
             }
             match keeps_history {
-                true => decisions.keep_all(&moments, of_key),
+                true => decisions.keep_all(&moments, of_key, window),
                 false => decisions.keep_newest(&moments)?,
             }
         }
@@ -151,13 +156,16 @@ impl<'a> Decisions<'a> {
     }
 
     /// Each version ends where the key's next change begins.
-    fn keep_all(&mut self, moments: &[Moment<'a>], events: &[Event<'a>]) {
+    fn keep_all(&mut self, moments: &[Moment<'a>], events: &[Event<'a>], window: Window) {
         let ends = events.iter().filter_map(|event| match event.what {
             What::Ends(row) => Some((row, event.sequence)),
             _ => None,
         });
         let ends: foldhash::HashMap<u32, &[u8]> = ends.collect();
         for (position, moment) in moments.iter().enumerate() {
+            if !window.decides(moment.sequence) {
+                continue;
+            }
             let next = moments.get(position + 1);
             self.inserts.extend(moment.upsert.map(|row| (row, next.map(|next| next.sequence))));
             self.deletes.extend(moment.delete);

@@ -33,11 +33,14 @@ pub(crate) async fn check_restorable(
     Ok(job.context.tables.storage.require_all(&wanted, FileKind::Data).await?)
 }
 
-/// Replaces the keys that format 1 remembers with digests. True if that took a commit.
-pub(crate) async fn hide_keys(mut job: Job<'_>, table: &Snapshot) -> Result<bool> {
-    let state =
-        State::of(table.metadata()).ok_or_warn("remembered deletes are not upgraded").flatten();
-    let Some(mut state) = state.filter(State::has_plain_keys) else { return Ok(false) };
+/// Takes out what must not outlast a deleted row: the keys that format 1 remembers, and the
+/// overwritten values of versions that are gone. True if that took a commit.
+pub(crate) async fn clean_state(mut job: Job<'_>, table: &Snapshot) -> Result<bool> {
+    let state = State::of(table.metadata())
+        .ok_or_warn("what the target remembers is not cleaned")
+        .flatten();
+    let state = state.filter(|it| it.has_plain_keys() || it.may_have_overwritten_values());
+    let Some(mut state) = state else { return Ok(false) };
     let columns = &table.schema().columns;
     let positions = |names: &[String]| -> Option<Vec<usize>> {
         names.iter().map(|name| columns.iter().position(|it| it.physical_name == *name)).collect()
@@ -52,7 +55,15 @@ pub(crate) async fn hide_keys(mut job: Job<'_>, table: &Snapshot) -> Result<bool
     if statuses.iter().any(Option::is_none) {
         return Ok(false);
     }
-    state.add_deletes(&job, Places { keys: &keys, order: &order }, None).await?;
+    let places = Places { keys: &keys, order: &order, unstored: None };
+    let operation = if state.has_plain_keys() {
+        state.add_deletes(&job, places, None).await?;
+        "UPGRADE APPLY CHANGES"
+    } else if state.forget_erased(&mut job, places).await? {
+        "CLEAN APPLY CHANGES"
+    } else {
+        return Ok(false);
+    };
     state.save(&mut job)?;
-    job.commit("UPGRADE APPLY CHANGES", Vec::new(), Vec::new()).await.map(|()| true)
+    job.commit(operation, Vec::new(), Vec::new()).await.map(|()| true)
 }

@@ -132,7 +132,11 @@ impl<'a> Job<'a> {
         }
         self.transaction.mark_identities(&self.counters)?;
         let user_metadata = self.context.settings.value(USER_METADATA);
-        let parameters = parameters.into_iter().map(|(key, text)| (key, without_secrets(&text)));
+        let parameters = parameters.into_iter().map(|(key, text)| {
+            let is_condition = key.to_lowercase().contains("predicate");
+            let text = if is_condition { self.context.secrets.hide(&text) } else { text };
+            (key, without_secrets(&text))
+        });
         let parameters = parameters.collect();
         let operation = Operation { name: name.to_owned(), parameters, metrics, user_metadata };
         self.gate.pass()?;

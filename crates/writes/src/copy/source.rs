@@ -177,7 +177,8 @@ impl Source {
 
 async fn read_through(job: &Job<'_>, root: &Location, reading: &ReadOptions) -> Result<()> {
     // Its own storage keeps this reading out of the statement's warnings and counts.
-    let tables = Tables::new(Storage::default(), job.context.settings.clone());
+    let storage = Storage::within(job.context.tables.storage.memory_limit());
+    let tables = Tables::new(storage, job.context.settings.clone());
     let rows = tables.files(&root.to_string(), reading, None).await?;
     let (_, mut batches) = job.context.stream(rows).await?;
     while batches.try_next().await?.is_some() {}

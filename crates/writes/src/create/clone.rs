@@ -18,7 +18,6 @@ use limno_types::{Error, Result, class, quote_name};
 use super::Creating;
 use super::like::definition_of_hive;
 use crate::attempt::Job;
-use crate::copy;
 use crate::definition::columns::storable;
 use crate::definition::set_properties;
 
@@ -84,19 +83,12 @@ impl Cloning {
         &self,
         context: &Context,
         table: &NewTable,
-        root: Option<&Location>,
     ) -> Result<(Original, Metadata)> {
         let original = match self.source.as_delta() {
             Some(snapshot) => Original::of(snapshot).await?,
             None => self.parquet_files(context).await?,
         };
-        let mut inherited = original.definition()?;
-        // As in Databricks, only a deep clone remembers what COPY INTO has loaded.
-        let is_itself =
-            root.is_some_and(|root| root.canonical() == self.source.index.root().canonical());
-        if self.depth == Depth::Shallow && !is_itself {
-            inherited.unset_property(copy::LOADED_PROPERTY);
-        }
+        let inherited = original.definition()?;
         let mut metadata = inherited.clone();
         set_properties(&mut metadata, &table.properties)?;
         check_overrides(&inherited, &metadata)?;

@@ -1,6 +1,6 @@
 //! CREATE TABLE … LIKE: spells out what the new table takes from its source.
 
-use limno_catalog::{StoredHive, by_path};
+use limno_catalog::StoredHive;
 use limno_delta::properties::MAPPING_MODE;
 use limno_delta::{Field, Metadata};
 use limno_plan::build::table as all_of;
@@ -29,7 +29,8 @@ pub(super) async fn spell_out(
     let name = TableName::newest(source.clone());
     let definition = match context.resolve(source, &Surroundings::default()).await? {
         Named::Hive(_, stored) => {
-            let keeps_format = !has_format && by_path(&write.table.name).is_none();
+            let keeps_format =
+                !has_format && context.names.path_of(&write.table.name).await?.is_none();
             take_layout(&mut table, &stored, keeps_format);
             table.buckets = stored.buckets.clone().filter(|_| table.layout.is_some());
             definition_of_hive(&stored)?

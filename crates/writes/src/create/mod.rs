@@ -5,7 +5,7 @@ mod clone;
 mod like;
 
 use async_trait::async_trait;
-use limno_catalog::{Entry, FullName, StoredTable, already_exists, by_path, not_found};
+use limno_catalog::{Entry, FullName, StoredTable, already_exists, not_found};
 use limno_delta::{Aside, Metadata, OldFiles, Original, Snapshot, Transaction};
 use limno_exec::relation::Relation;
 use limno_exec::rows::Rows;
@@ -101,7 +101,7 @@ async fn create(creating: Creating<'_>) -> Result<()> {
             "a table cannot have both PARTITIONED BY and CLUSTER BY. Keep one",
         ));
     }
-    if let Some((format, path)) = by_path(name) {
+    if let Some((format, path)) = context.names.path_of(name).await? {
         if format == "delta" && table.layout.is_some() {
             return Err(Error::statement(
                 "only a Delta table can go by its path. Give it a name and a LOCATION",
@@ -163,7 +163,7 @@ impl Creating<'_> {
                 "the table is at {root}, and LOCATION cannot move it. Leave that out"
             )));
         }
-        self.write(root, self.definition(Some(root)).await?, false).await
+        self.write(root, self.definition().await?, false).await
     }
 
     async fn external(&self, full: &FullName, root: &Location) -> Result<()> {
@@ -172,7 +172,7 @@ impl Creating<'_> {
         let has_rows = query.is_some() || matches!(self.model, Some(Model::Clone(_)));
         let replaces = *creation == Creation::OrReplace && (has_rows || !columns.is_empty());
         if replaces || !Snapshot::exists(&self.context.tables.storage, root).await? {
-            self.write(root, self.definition(Some(root)).await?, false).await?;
+            self.write(root, self.definition().await?, false).await?;
         } else if has_rows {
             let source = if query.is_some() { "query" } else { "CLONE" };
             let message = format!(
@@ -189,18 +189,16 @@ impl Creating<'_> {
     }
 
     async fn managed(&self, full: &FullName) -> Result<()> {
-        let (definition, claim) =
-            (self.definition(None).await?, Claim::new(self.context, full).await?);
+        let (definition, claim) = (self.definition().await?, Claim::new(self.context, full).await?);
         let table = StoredTable { location: claim.root.to_string(), managed: true };
         let written = self.write(&claim.root, definition, true).await;
         claim.end(self.context, full, written.map(|()| (Entry::Delta(table), Vec::new()))).await
     }
 
-    /// A managed table that is new has no `root` yet.
-    async fn definition(&self, root: Option<&Location>) -> Result<(Metadata, Content<'_>)> {
+    async fn definition(&self) -> Result<(Metadata, Content<'_>)> {
         let (mut metadata, source) = match self.model {
             Some(Model::Clone(cloning)) => {
-                let (original, metadata) = cloning.read(self.context, self.table, root).await?;
+                let (original, metadata) = cloning.read(self.context, self.table).await?;
                 return Ok((metadata, Content::Files(cloning, original.into())));
             }
             Some(Model::Like(metadata)) => (metadata.clone(), None),

@@ -117,9 +117,22 @@ impl Columns<'_> {
             )));
         }
         if !parent.is_empty() && field.text(key::DECLARED_TYPE).is_some() {
-            return Err(Error::unsupported("CHAR or VARCHAR inside another type"));
+            return Err(Error::unsupported("adding CHAR or VARCHAR to a struct (add a STRING)"));
         }
-        Ok(())
+        self.check_unnoted(parent)
+    }
+
+    /// Spark takes a column's type from its note of the lengths, so the two must stay alike.
+    pub(super) fn check_unnoted(&self, outer: &[Ident]) -> Result<()> {
+        let column = outer.first().and_then(|name| {
+            self.schema.fields().iter().find(|field| field.is_called(&name.value))
+        });
+        match column.filter(|column| column.text(key::DECLARED_TYPE).is_some()) {
+            Some(Field { name, .. }) => Err(Error::unsupported(format!(
+                "changing the inside of `{name}`, which has CHAR or VARCHAR in it,"
+            ))),
+            None => Ok(()),
+        }
     }
 
     pub(crate) fn has(&mut self, name: &[Ident]) -> bool {
@@ -147,6 +160,7 @@ impl Columns<'_> {
             )));
         }
         let path = lower(name);
+        self.check_unnoted(name.split_last().map_or(name, |(_, outer)| outer))?;
         self.check_unused(shape, name)?;
         for key in self
             .metadata
@@ -210,6 +224,7 @@ impl Columns<'_> {
             ColumnChange::Nullable(nullable) => field.nullable = *nullable,
             ColumnChange::Move(Place::After(other)) if field.is_called(&other.value) => {}
             ColumnChange::Move(to) => {
+                self.check_unnoted(name.split_last().map_or(name, |(_, outer)| outer))?;
                 let (fields, position) = self.find(name)?;
                 let field = fields.remove(position);
                 place(fields, field, Some(to))?;

@@ -14,6 +14,7 @@ impl Columns<'_> {
     /// Gives a column, a field or a part such as `tags.element` the type of `new`.
     pub(crate) fn retype(&mut self, shape: &Shape, name: &[Ident], new: &Field) -> Result<()> {
         let may_widen = self.metadata.widens_types();
+        let is_free = self.check_unnoted(name.split_last().map_or(name, |(_, outer)| outer));
         let (field, steps) = self.owner(name)?;
         let old = part(field, &steps).ok_or_else(|| not_found(name))?.clone();
         let declared = field.text(key::DECLARED_TYPE).filter(|_| steps.is_empty());
@@ -21,6 +22,7 @@ impl Columns<'_> {
         if old.outline() == new.field_type.outline() && is_length_same(declared, new_declared) {
             return Ok(());
         }
+        is_free?;
         let shown = |declared: Option<&str>, stored| {
             declared.map_or_else(|| type_text(stored), str::to_uppercase)
         };
@@ -138,7 +140,9 @@ impl Columns<'_> {
         drop: &dyn Fn(&mut Self, &[Ident]) -> Result<()>,
     ) -> Result<()> {
         let (field, steps) = self.owner(name)?;
+        let is_noted = [&*field, new].iter().any(|it| it.text(key::DECLARED_TYPE).is_some());
         let inner = match (part(field, &steps), &new.field_type) {
+            _ if is_noted => return self.retype(shape, name, new),
             (Some(FieldType::Struct { .. }), FieldType::Struct { fields }) => {
                 return self.replace(shape, name, fields, drop);
             }
@@ -163,7 +167,7 @@ fn part<'a>(field: &'a mut Field, steps: &[String]) -> Option<&'a mut FieldType>
 
 /// Spark also notes the whole type of an array or a map with CHAR inside, which is no length.
 fn is_length_same(old: Option<&str>, new: Option<&str>) -> bool {
-    old.filter(|text| !text.contains('<')) == new
+    old == new || old.filter(|text| !text.contains('<')) == new
 }
 
 /// Whether a STRING, for `None`, or a `varchar(n)` has room for every value of another such type.

@@ -13,6 +13,7 @@ use datafusion::logical_expr::{ColumnarValue, LogicalPlanBuilder, Volatility, cr
 use futures::TryStreamExt;
 use limno_catalog::StoredHive;
 use limno_exec::relation::Relation;
+use limno_exec::spill::Room;
 use limno_functions::{Dialect, Typed, apply};
 use limno_hive::{FileForm, HiveHash, RowWriter, bucket_stem};
 use limno_index::{Column, TableSchema};
@@ -98,6 +99,7 @@ pub(super) async fn stage(
     let mut files =
         Files { storage, folder, form: &form, table, open: None, done: BTreeMap::new() };
     let mut count = 0;
+    let memory = Room::new("a write", &context.state.runtime_env().memory_pool).share();
     while let Some(batch) = batches.try_next().await? {
         count += batch.num_rows() as u64;
         // The keys and the bucket come last.
@@ -106,6 +108,7 @@ pub(super) async fn stage(
             let rows = batch.slice(run.start, run.len());
             files.write(&schema, places.slice(run.start, 1), &rows).await?;
         }
+        memory.hold(files.open.as_ref().map_or(0, |(.., writer)| writer.held_bytes()));
     }
     Ok((count, files.finish(buckets.count).await?))
 }

@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use limno_catalog::{Entry, Occupant, by_path, type_text};
+use limno_catalog::{Entry, Occupant, type_text};
 use limno_delta::{Field, Metadata, Snapshot, Transaction};
 use limno_exec::files::{Format, ReadOptions};
 use limno_exec::table::{Concrete, Table};
@@ -35,7 +35,7 @@ pub(crate) async fn convert(
 ) -> Result<()> {
     context.runs_locally("run CONVERT TO DELTA");
     let conversion = Conversion { context, write, gate, has_statistics };
-    if let Some((format, path)) = by_path(&write.table.name) {
+    if let Some((format, path)) = context.names.path_of(&write.table.name).await? {
         let root = Location::parse(&path)?;
         return match is_converted(&context.tables.storage, &root, None).await? {
             true => Ok(()),

@@ -110,7 +110,7 @@ pub(crate) async fn create(
 pub(crate) async fn finish_creation(context: &Context, name: &FullName, stored: &StoredHive) {
     let settled = async {
         let catalog = context.names.catalogs.of(name)?;
-        let table = context.tables.hive(catalog, name.clone(), stored.clone(), None)?;
+        let table = context.tables.hive(&catalog, name.clone(), stored.clone(), None)?;
         Ok::<_, Error>(table.hive("CREATE TABLE")?.settle().await?)
     };
     settled.await.ok_or_warn("an earlier CREATE TABLE is not completed");

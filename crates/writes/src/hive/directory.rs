@@ -6,9 +6,10 @@ use arrow::array::{AsArray, RecordBatch};
 use arrow::datatypes::DataType;
 use futures::TryStreamExt;
 use limno_catalog::{DEFAULT_DATABASE, StoredHive, StoredTable};
-use limno_delta::Field;
+use limno_delta::{Field, check_unborrowed};
 use limno_exec::relation::Relation;
 use limno_exec::rows::Rows;
+use limno_exec::spill::Room;
 use limno_hive::swap::{Change, Staging, settle};
 use limno_hive::{Codec, Encoding, FileForm, file_stem, replaced_files};
 use limno_index::{Column, ColumnType, FileFormat, matching_paths};
@@ -48,9 +49,11 @@ pub(crate) async fn insert_directory(
     let written = async {
         let mut writer = form.create(storage, &staging.folder, &file_stem()).await?;
         let (mut batches, mut count) = (context.stream(source).await?.1, 0);
+        let memory = Room::new("a write", &context.state.runtime_env().memory_pool).share();
         while let Some(rows) = batches.try_next().await? {
             count += rows.num_rows() as u64;
             writer.write(&rows).await?;
+            memory.hold(writer.held_bytes());
         }
         let arrivals = vec![writer.finish().await?];
         storage.sync_folder(&staging.folder).await?;
@@ -63,6 +66,8 @@ pub(crate) async fn insert_directory(
         let change =
             Change { partition: Vec::new(), folder: folder.clone(), arrivals, replaces: true };
         let prepared = staging.prepare(&[change]).await?;
+        check_unborrowed(storage, std::slice::from_ref(&folder), &prepared.removed(&folder)?)
+            .await?;
         gate.pass()?;
         match staging.swap(version, prepared, async { false }).await? {
             true => Ok(count),
@@ -85,7 +90,9 @@ fn form(context: &Context, insert: &DirectoryInsert, source: &Relation) -> Resul
     };
     if let Some(name) = &insert.compression {
         let unknown = || Error::unsupported(format!("the compression '{name}'"));
-        form.codec = Codec::named(name).ok_or_else(unknown)?;
+        let is_sequence =
+            insert.layout.as_ref().is_some_and(|it| it.format == HiveFormat::Sequence);
+        form.codec = Codec::named(name).filter(|_| !is_sequence).ok_or_else(unknown)?;
     }
     Ok(form)
 }
@@ -95,8 +102,11 @@ fn form_of_rows(context: &Context, layout: &Layout, source: &Relation) -> Result
     let (mut columns, mut names) = (Vec::new(), HashSet::new());
     let is_typed = matches!(layout.format, HiveFormat::Parquet | HiveFormat::Orc);
     for (name, field) in source.names.iter().zip(source.plan.schema().fields()) {
-        // Hive's text has no names in it.
-        let name = if layout.format.is_text() {
+        // Delimited text has no names in it.
+        let name = if matches!(
+            layout.format,
+            HiveFormat::Text | HiveFormat::OpenCsv | HiveFormat::Sequence
+        ) {
             format!("{name} ({})", columns.len() + 1)
         } else {
             name.clone()
@@ -113,14 +123,15 @@ fn form_of_rows(context: &Context, layout: &Layout, source: &Relation) -> Result
     let (table, zone) =
         (StoredHive::new(files, columns, layout.clone()), &context.settings.time_zone);
     let mut form = file_form(&table, zone)?;
-    // No table of ours is to read the lines, and scripts put delimiters in values on purpose.
-    if let (FileFormat::Text(text), Encoding::Text { encode, .. }) =
-        (table.file_format(layout, zone)?, &mut form.encoding)
+    // Scripts build whole lines with concat_ws, and so put delimiters in a value on purpose.
+    if form.columns.len() == 1
+        && let (FileFormat::Text(text), Encoding::Text { encode, .. }) =
+            (table.file_format(layout, zone)?, &mut form.encoding)
     {
         let (columns, warnings) = (form.columns.clone(), context.tables.storage.warnings().clone());
         *encode = Box::new(move |rows| {
             text.encode(rows, &columns).or_else(|_| {
-                let lines = text.encode_unchecked(rows)?;
+                let lines = text.encode_unchecked(rows, &columns)?;
                 let warning = "some lines will not read back as their rows: a value may hold a \
                                delimiter or a line break";
                 warnings.add(warning.to_owned());
@@ -180,7 +191,7 @@ async fn check_expendable(context: &Context, folder: &Location) -> Result<()> {
     let refused = |why: &str| {
         Err(Error::statement(format!("{folder} cannot be overwritten: {why}. Use another folder")))
     };
-    let (storage, catalog) = (&context.tables.storage, context.names.catalogs.default_catalog());
+    let storage = &context.tables.storage;
     if folder.to_string().contains('*') {
         return refused("it is a glob");
     }
@@ -193,10 +204,8 @@ async fn check_expendable(context: &Context, folder: &Location) -> Result<()> {
     if folder.parent().is_none() || own.any(|own| real(&own).is_within(folder)) {
         return refused("it is a root, or holds the working or the home folder");
     }
-    for database in catalog.databases().await? {
-        let home = catalog.folder(&database).await.ok_or_debug("a database has no folder");
-        let home = home.as_ref().map(real);
-        if home.as_ref().is_some_and(|home| home.is_within(folder)) {
+    for (database, home) in context.names.catalogs.database_folders().await? {
+        if real(&home).is_within(folder) {
             return refused(&format!("it holds the database `{database}`"));
         }
     }
@@ -214,9 +223,11 @@ pub(super) async fn other_warehouse(context: &Context, folder: &Location) -> Opt
     let ours = context.names.catalogs.default_catalog().folder(DEFAULT_DATABASE).await;
     let ours = ours.ok_or_debug("a database has no folder").as_ref().map(real);
     let levels = std::iter::successors(Some(folder.clone()), Location::parent);
-    let levels = Vec::from_iter(levels.skip_while(|level| level.name().contains('=')).take(3));
-    let is_in_database = levels.get(1).is_some_and(|database| database.name().ends_with(".db"));
-    let mut near = levels.into_iter().take(if is_in_database { 3 } else { 2 });
+    let levels = Vec::from_iter(levels.skip_while(|level| level.name().contains('=')).take(4));
+    let is_group =
+        |level: &&Location| [".db", ".catalog"].iter().any(|end| level.name().ends_with(end));
+    let groups = levels.iter().skip(1).take_while(is_group).count();
+    let mut near = levels.into_iter().take(2 + groups);
     near.find(|level| ours.as_ref() != Some(level) && is_warehouse(level))
 }
 

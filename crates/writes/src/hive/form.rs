@@ -18,9 +18,9 @@ pub(super) fn file_form(table: &StoredHive, time_zone: &str) -> Result<FileForm>
         FileFormat::Parquet => (Encoding::Parquet, Codec::Snappy),
         FileFormat::Orc { time_zone } => (Encoding::Orc { time_zone }, orc_codec(table)),
         FileFormat::Text(layout) => {
-            let columns = columns.clone();
+            let (columns, header) = (columns.clone(), layout.file_header());
             let encode = Box::new(move |rows: &_| layout.encode(rows, &columns));
-            (Encoding::Text { extension: String::new(), header: Vec::new(), encode }, Codec::None)
+            (Encoding::Text { extension: String::new(), header, encode }, Codec::None)
         }
         FileFormat::Records(layout) => {
             let extension = format!(".{}", layout.notation.name());

@@ -103,7 +103,7 @@ pub(super) fn unlisted_rows(
 ) -> Result<Relation> {
     let name = FullName { name: format!("{} (files)", beside.name), ..beside.clone() };
     let (catalog, table) =
-        (context.names.catalogs.of(beside)?, StoredHive { is_unlisted: true, ..table });
+        (&context.names.catalogs.of(beside)?, StoredHive { is_unlisted: true, ..table });
     let table = context.tables.hive(catalog, name, table, None)?;
     table_rows(table.scan_name(), table)
 }

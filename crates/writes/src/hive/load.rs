@@ -13,7 +13,7 @@ use limno_hive::swap::Staging;
 use limno_index::{TableSchema, batch_of, parse_partition_values};
 use limno_plan::{HiveFormat, Write};
 use limno_resolver::Context;
-use limno_storage::{Location, in_parallel};
+use limno_storage::{Location, at_once, threads};
 use limno_types::{Error, Result};
 
 use super::form::file_form;
@@ -72,7 +72,8 @@ pub(super) async fn finish(
             let (storage, form) = (context.tables.storage.clone(), form.clone());
             async move { form.rewrite(&storage, file).await }
         };
-        files = in_parallel(Vec::from_iter(files.into_iter().map(rewrite)))
+        // Each holds a row group and a stripe in memory.
+        files = at_once(threads(), Vec::from_iter(files.into_iter().map(rewrite)))
             .boxed()
             .try_collect()
             .await?;

@@ -1,14 +1,17 @@
 //! LOAD DATA, which makes files part of a table as they are.
 //!
 //! The files are copied into the staging folder, and swapped in. Those that are to be moved are
-//! deleted only then, so a statement that dies has lost none.
+//! deleted only then, so a statement that dies has lost none. Until they are, a receipt keeps the
+//! next statement from loading them again.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io::Write;
+use std::sync::atomic::Ordering::Relaxed;
 
 use futures::{StreamExt, TryStreamExt};
 use limno_catalog::{StoredHive, StoredTable};
-use limno_hive::swap::Staging;
+use limno_delta::check_unborrowed;
+use limno_hive::swap::{Receipt, Staging};
 use limno_hive::{StoredFile, file_stem, name_end};
 use limno_index::{is_hidden, matching_paths, refuse_delta_table};
 use limno_plan::LoadData;
@@ -48,6 +51,10 @@ impl Target<'_> {
         }
         // Those of the table's own that are not in the way are moved by the swap itself.
         let (folder, mut inside) = (real(&self.folder_for(&values).await?), Vec::new());
+        if !load.is_local && self.finish_earlier(&folder, &mut sources).await? && sources.is_empty()
+        {
+            return Ok(());
+        }
         if !load.is_local && !load.overwrite {
             sources.retain(|file| file.location.parent().as_ref() != Some(&folder));
         }
@@ -63,7 +70,7 @@ impl Target<'_> {
             let own = sources.extract_if(.., is_own);
             inside.extend(own.map(|file| self.root().join(&file.location.relative_to(&root))));
         }
-        let mut staging = Staging::new(self.storage(), self.root());
+        let (mut staging, mut receipt) = (Staging::new(self.storage(), self.root()), None);
         let swapped = async {
             let written = match self.stored.buckets {
                 Some(_) if !inside.is_empty() => {
@@ -75,14 +82,64 @@ impl Target<'_> {
                     BTreeMap::from([(values.clone(), inside)])
                 }
             };
+            let staged = written.values().flatten().find(|file| file.is_within(&staging.folder));
+            if let Some(arrival) = staged.filter(|_| !load.is_local) {
+                if !load.overwrite {
+                    self.check_unloaded(&folder, &sources).await?;
+                }
+                receipt =
+                    Some(Receipt::write(self.storage(), self.root(), arrival, &sources).await?);
+            }
             let spec = Spec(values.into_iter().map(Some).collect());
             let mode = if load.overwrite { Mode::Overwrite } else { Mode::Append };
             self.swap_in(&mut staging, written, &spec, mode).await
         };
         let swapped = swapped.await;
+        if let Some(void) = receipt.take_if(|_| !self.may_have_swapped.load(Relaxed)) {
+            void.discard(self.storage()).await;
+        }
         staging.end().await;
         swapped?;
-        if load.is_local { Ok(()) } else { delete_loaded(self.storage(), &sources).await }
+        if !load.is_local {
+            delete_loaded(self.storage(), &sources).await?;
+        }
+        if let Some(receipt) = receipt {
+            receipt.discard(self.storage()).await;
+        }
+        Ok(())
+    }
+
+    /// Deletes those of the `sources` that an earlier statement has loaded into a partition's
+    /// folder, and takes them off the list. False if there are none.
+    async fn finish_earlier(
+        &self,
+        folder: &Location,
+        sources: &mut Vec<StoredFile>,
+    ) -> Result<bool> {
+        let (storage, count) = (self.storage(), sources.len());
+        for receipt in Receipt::all_in(storage, self.root(), folder).await? {
+            let left = unchanged(storage, &receipt.sources).await?;
+            let loaded = Vec::from_iter(sources.extract_if(.., |it| left.contains(&it.location)));
+            delete_loaded(storage, &loaded).await?;
+            if loaded.len() == left.len() {
+                receipt.discard(storage).await;
+            }
+        }
+        Ok(sources.len() < count)
+    }
+
+    /// A conflict if a rival has loaded one of the files meanwhile. If one does so from here on, the
+    /// swap is that.
+    async fn check_unloaded(&self, folder: &Location, sources: &[StoredFile]) -> Result<()> {
+        self.hive.start_watching().await?;
+        // A receipt goes after its files, so it is looked for first.
+        let mut loaded = HashSet::new();
+        for receipt in Receipt::all_in(self.storage(), self.root(), folder).await? {
+            loaded.extend(unchanged(self.storage(), &receipt.sources).await?);
+        }
+        let left = unchanged(self.storage(), sources).await?;
+        let is_free = |file: &Location| left.contains(file) && !loaded.contains(file);
+        if sources.iter().all(|it| is_free(&it.location)) { Ok(()) } else { Err(self.overtaken()) }
     }
 
     async fn folder_for(&self, values: &Values) -> Result<Location> {
@@ -106,6 +163,8 @@ impl Target<'_> {
                 )));
             }
         }
+        let files = Vec::from_iter(sources.iter().map(|file| file.location.clone()));
+        check_unborrowed(self.storage(), &folders, &files).await?;
         match table_around(self.context, &folders).await? {
             None => Ok(()),
             Some((folder, table)) => Err(Error::statement(format!(
@@ -240,6 +299,14 @@ async fn is_unchanged(storage: &Storage, file: &StoredFile) -> limno_storage::Re
     }))
 }
 
+async fn unchanged(storage: &Storage, files: &[StoredFile]) -> Result<HashSet<Location>> {
+    let mut found = HashSet::new();
+    for file in files {
+        found.extend(is_unchanged(storage, file).await?.then(|| file.location.clone()));
+    }
+    Ok(found)
+}
+
 /// A file that has been written again since has rows that are not loaded, and stays.
 async fn delete_loaded(storage: &Storage, files: &[StoredFile]) -> Result<()> {
     let deleted = async {
@@ -252,8 +319,8 @@ async fn delete_loaded(storage: &Storage, files: &[StoredFile]) -> Result<()> {
     };
     deleted.await.map_err(|cause: Error| {
         let message = format!(
-            "the rows are loaded, but their files stay where they were too: {}. Delete them, or \
-             the next LOAD DATA adds their rows again",
+            "the rows are loaded, but their files stay where they were too: {}. Run the statement \
+             again, which only deletes them",
             cause.message()
         );
         Error::new(ErrorKind::System, message)

@@ -11,6 +11,7 @@ mod create;
 mod directory;
 mod establish;
 mod form;
+mod implied;
 mod inferred;
 mod insert;
 mod load;
@@ -41,6 +42,7 @@ use limno_types::{Error, Logged, Result};
 pub(super) use self::convert::convert;
 pub(super) use self::create::{create, finish_creation};
 pub(super) use self::directory::insert_directory;
+pub(super) use self::implied::spelled_out;
 pub(super) use self::places::check_new_delta;
 pub(super) use self::relocate::set_location;
 use crate::attempt::Gate;
@@ -262,6 +264,8 @@ impl<'a> Target<'a> {
         self.check_unshared(new).await?;
         self.check_current().await?;
         let prepared = staging.prepare(changes).await?;
+        let folders = changes.iter().map(|change| &change.folder);
+        self.check_unborrowed(folders.collect(), &prepared.removed(self.root())?).await?;
         self.gate.pass()?;
         self.lists.forget_statistics(self.opened(), &partitions).await?;
         if !new.is_empty() {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use limno_catalog::Partition;
-use limno_hive::swap::{Change, Staging, Stragglers, fence};
+use limno_hive::swap::{Change, Staging, Stragglers, announce_unlisting, fence, forget_unlistings};
 use limno_hive::{all_files, data_files, hadoop_location, partition_name};
 use limno_plan::{PartitionChange, PartitionSpec};
 use limno_storage::{ErrorKind, Location};
@@ -20,7 +20,7 @@ impl Target<'_> {
                 self.add(partitions, *if_not_exists).await
             }
             PartitionChange::Drop { partitions, if_exists } => {
-                self.drop(partitions, *if_exists).await
+                self.drop(partitions, *if_exists || self.context.settings.drops_missing()).await
             }
             PartitionChange::Rename(from, to) => self.rename(from, to).await,
             PartitionChange::Truncate(spec) => self.truncate(spec).await,
@@ -104,6 +104,7 @@ impl Target<'_> {
             false => Stragglers::default(),
         };
         self.gate.pass()?;
+        forget_unlistings(self.storage(), self.root()).await?;
         self.lists.forget_statistics(self.opened(), &[]).await?;
         let folders = self.lists.drop_partitions(self.opened(), &dropped, is_managed).await?;
         if !folders.is_empty() {
@@ -122,6 +123,8 @@ impl Target<'_> {
             .await?
             .into_iter()
             .filter(|folder| folder.is_within(self.root()));
+        let inside = Vec::from_iter(inside);
+        self.check_unborrowed(Vec::new(), &inside).await?;
         let inside = HashSet::<Location>::from_iter(inside);
         let is_deleted = |file: &Location| file.parent().is_some_and(|up| inside.contains(&up));
         Ok(Stragglers::find(self.storage(), self.root(), is_deleted).await?)
@@ -143,9 +146,15 @@ impl Target<'_> {
             let listed = self.lists.partitions(self.opened(), partitions).await?;
             let (_, dropped) = self.filled_and_empty(listed).await?;
             let values = Vec::from_iter(dropped.iter().map(|empty| empty.values.clone()));
+            let named = dropped.iter().map(|empty| (empty.values.clone(), empty.location.clone()));
+            let (storage, id) = (self.storage(), self.stored.id.as_deref());
+            let note = announce_unlisting(storage, self.root(), id, named.collect()).await?;
             self.lists.drop_partitions(self.opened(), &values, false).await?;
+            // One that has not swapped yet takes its partition to be listed.
+            self.hold_off_writers().await?;
             let (refilled, dropped) = self.filled_and_empty(dropped).await?;
             self.keep_listed(refilled).await?;
+            storage.delete(&note).await?;
             self.delete_empty(dropped.into_iter().map(|partition| partition.location).collect())
                 .await;
             Ok(())
@@ -194,6 +203,7 @@ impl Target<'_> {
         if !self.stored.files.managed || !folders.iter().all(|folder| folder.is_within(self.root()))
         {
             self.gate.pass()?;
+            forget_unlistings(self.storage(), self.root()).await?;
             return match old.len() {
                 1 => self.lists.rename_partition(self.opened(), first, &to).await,
                 _ => Err(Error::unsupported(

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use futures::{StreamExt, stream};
 use limno_catalog::{Entry, FullName, Occupant, Partition};
+use limno_delta::check_unborrowed;
 use limno_hive::partition_name;
 use limno_hive::swap::{LOG_FOLDER, fence};
 use limno_index::{is_hidden, unescape};
@@ -203,6 +204,17 @@ impl Target<'_> {
             check_outside_warehouse(self.context, folder).await?;
         }
         check_outside_delta(self.context, &folders).await
+    }
+
+    /// Fails if a shallow clone needs what is `lost` from the folders of some partitions.
+    pub(super) async fn check_unborrowed(
+        &self,
+        folders: Vec<&Location>,
+        lost: &[Location],
+    ) -> Result<()> {
+        let outside = folders.into_iter().filter(|folder| !folder.is_within(self.root()));
+        let lenders = Vec::from_iter(outside.chain([self.root()]).cloned());
+        Ok(check_unborrowed(self.storage(), &lenders, lost).await?)
     }
 
     /// For the folders of ADD PARTITION.

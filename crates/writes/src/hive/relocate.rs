@@ -1,6 +1,6 @@
 //! SET LOCATION, for a table of any format and for a partition. No file moves.
 
-use limno_catalog::{Entry, FullName, Partition, StoredHive, by_path, not_found};
+use limno_catalog::{Entry, FullName, Partition, StoredHive, not_found};
 use limno_delta::Snapshot;
 use limno_hive::swap::fence;
 use limno_plan::{ObjectName, PartitionSpec};
@@ -21,7 +21,7 @@ pub(crate) async fn set_location(
     name: &ObjectName,
     path: &str,
 ) -> Result<()> {
-    if by_path(name).is_some() {
+    if context.names.path_of(name).await?.is_some() {
         let message = "a table that goes by its path has no other location. Move its folder";
         return Err(Error::of(class::DELTA_CANNOT_SET_LOCATION_ON_PATH_IDENTIFIER, message));
     }
@@ -65,7 +65,7 @@ async fn leave_hive(
     }
     check_moved_hive(context, name, new).await?;
     let catalog = context.names.catalogs.of(name)?;
-    let table = context.tables.hive(catalog, name.clone(), stored.clone(), None)?;
+    let table = context.tables.hive(&catalog, name.clone(), stored.clone(), None)?;
     let hive = table.hive("SET LOCATION")?;
     hive.settle().await?;
     fence(storage, &stored.files.root()?, hive.registry().map(AsRef::as_ref)).await?;

@@ -60,7 +60,7 @@ pub(super) fn paths_below<'a>(paths: &[&'a [String]], name: &str) -> Vec<&'a [St
 }
 
 /// An empty path stands for everything below.
-pub(crate) fn widen(stored: &mut FieldType, offered: &DataType, paths: &[&[String]]) -> Result<()> {
+fn widen(stored: &mut FieldType, offered: &DataType, paths: &[&[String]]) -> Result<()> {
     match (stored, offered) {
         (FieldType::Struct { fields }, DataType::Struct(parts)) => {
             for part in parts {

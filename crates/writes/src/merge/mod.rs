@@ -1,31 +1,34 @@
-//! MERGE. The source is held in memory, and the target streams past it twice: once with the columns
-//! of the conditions, to pick rows, and once with the picked rows alone, to update them.
+//! MERGE. The source is computed once and kept, on disk if need be. It is joined with the target
+//! twice: with the columns of the conditions, to pick rows, and with the picked rows alone, to update
+//! them. All else that grows with the rows is bitmaps of their numbers.
 
 pub(crate) mod evolution;
 mod matching;
 mod source;
+mod updates;
 mod widening;
 
 use std::sync::Arc;
 
 use limno_exec::rows::Rows;
+use limno_exec::scan::Positions;
 use limno_exec::settings::AUTO_MERGE;
 use limno_exec::table::Table;
-use limno_plan::build::{bound, call, column, filtered, join, number, select};
+use limno_plan::build::{bound, call, filtered, join, number, select};
 use limno_plan::{Clause, Effect, Expr, Ident, JoinCondition, JoinKind, Merge, Query};
 use limno_types::{Error, Result};
 use serde_json::json;
 
 pub(crate) use self::evolution::evolve;
-use self::matching::{Matches, chosen_clause};
-use self::source::{ROW_NUMBER, Source};
+use self::matching::{Matches, Taken, chosen_clause};
+use self::source::Source;
 use crate::attempt::{Job, Metrics, Parameters, predicate};
 use crate::rows::assign::assigned;
 use crate::rows::expressions::require_steady;
 use crate::rows::shape::{Fields, Shape, Value};
+use crate::target::Target;
 use crate::target::edit::{Edit, Edited};
 use crate::target::picks::Picks;
-use crate::target::{ADDRESS, Target, row_id};
 
 /// What every step of a MERGE needs.
 struct Merging<'a> {
@@ -36,6 +39,13 @@ struct Merging<'a> {
     shape: Shape,
     /// By WITH SCHEMA EVOLUTION, or by the setting.
     evolves: bool,
+}
+
+/// The side of a join that goes into its hash table, unless the source is small enough to go there anyway.
+#[derive(Clone, Copy)]
+enum Holds {
+    Source,
+    Target,
 }
 
 /// Numbers of rows. A pair has those that were matched, and those that the source did not match.
@@ -55,24 +65,26 @@ pub(super) async fn run(mut job: Job<'_>, table: Arc<Table>, merge: &Merge) -> R
     if !merge.not_matched.is_empty() {
         job.transaction.check_new_rows()?;
     }
-    let source = Source::read(&job, &merge.source).await?;
+    let mut target = Target::new(table.clone());
+    // A first load reads its source just once, and so needs no room for it.
+    let inserts_all = matches!(merge.not_matched[..], [Clause { condition: None, .. }]);
+    let is_first_load = inserts_all && !target.has_files().await?;
+    let source = Source::read(&job, &merge.source, !is_first_load).await?;
     let evolves = merge.evolves_schema || job.context.settings.value(AUTO_MERGE) == Some(true);
     if evolves {
         evolution::add_columns(&mut job, merge, &source)?;
     }
     let shape = Shape::of(&job.transaction)?;
-    let merging =
-        Merging { merge, table: table.clone(), alias: &job.write.alias, source, shape, evolves };
-    let mut target = Target::new(table);
+    let merging = Merging { merge, table, alias: &job.write.alias, source, shape, evolves };
     let matches = merging.find_matches(&mut job, &mut target).await?;
     if job.transaction.schema().columns.is_empty() {
         let message = "the table has no columns yet. Use MERGE WITH SCHEMA EVOLUTION, or COPY INTO";
-        return Err(limno_types::Error::statement(message));
+        return Err(Error::statement(message));
     }
 
     let (mut counts, mut deleted, mut updated) =
         (Counts::default(), Picks::default(), Picks::default());
-    for (kind, clause, picks) in matches.by_clause(merge) {
+    for (kind, clause, Taken { picks, .. }) in matches.by_clause(merge) {
         let (all, count) = match clause.effect {
             Effect::Delete => (&mut deleted, &mut counts.deleted[kind]),
             _ => (&mut updated, &mut counts.updated[kind]),
@@ -81,10 +93,11 @@ pub(super) async fn run(mut job: Job<'_>, table: Arc<Table>, merge: &Merge) -> R
         *count += target.count(picks).unwrap_or(0);
     }
     let mut edit = Edit::begin(&job, target, &deleted, &updated).await?;
+    drop((deleted, updated));
     merging.update(&job, &mut edit, &matches).await?;
     counts.inserted = merging.insert(&job, &mut edit, &matches).await?;
-    let source_rows = merging.source.rows() as u64;
-    drop(merging);
+    let source_rows = if is_first_load { counts.inserted } else { merging.source.rows() };
+    drop((merging, matches));
     let metrics = counts.metrics(source_rows, edit.finish(&mut job).await?);
     job.commit("MERGE", parameters(merge), metrics).await?;
     let (updated, deleted): (u64, u64) = (counts.updated.iter().sum(), counts.deleted.iter().sum());
@@ -98,43 +111,19 @@ pub(super) async fn run(mut job: Job<'_>, table: Arc<Table>, merge: &Merge) -> R
 }
 
 impl Merging<'_> {
-    async fn update(&self, job: &Job<'_>, edit: &mut Edit, matches: &Matches) -> Result<()> {
-        for (kind, clause, picks) in matches.by_clause(self.merge) {
-            let Some(values) = self.values(job, clause, true)? else { continue };
-            self.shape.check_update(&values)?;
-            let query = |values| match (kind, &matches.partners) {
-                (0, Some(_)) => self.joined_by_address(values),
-                (0, None) => self.joined(values),
-                _ => select(values, bound(0, self.alias)),
-            };
-            let source = match &matches.partners {
-                Some(addresses) => self.source.renumbered(addresses)?,
-                None => self.source.relation()?,
-            };
-            let (relations, id) = (
-                vec![edit.target.old_rows(job, picks)?, source],
-                row_id(&job.transaction, self.alias),
-            );
-            let rows = self.shape.rows(job, values, id, self.fields(), query, relations).await?;
-            if Some(edit.sink.add(job, rows, "update_postimage").await?) != edit.target.count(picks)
-            {
-                return Err(Error::statement(
-                    "the ON condition matched other rows when it was evaluated again. Make it \
-                     deterministic",
-                ));
-            }
-        }
-        Ok(())
-    }
-
     async fn insert(&self, job: &Job<'_>, edit: &mut Edit, matches: &Matches) -> Result<u64> {
         let (clauses, mut inserted) = (&self.merge.not_matched, 0);
         for (position, clause) in clauses.iter().enumerate() {
             let Some(values) = self.values(job, clause, false)? else { continue };
             let is_chosen = call("=", [chosen_clause(clauses), number(position as i32)]);
-            let query =
-                |values| select(values, filtered(bound(0, &self.source.alias), Some(is_chosen)));
-            let unmatched = self.source.unmatched(&matches.source_rows)?;
+            let filter = (position > 0 || clause.condition.is_some()).then_some(is_chosen);
+            let query = |values| select(values, filtered(bound(0, &self.source.alias), filter));
+            let unmatched = match &self.source.unread {
+                Some(all) => all.clone(),
+                None => {
+                    self.source.relation(Positions::Except(matches.source_rows.clone()), None)?
+                }
+            };
             let rows =
                 self.shape.rows(job, values, None, self.fields(), query, vec![unmatched]).await?;
             inserted += edit.sink.add(job, rows, "insert").await?;
@@ -160,22 +149,14 @@ impl Merging<'_> {
         if self.evolves { Fields::NamedOrNull } else { Fields::Named }
     }
 
-    /// The same pairs as [`Self::joined`], without reading the target's keys again.
-    fn joined_by_address(&self, values: Vec<Expr>) -> Query {
-        self.joined_on(
-            values,
-            call("=", [column(self.alias, ADDRESS), column(&self.source.alias, ROW_NUMBER)]),
-        )
-    }
-
     /// The matching pairs of bound relation 1, the source, and 0, the target.
-    fn joined(&self, values: Vec<Expr>) -> Query {
-        self.joined_on(values, self.merge.on.expr.clone())
-    }
-
-    fn joined_on(&self, values: Vec<Expr>, condition: Expr) -> Query {
+    fn joined(&self, values: Vec<Expr>, condition: Expr, holds: Holds) -> Query {
         let (source, target) = (bound(1, &self.source.alias), bound(0, self.alias));
-        select(values, join(source, JoinKind::Inner, target, JoinCondition::On(condition)))
+        let (left, right) = match holds {
+            Holds::Source => (source, target),
+            Holds::Target => (target, source),
+        };
+        select(values, join(left, JoinKind::Inner, right, JoinCondition::On(condition)))
     }
 }
 

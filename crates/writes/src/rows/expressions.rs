@@ -7,8 +7,9 @@ use limno_types::{Error, Result, class};
 
 pub(crate) use limno_plan::build::null;
 
-const OF_THE_SESSION: [&str; 9] = [
+const OF_THE_SESSION: [&str; 10] = [
     "curdate",
+    "current_catalog",
     "current_database",
     "current_date",
     "current_schema",

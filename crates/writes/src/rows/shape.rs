@@ -253,7 +253,7 @@ impl Shape {
             .field_type
             .any_field(|inner| inner.text(key::DECLARED_TYPE).is_some());
         match &column.declared_type {
-            Some(declared) if column_type == DataType::Utf8View => {
+            Some(declared) if !has_inner_limit => {
                 stored = apply(
                     "fit to",
                     vec![

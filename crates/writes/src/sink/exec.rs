@@ -67,9 +67,9 @@ impl WriteExec {
     }
 
     async fn write(self, context: Arc<TaskContext>) -> Result<RecordBatch> {
-        let (schema, limit) = (self.schema(), context.memory_pool().memory_limit());
+        let (schema, pool) = (self.schema(), context.memory_pool());
         let mut transaction = Transaction::from_draft(self.order.draft.clone())?;
-        let mut lanes = Lanes::new(&transaction, limit, self.order.writes_changes)?;
+        let mut lanes = Lanes::new(&transaction, pool, self.order.writes_changes)?;
         let rows = match self.source {
             Source::Query(input) => {
                 let streams = execute_stream_partitioned(input, context)?.into_iter();

@@ -6,13 +6,14 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use arrow::array::RecordBatch;
 use datafusion::common::ScalarValue;
-use datafusion::execution::memory_pool::MemoryLimit;
+use datafusion::execution::memory_pool::MemoryPool;
 use futures::future::join_all;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use limno_delta::{Content, DataWriter, Transaction};
 use limno_exec::portable::Share;
 use limno_exec::scan::{Batches, Pieces};
+use limno_exec::spill::{self, Room};
 use limno_index::packed::compacted;
 use limno_storage::{spawned, threads};
 use limno_types::{Error, Result, class};
@@ -20,13 +21,16 @@ use limno_types::{Error, Result, class};
 use super::ordered::{Arrangement, Group, Sorted};
 use super::{Ends, Route};
 
-/// What the writers together may hold, without a memory limit.
+/// What the writers together may hold, however high the memory limit is.
 const HELD_BYTES: usize = 256 << 20;
 
-/// What sorting may hold, without a memory limit.
+/// What sorting may hold, likewise.
 const SORTED_BYTES: usize = 512 << 20;
 /// Under any limit, a thread sorts this much at a time.
 const FEWEST_SORTED_BYTES: usize = 1 << 20;
+
+/// Under any limit, the footers of a thread's open files may take this much.
+const FEWEST_FOOTER_BYTES: usize = 4 << 20;
 
 const DENSE_ROWS: usize = 4096;
 
@@ -35,8 +39,7 @@ pub(super) const HELD_SLACK: usize = 4;
 
 pub(super) struct Lanes {
     lanes: Vec<Lane>,
-    /// For each thread.
-    sorting_memory: usize,
+    room: Room,
 }
 
 struct Lane {
@@ -44,6 +47,8 @@ struct Lane {
     changes: Option<DataWriter>,
     /// The number of the table's columns.
     width: usize,
+    share: spill::Share,
+    most_footer_bytes: usize,
 }
 
 enum Step {
@@ -56,14 +61,11 @@ type Steps = BoxStream<'static, Result<Step>>;
 impl Lanes {
     pub(super) fn new(
         transaction: &Transaction,
-        limit: MemoryLimit,
+        pool: &Arc<dyn MemoryPool>,
         writes_changes: bool,
     ) -> Result<Self> {
-        let (memory, sorted) = match limit {
-            MemoryLimit::Finite(limit) => ((limit / 4).min(HELD_BYTES), limit / 4),
-            _ => (HELD_BYTES, SORTED_BYTES),
-        };
-        let sorting_memory = (sorted / threads()).max(FEWEST_SORTED_BYTES);
+        let (room, kinds) = (Room::new("a write", pool), 1 + usize::from(writes_changes));
+        let memory = (room.budget() / 4 / kinds).min(HELD_BYTES);
         let writers = |content| transaction.writers(content, threads(), memory);
         let (width, changes) = (transaction.schema().columns.len(), writers(Content::Changes)?);
         let lanes = writers(Content::Rows)?.into_iter().zip(changes);
@@ -71,12 +73,15 @@ impl Lanes {
             rows,
             changes: writes_changes.then_some(changes),
             width,
+            share: room.share(),
+            most_footer_bytes: (room.assured_bytes() / kinds).max(FEWEST_FOOTER_BYTES),
         });
-        Ok(Self { lanes: lanes.collect(), sorting_memory })
+        Ok(Self { lanes: lanes.collect(), room })
     }
 
     /// Gives the number of rows, as does the next.
     pub(super) async fn add(&mut self, streams: Vec<Batches>, route: Route) -> Result<u64> {
+        self.prepare_for(streams.len());
         let mut shares = Vec::from_iter(self.lanes.iter().map(|_| Vec::new()));
         for (number, stream) in streams.into_iter().enumerate() {
             shares[number % self.lanes.len()].push(stream);
@@ -96,8 +101,11 @@ impl Lanes {
         route: Route,
     ) -> Result<u64> {
         if let Some(arrangement) = &route.arrangement {
-            return self.arrange(self.groups(&pieces, &shares, &ends, arrangement), route).await;
+            let sorting = self.sorting_share();
+            let groups = self.groups(&pieces, &shares, &ends, arrangement, &sorting);
+            return self.arrange(groups, route).await;
         }
+        self.prepare_for(shares.len());
         let lanes = self.queued(shares).map(|shares| {
             let (pieces, ends) = (pieces.clone(), ends.clone());
             let read = move |(piece, bytes): (usize, Range<u64>)| {
@@ -117,6 +125,25 @@ impl Lanes {
         Ok(transaction.take_files(changes.into_iter().flatten().collect()).await?)
     }
 
+    /// Threads that will get no stream of their own help to encode the others.
+    fn prepare_for(&mut self, streams: usize) {
+        let has_idle_threads = streams < self.lanes.len();
+        for writer in self.lanes.iter_mut().flat_map(Lane::writers) {
+            writer.encode_in_parallel(has_idle_threads);
+        }
+    }
+
+    /// The memory in which all threads sort. It is less if other writes hold much, as on an executor.
+    fn sorting_share(&self) -> spill::Share {
+        let (share, fewest) = (self.room.share(), FEWEST_SORTED_BYTES * threads());
+        let mut bytes = (self.room.budget() / 4).min(SORTED_BYTES);
+        while bytes > fewest && !share.allows(bytes) {
+            bytes /= 2;
+        }
+        share.hold(bytes.max(fewest));
+        share
+    }
+
     /// The runs of pieces after which files end.
     fn groups(
         &self,
@@ -124,6 +151,7 @@ impl Lanes {
         shares: &[Share],
         ends: &[Ends],
         arrangement: &Arc<Arrangement>,
+        sorting: &spill::Share,
     ) -> Vec<Group> {
         let runs =
             shares.iter().flat_map(|share| share.split_inclusive(|(piece, _)| ends[*piece].after));
@@ -131,7 +159,8 @@ impl Lanes {
             pieces: pieces.clone(),
             members: run.iter().map(|(piece, _)| *piece).collect(),
             arrangement: arrangement.clone(),
-            memory: self.sorting_memory,
+            memory: sorting.bytes() / threads(),
+            room: self.room.clone(),
         });
         groups.collect()
     }
@@ -185,6 +214,29 @@ impl Lanes {
 }
 
 impl Lane {
+    fn writers(&mut self) -> impl Iterator<Item = &mut DataWriter> {
+        std::iter::once(&mut self.rows).chain(&mut self.changes)
+    }
+
+    /// Counts what the writers hold, so that the operators which feed them leave room for it.
+    async fn account(&mut self) -> Result<()> {
+        let (bytes, most_footer_bytes) = (self.held_bytes(), self.most_footer_bytes);
+        let has_room = self.share.allows(bytes);
+        for writer in self.writers() {
+            if !has_room {
+                writer.give_memory_back().await?;
+            }
+            writer.bound_footers(most_footer_bytes).await?;
+        }
+        let bytes = self.held_bytes();
+        self.share.hold(bytes);
+        Ok(())
+    }
+
+    fn held_bytes(&mut self) -> usize {
+        self.writers().map(|writer| writer.held_bytes()).sum()
+    }
+
     async fn take(
         &mut self,
         mut steps: Steps,
@@ -200,6 +252,7 @@ impl Lane {
                     self.write(&rows, route).await?;
                 }
             }
+            self.account().await?;
             // Nothing above need ever wait, and Ctrl-C is seen only where a task does.
             tokio::task::yield_now().await;
         }

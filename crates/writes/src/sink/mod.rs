@@ -1,7 +1,6 @@
 //! Writes rows into a transaction's files: here, or on a cluster's executors.
 
 mod exec;
-pub(crate) mod held;
 mod lanes;
 mod ordered;
 
@@ -62,8 +61,8 @@ impl Sink {
             let order = Box::new(Order { draft: transaction.draft(), writes_changes });
             return Ok(Self(Place::Executors { order, inbox: transaction.inbox() }));
         }
-        let limit = context.state.runtime_env().memory_pool.memory_limit();
-        Ok(Self(Place::Here(Lanes::new(transaction, limit, writes_changes)?)))
+        let pool = &context.state.runtime_env().memory_pool;
+        Ok(Self(Place::Here(Lanes::new(transaction, pool, writes_changes)?)))
     }
 
     /// Gives the number of rows, as do the next three.

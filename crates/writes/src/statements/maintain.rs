@@ -26,7 +26,7 @@ pub(super) async fn vacuum(
     let is_guarded = context.settings.value(RETENTION_CHECK) != Some(false);
     let retention_ms = retained_hours.map(|hours| (hours * 3_600_000.0).ceil() as i64);
     let mut garbage = find_garbage(&snapshot, retention_ms, is_guarded, is_lite).await?;
-    if !dry_run && apply::hide_keys(job, &snapshot).await? {
+    if !dry_run && apply::clean_state(job, &snapshot).await? {
         let (storage, root) = (table.storage.clone(), table.index.root().clone());
         snapshot = Snapshot::open(storage, root, None, &context.settings.time_zone).await?.into();
         garbage = find_garbage(&snapshot, retention_ms, is_guarded, is_lite).await?;

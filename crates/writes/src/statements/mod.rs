@@ -36,6 +36,8 @@ pub async fn run(
 ) -> Result<Option<Rows>> {
     match &write.action {
         Action::Create(table) => {
+            let implied = hive::spelled_out(context, &write.table.name, table).await?;
+            let table = implied.as_ref().unwrap_or(table);
             return create::statement(context, write, gate, table, ASIDES).await;
         }
         Action::Apply(apply) => {
@@ -107,7 +109,7 @@ async fn on_delta(mut job: Job<'_>, table: Arc<Table>) -> Result<Option<Rows>> {
         }
         Action::LoadData(_) => {
             let message = "LOAD DATA does not load a Delta table. Use COPY INTO, or create the \
-                           table with STORED AS or ROW FORMAT";
+                           table with STORED AS or after SET hive.default.fileformat = TextFile";
             return Err(Error::of(class::NOT_SUPPORTED_COMMAND_FOR_V2_TABLE, message));
         }
         Action::InsertDirectory(_) | Action::SetLocation(_) => return Ok(None),

@@ -4,6 +4,7 @@
 use futures::TryStreamExt;
 use limno_delta::Tally;
 use limno_exec::scan::Positions;
+use limno_exec::spill::{Room, Share};
 use limno_storage::in_parallel;
 use limno_types::Result;
 
@@ -12,12 +13,16 @@ use super::picks::Picks;
 use crate::attempt::{Job, Metrics};
 use crate::sink::Sink;
 
+/// The statement, the edit and the scan of the picked rows each have a copy of the picks.
+const PICK_COPIES: usize = 3;
+
 pub(crate) struct Edit {
     pub(crate) target: Target,
     /// Takes the statement's new rows.
     pub(crate) sink: Sink,
     gone: Picks,
     scan_ms: u64,
+    _memory: Share,
 }
 
 pub(crate) struct Edited {
@@ -35,6 +40,8 @@ impl Edit {
     ) -> Result<Self> {
         let (mut gone, scan_ms) = (deleted.clone(), job.elapsed_ms());
         gone.add(updated);
+        let memory = Room::new("a write", &job.context.state.runtime_env().memory_pool).share();
+        memory.hold(PICK_COPIES * gone.bytes());
         if !gone.is_empty() {
             job.transaction.check_removable()?;
         }
@@ -49,7 +56,7 @@ impl Edit {
                 sink.report(job.context, rows, change_type).await?;
             }
         }
-        Ok(Self { target, sink, gone, scan_ms })
+        Ok(Self { target, sink, gone, scan_ms, _memory: memory })
     }
 
     pub(crate) async fn finish(mut self, job: &mut Job<'_>) -> Result<Edited> {

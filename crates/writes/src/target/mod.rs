@@ -66,6 +66,13 @@ impl Target {
         Self { table, files: Vec::new(), numbers: HashMap::default(), entries: BTreeMap::new() }
     }
 
+    /// The transaction does not come to depend on the answer.
+    pub(super) async fn has_files(&self) -> Result<bool> {
+        let (index, request) = (self.table.index.as_ref(), IndexRequest::default());
+        let has_any = |files: FileBatch| Ok(!files.is_empty());
+        Ok(collect(index, &request, has_any, |found| *found).await?.contains(&true))
+    }
+
     /// What a query says of the rows of its bound relation 0, which is the table.
     pub(super) async fn limits(
         &self,

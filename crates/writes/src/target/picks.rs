@@ -39,6 +39,11 @@ impl Picks {
         self.0.is_empty()
     }
 
+    /// The memory that they take.
+    pub(crate) fn bytes(&self) -> usize {
+        self.0.values().flatten().map(RoaringTreemap::serialized_size).sum()
+    }
+
     pub(crate) fn positions(&self) -> Vec<(usize, Positions)> {
         let each = self
             .0

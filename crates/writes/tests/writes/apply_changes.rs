@@ -2,11 +2,13 @@
 //! after a crash or beside other writers.
 
 mod clauses;
+mod large;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use limno::Options;
 use limno_storage::faults::{Call, Fault, intercept};
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
@@ -19,6 +21,29 @@ type Model = BTreeMap<(u32, u32), Option<u32>>;
 type Change = ((u32, u32), Option<u32>);
 
 const RULE: &str = "KEYS (k) APPLY AS DELETE WHEN v IS NULL SEQUENCE BY";
+
+/// A session in which next to nothing fits in memory.
+fn cramped() -> Db {
+    let mut options = Options::default();
+    options.memory_limit = Some(1024);
+    Db::with_options(options)
+}
+
+/// A session with room and one without, which must agree.
+struct Pair([Db; 2]);
+
+impl Pair {
+    fn new() -> Self {
+        Self([Db::new(), cramped()])
+    }
+
+    #[track_caller]
+    fn lines(&mut self, script: &str) -> Vec<String> {
+        let [roomy, tiny] = self.0.each_mut().map(|db| db.answer(script).sorted_lines());
+        assert_eq!(tiny, roomy, "under a memory limit: {script}");
+        roomy
+    }
+}
 
 fn values(changes: &[Change]) -> String {
     let rows = changes.iter().map(|((key, at), value)| {
@@ -72,10 +97,10 @@ fn any_order_batches_and_repeats_give_the_same_table() {
         ),
     ];
     for seed in 0..seeds(12) {
-        let (mut db, mut random) = (Db::new(), StdRng::seed_from_u64(seed));
+        let (mut db, mut random) = (Pair::new(), StdRng::seed_from_u64(seed));
         let (scd, is_pair) = (1 + seed % 2, seed % 4 > 1);
         if let Some(definition) = definitions[seed as usize % 3] {
-            db.answer(&format!(
+            db.lines(&format!(
                 "CREATE TABLE t (v INT, AT BIGINT, k STRING, day INT, n INT) {definition}"
             ));
         }
@@ -96,13 +121,14 @@ fn any_order_batches_and_repeats_give_the_same_table() {
         let mut model = Model::new();
         while !changes.is_empty() {
             let batch = changes.split_off(changes.len().saturating_sub(random.random_range(1..12)));
-            db.answer(&format!(
+            db.lines(&format!(
                 "APPLY CHANGES INTO t FROM ({}) {RULE} {sequence} STORED AS SCD TYPE {scd}",
                 values(&batch)
             ));
             model.extend(batch);
-            assert_eq!(db.answer(&query).sorted_lines(), expected(&model, scd), "seed {seed}");
+            assert_eq!(db.0[0].answer(&query).sorted_lines(), expected(&model, scd), "seed {seed}");
         }
+        assert_eq!(db.lines(&query), expected(&model, scd), "seed {seed}");
     }
 }
 

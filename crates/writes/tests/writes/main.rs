@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a panic is a failed test")]
 
 mod apply_changes;
+mod bounded;
 mod delta_safety;
 mod privacy;
 mod random_writes;

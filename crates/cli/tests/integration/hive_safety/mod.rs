@@ -3,9 +3,11 @@
 mod conversion;
 mod creation;
 mod defaults;
+mod loading;
 mod nesting;
 mod recreation;
 mod stored;
+mod unlisting;
 
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};

@@ -46,9 +46,12 @@ pub(in crate::write) fn mark_of(file: &FileEntry) -> Option<&str> {
 /// The size and the time tell apart the files that have had one name, as Hive's often do.
 pub(super) fn copy_mark(original: &Original, file: &FileEntry) -> String {
     let (size, time) = (file.bytes(), file.modification_time.unwrap_or(0));
-    let digest = Sha256::digest(format!("{}\n{}\n{size}\n{time}", original.identity, file.path));
-    let digits = String::from_iter(digest.iter().take(16).map(|byte| format!("{byte:02x}")));
+    let digits = digest(&format!("{}\n{}\n{size}\n{time}", original.identity, file.path));
     format!("{TAG_VERSION}:{digits}")
+}
+
+pub(super) fn digest(text: &str) -> String {
+    Sha256::digest(text).iter().take(16).map(|byte| format!("{byte:02x}")).collect()
 }
 
 impl Transaction {

@@ -2,9 +2,11 @@
 //!
 //! `definition` takes over the columns, properties and protocol. This file compares the two tables'
 //! files, so that what an earlier clone brought stays as it is, and `copies` brings the rest.
+//! `loans` keeps the files of a shallow clone from being deleted.
 
 mod copies;
 mod definition;
+mod loans;
 
 use foldhash::{HashMap, HashSet};
 use limno_index::{FileIndex, require_files};
@@ -12,6 +14,8 @@ use limno_storage::{Error, Location, Result};
 
 use self::copies::copy_mark;
 pub(super) use self::copies::mark_of;
+pub use self::loans::check_unborrowed;
+pub(super) use self::loans::{loans, stored_at};
 use super::Transaction;
 use super::data::to_uri;
 use crate::log::{Action, AppVersion, Domain, FileEntry};
@@ -129,7 +133,9 @@ impl Transaction {
             original.require_files(self).await?;
         }
         let copied = self.bring_files(original, pairs, depth).await?;
-        if depth == Depth::Deep {
+        if depth == Depth::Shallow {
+            self.borrow_from(original).await?;
+        } else {
             // With these, a stream that wrote to the original can go on in the clone.
             self.inherited_apps.clone_from(&original.apps);
         }
@@ -140,6 +146,17 @@ impl Transaction {
             removed: (tally.removed_files, tally.removed_bytes),
             copied,
         })
+    }
+
+    async fn borrow_from(&self, original: &Original) -> Result<()> {
+        let (clone, mut files) = (self.log.root.canonical(), Vec::new());
+        for file in &original.files {
+            files.extend(loans::stored_at(&original.root, file)?.iter().map(Location::canonical));
+        }
+        files.retain(|file| !file.is_within(&clone));
+        let source = original.root.canonical();
+        loans::leave_notes(&self.log.storage, &clone, Some(&source), files).await;
+        Ok(())
     }
 
     /// Removes the live files that stand for none of the original's.

@@ -5,10 +5,8 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::row::{RowConverter, SortField};
 use foldhash::HashSet;
-use limno_storage::{Location, NewFile, Result, parquet_writer, write_failed};
-use parquet::arrow::ArrowWriter;
+use limno_storage::{Location, NewFile, ParquetEncoder, Result, parquet_writer, write_failed};
 use parquet::errors::ParquetError;
-use uuid::Uuid;
 
 use super::layout::{Content, Layout};
 use super::partition::{Partition, folder, to_uri};
@@ -25,7 +23,7 @@ pub(super) struct OpenFile {
     layout: Arc<Layout>,
     location: Location,
     entry: FileEntry,
-    writer: ArrowWriter<NewFile>,
+    writer: ParquetEncoder<NewFile>,
     statistics: Statistics,
 }
 
@@ -37,7 +35,8 @@ impl OpenFile {
         first: &RecordBatch,
     ) -> Result<Self> {
         let kind = if layout.content == Content::Changes { "cdc" } else { "part" };
-        let path = format!("{}{kind}-{}.snappy.parquet", folder(layout, partition), Uuid::new_v4());
+        let path =
+            format!("{}{kind}-{}.snappy.parquet", folder(layout, partition), staged.new_id());
         let location = staged.root.join(&path);
         let writer =
             parquet_writer(staged.storage.create(&location).await?, first.schema(), |options| {
@@ -50,6 +49,7 @@ impl OpenFile {
                     },
                 )
             });
+        let writer = writer.and_then(|writer| ParquetEncoder::new(writer, first.schema()));
         let keys = layout.table.keys();
         let values = keys.map(|key| key.physical_name.clone()).zip(partition.clone()).collect();
         Ok(Self {
@@ -65,28 +65,39 @@ impl OpenFile {
         })
     }
 
-    /// An estimate, until the file is finished.
-    pub(super) fn bytes(&self) -> u64 {
-        (self.writer.bytes_written() + self.writer.in_progress_size()) as u64
+    pub(super) async fn is_full(&mut self) -> Result<bool> {
+        let is_full = self.writer.has_reached(self.layout.file_bytes).await;
+        is_full.map_err(|cause| failed(&self.location, cause))
     }
 
-    pub(super) fn write(&mut self, stored: &RecordBatch, memory: usize) -> Result<()> {
-        self.statistics.add(stored)?;
-        self.writer.write(stored).map_err(|cause| failed(&self.location, cause))?;
-        match self.writer.memory_size() > (memory / 2).max(SMALLEST_GROUP_BYTES) {
-            true => self.end_row_group(),
-            false => Ok(()),
-        }
+    pub(super) fn held_bytes(&self) -> usize {
+        self.writer.group_bytes() + self.footer_bytes()
     }
 
-    pub(super) fn end_row_group(&mut self) -> Result<()> {
-        self.writer.flush().map_err(|cause| failed(&self.location, cause))
+    pub(super) fn footer_bytes(&self) -> usize {
+        self.writer.footer_bytes()
+    }
+
+    pub(super) async fn write(
+        &mut self,
+        stored: &RecordBatch,
+        memory: usize,
+        in_parallel: bool,
+    ) -> Result<()> {
+        let group_bytes = (memory / 2).max(SMALLEST_GROUP_BYTES);
+        let written = self.writer.write(stored, group_bytes, in_parallel).await;
+        written.map_err(|cause| failed(&self.location, cause))?;
+        self.statistics.add(stored)
+    }
+
+    pub(super) async fn end_row_group(&mut self) -> Result<()> {
+        self.writer.end_row_group().await.map_err(|cause| failed(&self.location, cause))
     }
 
     pub(super) async fn finish(mut self, staged: &Staged) -> Result<FileEntry> {
-        self.end_row_group()?;
-        self.statistics.add_text_bounds(self.writer.flushed_row_groups());
-        let file = self.writer.into_inner().map_err(|cause| failed(&self.location, cause))?;
+        self.end_row_group().await?;
+        self.statistics.add_text_bounds(self.writer.row_groups());
+        let file = self.writer.finish().await.map_err(|cause| failed(&self.location, cause))?;
         let entry = FileEntry { size: Some(staged.finish(file).await? as i64), ..self.entry };
         if self.layout.content == Content::Changes {
             return Ok(entry);

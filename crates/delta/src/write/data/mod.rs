@@ -34,6 +34,11 @@ use crate::log::FileEntry;
 const OPEN_FILES: usize = 256;
 /// With less than this for a file, threads pool their rows instead of each writing its own.
 const SMALLEST_FILE_BYTES: usize = 8 << 20;
+/// If memory has less than this for each partition, its rows are sorted on disk before they make a
+/// row group.
+const PARTITION_BYTES: usize = 1 << 20;
+/// So many partitions need no disk, however little memory there is.
+const FEW_PARTITIONS: usize = 8;
 const BATCH_ROWS: usize = 8192;
 
 /// One thread's share of a write. [`Transaction::take_files`] ends it.
@@ -44,6 +49,7 @@ pub struct DataWriter {
     held: Held,
     runs: Runs,
     has_disk: bool,
+    in_parallel: bool,
     open: BTreeMap<Partition, OpenFile>,
     written: Vec<FileEntry>,
 }
@@ -64,6 +70,7 @@ impl Transaction {
             held: Held::default(),
             runs: Runs::default(),
             has_disk: true,
+            in_parallel: false,
             open: BTreeMap::new(),
             written: Vec::new(),
         };
@@ -74,7 +81,7 @@ impl Transaction {
     pub async fn take_files(&mut self, writers: Vec<DataWriter>) -> Result<()> {
         let drained = writers
             .into_iter()
-            .map(|mut writer| spawned(async move { writer.write_runs().await.map(|()| writer) }));
+            .map(|mut writer| spawned(async move { writer.write_runs(0).await.map(|()| writer) }));
         let drained = join_all(Vec::from_iter(drained)).await;
         let mut writers = drained.into_iter().collect::<Result<Vec<_>>>()?.into_iter();
         let Some(mut first) = writers.next() else { return Ok(()) };
@@ -83,6 +90,7 @@ impl Transaction {
             other.end_files().await?;
             first.written.append(&mut other.written);
         }
+        first.encode_in_parallel(true);
         first.end_files().await?;
         match first.layout.content {
             Content::Changes => self.change_files.append(&mut first.written),
@@ -92,7 +100,30 @@ impl Transaction {
     }
 }
 
+/// For each thread.
+fn most_open() -> usize {
+    OPEN_FILES / threads()
+}
+
 impl DataWriter {
+    /// Whether other threads are to help, since they have no rows of their own.
+    pub fn encode_in_parallel(&mut self, in_parallel: bool) {
+        self.in_parallel = in_parallel;
+    }
+
+    pub fn held_bytes(&self) -> usize {
+        self.held.bytes + self.open.values().map(OpenFile::held_bytes).sum::<usize>()
+    }
+
+    /// Ends the open files if they are several, and their footers take more memory than this.
+    pub async fn bound_footers(&mut self, most_bytes: usize) -> Result<()> {
+        let bytes: usize = self.open.values().map(OpenFile::footer_bytes).sum();
+        if self.open.len() > 1 && bytes > most_bytes {
+            self.end_open_files().await?;
+        }
+        Ok(())
+    }
+
     /// Takes the table's columns in order, and then those that its [`Content`] adds.
     pub async fn write(&mut self, rows: &RecordBatch) -> Result<()> {
         if rows.num_rows() == 0 {
@@ -101,27 +132,49 @@ impl DataWriter {
         let (partitions, stored) = (split(&self.layout, rows)?, self.layout.stored(rows)?);
         if let [(only, _)] = &partitions[..]
             && self.held.places.is_empty()
+            && self.runs.is_empty()
             && self.open.len() == 1
             && self.open.contains_key(only)
         {
             return self.append(only, &stored).await;
         }
         self.held.add(stored, partitions);
-        let (is_full, most_open) = (self.held.bytes > self.memory, OPEN_FILES / threads());
-        if is_full && self.held.recurring() > most_open && self.spill()? {
-            if self.runs.is_full() {
-                self.write_runs().await?;
-            }
-        } else if is_full || self.held.places.len() == 1 && self.held.bytes > SMALLEST_FILE_BYTES {
-            self.write_held(most_open).await?;
+        if self.held.bytes > self.memory {
+            self.empty_memory().await
+        } else if self.held.places.len() == 1
+            && self.held.bytes > SMALLEST_FILE_BYTES
+            && self.runs.is_empty()
+        {
+            self.write_held(most_open()).await
+        } else {
+            Ok(())
         }
-        Ok(())
+    }
+
+    /// For when other work needs the memory. A few rows stay, since they would make tiny row groups.
+    pub async fn give_memory_back(&mut self) -> Result<()> {
+        if self.held.bytes > self.memory / 4 { self.empty_memory().await } else { Ok(()) }
+    }
+
+    /// A partition's rows keep their order, so none may overtake those that wait on disk.
+    async fn empty_memory(&mut self) -> Result<()> {
+        let most_held = (self.memory / PARTITION_BYTES).max(FEW_PARTITIONS).min(most_open());
+        let is_for_disk = !self.runs.is_empty() || self.held.recurring() > most_held;
+        if is_for_disk && self.spill()? && !self.runs.is_full() {
+            return Ok(());
+        }
+        self.write_runs(most_open()).await?;
+        self.write_held(most_open()).await
     }
 
     /// Writes every row so far into finished files.
     pub async fn end_files(&mut self) -> Result<()> {
-        self.write_runs().await?;
+        self.write_runs(0).await?;
         self.write_held(0).await?;
+        self.end_open_files().await
+    }
+
+    async fn end_open_files(&mut self) -> Result<()> {
         while let Some((_, file)) = self.open.pop_first() {
             self.written.push(file.finish(&self.staged).await?);
         }
@@ -130,7 +183,7 @@ impl DataWriter {
 
     /// Without room on disk the rows stay held, which only makes for smaller files.
     fn spill(&mut self) -> Result<bool> {
-        if self.has_disk {
+        if self.has_disk && !self.held.places.is_empty() {
             match self.runs.add(&self.held) {
                 Ok(()) => self.held = Held::default(),
                 Err(cause) if cause.kind == ErrorKind::System => {
@@ -144,27 +197,38 @@ impl DataWriter {
         Ok(self.has_disk)
     }
 
-    async fn write_runs(&mut self) -> Result<()> {
+    async fn write_runs(&mut self, most_open: usize) -> Result<()> {
         if self.runs.is_empty() {
             return Ok(());
         }
         self.spill()?;
         let mut runs = std::mem::take(&mut self.runs);
         while let Some(partition) = runs.first_partition() {
+            let was_open = self.open.contains_key(&partition);
             while let Some(rows) = runs.take(&partition)? {
                 self.append(&partition, &rows).await?;
                 tokio::task::coop::consume_budget().await;
             }
-            self.end_file(&partition).await?;
+            self.leave(&partition, was_open, most_open).await?;
         }
         // The spill file's room is free again.
         self.has_disk = true;
         Ok(())
     }
 
-    async fn end_file(&mut self, partition: &Partition) -> Result<()> {
-        if let Some(file) = self.open.remove(partition) {
+    /// Ends a partition's file, unless it may stay open. Only one file at a time may keep an
+    /// unfinished row group in memory.
+    async fn leave(
+        &mut self,
+        partition: &Partition,
+        was_open: bool,
+        most_open: usize,
+    ) -> Result<()> {
+        let may_stay = most_open > 0 && (was_open || self.open.len() <= most_open);
+        if !may_stay && let Some(file) = self.open.remove(partition) {
             self.written.push(file.finish(&self.staged).await?);
+        } else if let Some(file) = self.open.get_mut(partition) {
+            file.end_row_group().await?;
         }
         Ok(())
     }
@@ -177,17 +241,15 @@ impl DataWriter {
             for places in places.chunks(BATCH_ROWS) {
                 self.append(partition, &held.gather(places)?).await?;
             }
-            if most_open == 0 || !was_open && self.open.len() > most_open {
-                self.end_file(partition).await?;
-            }
-            // Only one file at a time may keep an unfinished row group in memory.
-            if let Some(file) = self.open.get_mut(partition).filter(|_| !is_alone) {
-                file.end_row_group()?;
+            if !is_alone || most_open == 0 || self.open.len() > 1 {
+                self.leave(partition, was_open, most_open).await?;
             }
             tokio::task::coop::consume_budget().await;
         }
         if self.open.len() > 1 {
-            self.open.values_mut().try_for_each(OpenFile::end_row_group)?;
+            for file in self.open.values_mut() {
+                file.end_row_group().await?;
+            }
         }
         Ok(())
     }
@@ -197,10 +259,10 @@ impl DataWriter {
             Some(file) => file,
             None => OpenFile::start(&self.layout, &self.staged, partition, stored).await?,
         };
-        file.write(stored, self.memory)?;
-        match file.bytes() < self.layout.file_bytes {
-            true => _ = self.open.insert(partition.clone(), file),
-            false => self.written.push(file.finish(&self.staged).await?),
+        file.write(stored, self.memory, self.in_parallel).await?;
+        match file.is_full().await? {
+            true => self.written.push(file.finish(&self.staged).await?),
+            false => _ = self.open.insert(partition.clone(), file),
         }
         Ok(())
     }

@@ -19,6 +19,8 @@ const MOST_RUNS: usize = 32;
 pub(super) struct Runs {
     file: SpillFile,
     runs: Vec<Run>,
+    /// The most rows that were held at once. A batch of more might not fit in memory.
+    most_rows: usize,
 }
 
 struct Run {
@@ -46,6 +48,7 @@ impl Runs {
         let chunks = chunks.collect::<Result<_>>()?;
         let partitions = held.places.iter().map(|(key, rows)| (key.clone(), rows.len())).collect();
         self.runs.push(Run { partitions, chunks, rest: None });
+        self.most_rows = self.most_rows.max(places.len());
         Ok(())
     }
 
@@ -60,7 +63,7 @@ impl Runs {
 
     /// The next rows of the first partition.
     pub(super) fn take(&mut self, partition: &Partition) -> Result<Option<RecordBatch>> {
-        let (mut slices, mut room) = (Vec::new(), BATCH_ROWS);
+        let (mut slices, mut room) = (Vec::new(), BATCH_ROWS.min(self.most_rows));
         for run in &mut self.runs {
             while room > 0
                 && let Some(slice) = run.take(&self.file, partition, room)?

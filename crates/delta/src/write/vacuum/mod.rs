@@ -13,8 +13,10 @@ mod search;
 use foldhash::HashSet;
 use limno_index::FileIndex;
 use limno_storage::{Error, Location, Result};
+use limno_types::counted;
 
 use self::search::{Ground, OldFile};
+use super::clone::loans;
 use crate::log::now_ms;
 use crate::properties::{FILE_RETENTION, HOUR_MS};
 use crate::{Metadata, Snapshot};
@@ -79,7 +81,9 @@ impl Snapshot {
         garbage.progress = old.filter(|old| old.first > 0).map(|old| old.last);
         let whole = (self.root().canonical(), Ground::Table);
         self.search(whole, cutoff, aside.folder, &mut garbage).await?;
-        self.without_needed(garbage, cutoff, aside).await
+        let mut garbage = self.without_needed(garbage, cutoff, aside).await?;
+        self.spare_borrowed(&mut garbage).await?;
+        Ok(garbage)
     }
 
     /// The same without listing the table's folder. `None` if the log no longer tells it all.
@@ -100,7 +104,31 @@ impl Snapshot {
         if hidden.canonical() == hidden {
             self.search((hidden, Ground::Aside), cutoff, aside.folder, &mut garbage).await?;
         }
-        self.without_needed(garbage, cutoff, aside).await.map(Some)
+        let mut garbage = self.without_needed(garbage, cutoff, aside).await?;
+        if self.spare_borrowed(&mut garbage).await? {
+            // The next one must come upon those files again.
+            garbage.progress = None;
+        }
+        Ok(Some(garbage))
+    }
+
+    /// Leaves the files that shallow clones need. False if there are none.
+    async fn spare_borrowed(&self, garbage: &mut Garbage) -> Result<bool> {
+        let (storage, found) = (&self.log.storage, garbage.files.len());
+        if found == 0 {
+            return Ok(false);
+        }
+        for loan in loans(storage, std::slice::from_ref(self.root())).await? {
+            let needed = HashSet::from_iter(loan.files().map(Location::path));
+            let spared = garbage.files.extract_if(.., |file| needed.contains(file.location.path()));
+            if let count @ 1.. = spared.count() {
+                let (files, clone) = (counted(count, "file"), &loan.clone);
+                storage
+                    .notes()
+                    .add(format!("VACUUM keeps {files} for the shallow clone at {clone}"));
+            }
+        }
+        Ok(garbage.files.len() < found)
     }
 
     /// With the time at which the retention period starts.

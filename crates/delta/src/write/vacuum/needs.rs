@@ -13,6 +13,7 @@ use super::Aside;
 use super::search::{Ground, OldFile};
 use crate::log::{Action, FileEntry};
 use crate::replay::Entries;
+use crate::write::clone::stored_at;
 use crate::{Metadata, Snapshot};
 
 /// The old files, as far as the log has been read.
@@ -136,9 +137,7 @@ impl<'a> Sieve<'a> {
 
     /// The file's, and its vector's.
     fn paths_of(&self, file: &FileEntry) -> Result<Vec<PathBuf>> {
-        let location = self.root.resolve(&file.path)?;
-        let vector = file.deletion_vector.as_ref().map(|it| it.location(self.root, &location));
-        Ok(vector.transpose()?.flatten().into_iter().chain([location]).map(real).collect())
+        Ok(stored_at(self.root, file)?.into_iter().map(real).collect())
     }
 
     fn finish(self) -> Vec<OldFile> {

@@ -4,20 +4,12 @@ use arrow::datatypes::{DataType, TimeUnit};
 use limno_functions::is_timestamp;
 use limno_functions::json::Digits;
 
-use super::spelling::{boolean, is_float_word, moment, number};
+use super::plain::{PlainMoment, PlainNumber};
+use super::spelling::{boolean, is_float_word, may_be_moment, may_be_number, moment, number};
 use super::typed::is_absent;
+use super::ways::{Sighting, Ways};
 use crate::files::ReadOptions;
 use crate::files::options::DateOrder;
-
-/// Which of two ways to read them the values of a column allow: a point or a comma, day or month
-/// first.
-#[derive(Clone, Debug, Default)]
-struct Ways {
-    /// How many values each way cannot read.
-    misfits: [u64; 2],
-    /// A value that the two ways read differently, and where it is.
-    disputed: Option<String>,
-}
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Evidence {
@@ -35,8 +27,8 @@ pub(super) struct Evidence {
     may_have_codes: bool,
     /// Some is like `1.234`.
     disputes_a_point: bool,
-    /// A date whose year has two digits, and where it is.
-    short_year: Option<String>,
+    /// A date whose year has two digits.
+    short_year: Option<Sighting>,
     dates: Ways,
     has_times: bool,
 }
@@ -75,39 +67,13 @@ pub(super) struct Habits {
 
 const ORDERS: [DateOrder; 2] = [DateOrder::Dmy, DateOrder::Mdy];
 
-impl Ways {
-    fn note<T: PartialEq>(&mut self, readings: [Option<T>; 2], place: impl FnOnce() -> String) {
-        (0..2).for_each(|way| self.misfits[way] += u64::from(readings[way].is_none()));
-        if self.disputed.is_none() && matches!(&readings, [Some(a), Some(b)] if a != b) {
-            self.disputed = Some(place());
-        }
-    }
-
-    fn merge(&mut self, other: Self) {
-        (0..2).for_each(|way| self.misfits[way] += other.misfits[way]);
-        self.disputed = self.disputed.take().or(other.disputed);
-    }
-
-    /// The way that reads every value, if the other does not.
-    fn only(&self) -> Option<usize> {
-        (0..2).find(|&way| self.misfits[way] == 0 && self.misfits[1 - way] > 0)
-    }
-
-    /// The way that fits best, and a disputed value if nothing tells the two apart.
-    fn choose(&self, stated: Option<usize>, habit: Option<usize>) -> (usize, Option<&String>) {
-        let fitting = (self.misfits[0] != self.misfits[1])
-            .then_some(usize::from(self.misfits[1] < self.misfits[0]));
-        stated.or(fitting).or(habit).map_or((0, self.disputed.as_ref()), |way| (way, None))
-    }
-}
-
 impl Likeness {
     pub fn of(text: &str) -> Self {
         let (text, mut seen) = (text.trim(), Evidence::default());
         if is_absent(text) || is_float_word(text) {
             return Self::Either;
         }
-        seen.note(text, None, String::new);
+        seen.note(text, None, 0);
         let is_read = seen.booleans > 0
             || [seen.numbers, seen.dates].iter().any(|ways| ways.misfits.contains(&0));
         match () {
@@ -120,21 +86,58 @@ impl Likeness {
 
 impl Evidence {
     /// Takes a value that is not NULL.
-    pub(super) fn note(
+    #[inline]
+    pub(super) fn note(&mut self, text: &str, stated: Option<DateOrder>, line: usize) {
+        let place = || Sighting::new(text, line);
+        self.values += 1;
+        if let Some(number) = PlainNumber::of(text, b'.') {
+            self.note_plain_number(text, &number, place);
+            return self.dates.note_misfit();
+        }
+        if let Some(moment) = PlainMoment::of(text) {
+            self.has_times |= moment.time.is_some();
+            return self.numbers.note_misfit();
+        }
+        let is_word = is_float_word(text);
+        self.booleans += u64::from(boolean(text).is_some());
+        self.float_words += u64::from(is_word);
+        match is_word || self.note_number(text, place) || !may_be_moment(text) {
+            true => self.dates.note_misfit(),
+            false => self.note_moment(text, stated, place),
+        }
+    }
+
+    #[inline]
+    fn note_plain_number(
         &mut self,
         text: &str,
-        stated: Option<DateOrder>,
-        place: impl Fn() -> String,
+        number: &PlainNumber,
+        place: impl Fn() -> Sighting,
     ) {
-        let place = || format!("'{text}' on {}", place());
-        self.values += 1;
-        self.booleans += u64::from(boolean(text).is_some());
-        let is_number = is_float_word(text) || self.note_number(text, place);
-        self.float_words += u64::from(is_float_word(text));
+        let &PlainNumber { whole_digits, scale, starts_with_zero, .. } = number;
+        let [with_point, with_comma] = &mut self.sizes;
+        self.has_codes |= starts_with_zero && whole_digits > 1;
+        if !with_point.note_short(whole_digits, scale) {
+            with_point.note(text);
+        }
+        match scale {
+            0 if with_comma.note_short(whole_digits, 0) => {}
+            0 => with_comma.note(text),
+            // The point may group thousands.
+            3 if whole_digits <= 3 && !starts_with_zero => {
+                with_comma.note_short(whole_digits + scale, 0);
+                self.disputes_a_point = true;
+                self.numbers.disputed.get_or_insert_with(place);
+            }
+            _ => self.numbers.misfits[1] += 1,
+        }
+    }
+
+    fn note_moment(&mut self, text: &str, stated: Option<DateOrder>, place: impl Fn() -> Sighting) {
         let is_valid = |time: &str| is_timestamp(&format!("2000-01-01 {time}"));
         let read = |order, is_stated| {
-            let found = (!is_number).then(|| moment(text, stated.unwrap_or(order), is_stated));
-            found.flatten().filter(|moment| moment.time.as_deref().is_none_or(is_valid))
+            let found = moment(text, stated.unwrap_or(order), is_stated);
+            found.filter(|moment| moment.time.as_deref().is_none_or(is_valid))
         };
         let mut moments = ORDERS.map(|order| read(order, stated.is_some()));
         // 1/31/24 is a date, while 1.2.24 and 10-11-12 are as likely a version and a code.
@@ -151,10 +154,12 @@ impl Evidence {
     }
 
     /// False if the value is no number.
-    fn note_number(&mut self, text: &str, place: impl FnOnce() -> String) -> bool {
-        let may_be =
-            text.ends_with(|c: char| c.is_ascii_digit()) && !text.starts_with(char::is_alphabetic);
-        let numbers = [false, true].map(|comma| may_be.then(|| number(text, comma)).flatten());
+    fn note_number(&mut self, text: &str, place: impl FnOnce() -> Sighting) -> bool {
+        if !may_be_number(text) {
+            self.numbers.note_misfit();
+            return false;
+        }
+        let numbers = [false, true].map(|comma| number(text, comma));
         let is_number = numbers.iter().any(Option::is_some);
         if is_number {
             let has_mark = text.contains(['.', ',']);
@@ -184,6 +189,12 @@ impl Evidence {
         self.sizes[mark]
             .data_type(self.float_words > 0)
             .filter(|_| self.numbers.misfits[mark] == 0 && !are_codes)
+    }
+
+    /// See [`Sighting::locate`].
+    pub(super) fn locate(&mut self, file: &str, more_lines: usize) {
+        let all = [&mut self.numbers.disputed, &mut self.dates.disputed, &mut self.short_year];
+        all.into_iter().flatten().for_each(|sighting| sighting.locate(file, more_lines));
     }
 
     pub(super) fn merge(&mut self, other: Self) {

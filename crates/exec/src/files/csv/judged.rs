@@ -1,29 +1,31 @@
 //! Reads CSV whose bad rows are set aside. Every column is read, so that a row's fate does not depend
 //! on which of them a query needs.
 
-use arrow::array::{ArrayRef, StringViewBuilder, new_null_array};
+use arrow::array::{StringViewBuilder, new_null_array};
 use limno_types::{Result, quote_string, type_name};
 
-use super::CsvReader;
+use super::builder::Built;
+use super::reader::CsvReader;
 use super::records::Cursor;
 use super::rows::Rows;
-use crate::files::scan::BATCH_ROWS;
+use crate::files::chunks::Chunk;
+use crate::files::runs::{Run, batch_rows};
 use crate::table::{Judged, Verdicts, json_string};
 
 impl CsvReader {
     /// `places` says which of the table's columns each field of this file is.
     pub(super) fn judged_batch(
         &self,
-        rows: &Rows,
+        (chunk, rows): (&Chunk, &Rows),
         at: &mut Cursor,
         places: &[Option<usize>],
         columns: &[usize],
-    ) -> Result<Option<(Vec<ArrayRef>, usize)>> {
-        let (options, stretch) = (&self.options, at.offset);
+    ) -> Result<Option<Run>> {
+        let (options, stretch) = (&self.options, chunk.offset as usize + at.offset);
         let mut texts = Vec::from_iter(places.iter().map(|_| StringViewBuilder::new()));
         let (mut lines, mut cells, mut verdicts) =
             (Vec::new(), Vec::new(), Verdicts::new(&options.bad_rows));
-        while lines.len() < BATCH_ROWS
+        while lines.len() < batch_rows(self.fields.len())
             && let Some(mut line) = rows.next_good_or_bad(at, &mut cells)?
         {
             if let Some(fault) = line.fault.take() {
@@ -49,8 +51,9 @@ impl CsvReader {
         for (texts, column) in texts.iter_mut().zip(places).filter_map(|(a, b)| Some((a, (*b)?))) {
             let (texts, name, reading) =
                 (texts.finish(), self.fields[column].name(), &self.readings[column]);
-            let misfits;
-            (stored[column], misfits) = reading.fitting(texts.clone(), options)?;
+            let Built { values, misfits } = reading.values(&texts, options)?;
+            let misfits = Vec::from_iter(misfits.into_iter().map(|(row, _)| row));
+            stored[column] = values;
             let is_left_out = options.rescues_undeclared() && options.declared(name).is_none();
             let present = texts.iter().enumerate().filter_map(|(row, text)| text.map(|_| row));
             for row in if is_left_out { present.collect() } else { misfits } {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::header::{Verdict, judge_header};
 use super::records::{Cell, Cursor, Dialect};
 use super::titles::{Titles, find_titles, is_lone_header, is_one_column, may_be_one_column};
-use crate::files::export::{is_guarded, name_needs_quotes};
+use crate::files::export::{is_guarded, name_needs_quotes, unguarded};
 use crate::files::{Destination, ReadOptions};
 
 /// If two fit equally well, the later is chosen: commas turn up in text and numbers most.
@@ -17,7 +17,7 @@ pub(super) const MOST_TITLES: usize = 30;
 #[derive(Clone, Debug)]
 pub(super) struct Layout {
     pub(super) dialect: Dialect,
-    /// Where the rows start.
+    /// Where the rows start, in the [`Head`].
     pub(super) start: Cursor,
     pub(super) width: usize,
     pub(super) header: Option<Header>,
@@ -43,6 +43,16 @@ pub(super) struct Sheet {
     pub(super) has_header: bool,
 }
 
+/// The first lines of a file, past those that are skipped.
+pub(super) struct Head<'a> {
+    pub(super) text: &'a str,
+    pub(super) start: Cursor,
+    pub(super) has_more: bool,
+    /// One that an option or the file names.
+    pub(super) separator: Option<&'a str>,
+    pub(super) sheet: Option<Sheet>,
+}
+
 pub(super) struct Record<'a> {
     pub(super) start: Cursor,
     pub(super) end: Cursor,
@@ -56,19 +66,29 @@ impl Layout {
     }
 }
 
+/// Whether more of the file could make no difference to its layout.
+pub(super) fn is_enough(head: &Head, options: &ReadOptions) -> bool {
+    let is_full =
+        |mark| sample(head.text, head.start, &head.dialect(mark, options)).len() == SAMPLE_RECORDS;
+    match head.named_separator() {
+        None => SEPARATORS.map(Some).into_iter().chain([None]).all(is_full),
+        named => is_full(named),
+    }
+}
+
 /// `None` for a file with no records.
 pub(super) fn detect(
-    text: &str,
-    sheet: Option<Sheet>,
+    head: &Head,
     options: &ReadOptions,
     into: Option<&Destination>,
 ) -> Option<Layout> {
-    let (start, mut dialect) = find_dialect(text, sheet.is_some(), options);
+    let (&Head { text, start, sheet, .. }, mut dialect) = (head, find_dialect(head, options));
     let records = sample(text, start, &dialect);
     let is_sheet = sheet.is_some();
     let name_of = |cell: &Cell| {
         let has_guard = cell.is_quoted && !is_sheet && is_guarded(&cell.text);
-        cell.text[usize::from(has_guard)..].trim().replace("\r\n", "\n").replace('\r', "\n")
+        let name = if has_guard { unguarded(&cell.text) } else { cell.text.to_string() };
+        name.trim().replace("\r\n", "\n").replace('\r', "\n")
     };
     let is_known = |cell: &Cell| {
         let name = name_of(cell);
@@ -143,38 +163,47 @@ pub(super) fn detect(
         0 => usual_width(&records).unwrap_or(1),
         width => width,
     };
-    Some(Layout { dialect, start, width, header, sheet, quotes_commas, doubt })
+    Some(Layout {
+        dialect: dialect.before(false),
+        start,
+        width,
+        header,
+        sheet,
+        quotes_commas,
+        doubt,
+    })
 }
 
-/// Also gives where the lines that are not skipped start.
-fn find_dialect(text: &str, is_sheet: bool, options: &ReadOptions) -> (Cursor, Dialect) {
-    let (mut start, mut separator) = (Cursor::START, options.separator.clone());
-    // Excel's own way to name the separator.
-    let first_line = text.split(['\n', '\r']).next().unwrap_or_default().trim_matches('"');
-    if let Some(named) = first_line.strip_prefix("sep=").filter(|mark| mark.chars().count() == 1) {
-        separator.get_or_insert(named.to_owned());
-        start.skip_line(text);
+impl Head<'_> {
+    fn named_separator(&self) -> Option<&str> {
+        self.sheet.map_or(self.separator, |_| Some(","))
     }
-    while start.line <= options.skip_rows.unwrap_or(0) && start.offset < text.len() {
-        start.skip_line(text);
+
+    fn dialect(&self, separator: Option<&str>, options: &ReadOptions) -> Dialect {
+        let is_sheet = self.sheet.is_some();
+        Dialect {
+            separator: separator.filter(|mark| !mark.is_empty()).map(str::to_owned),
+            quote: if is_sheet { Some(b'"') } else { options.quote },
+            escape: options.escape.filter(|_| !is_sheet),
+            comment: options.comment.filter(|_| !is_sheet),
+            is_spaced: false,
+            quotes_blank_lines: true,
+            has_more: self.has_more,
+        }
     }
-    let with = |separator: Option<&str>| Dialect {
-        separator: separator.filter(|mark| !mark.is_empty()).map(str::to_owned),
-        quote: if is_sheet { Some(b'"') } else { options.quote },
-        escape: options.escape.filter(|_| !is_sheet),
-        comment: options.comment.filter(|_| !is_sheet),
-        is_spaced: false,
-        quotes_blank_lines: true,
-    };
-    if is_sheet || separator.is_some() {
-        return (start, with(if is_sheet { Some(",") } else { separator.as_deref() }));
+}
+
+fn find_dialect(head: &Head, options: &ReadOptions) -> Dialect {
+    let (&Head { text, start, .. }, with) = (head, |mark| head.dialect(mark, options));
+    if let Some(named) = head.named_separator() {
+        return with(Some(named));
     }
     let scored = SEPARATORS.into_iter().filter_map(|mark| {
         let records = sample(text, start, &with(Some(mark)));
         Some((fit(&records, mark)?, mark, is_one_column(text, &records)))
     });
     let best = scored.max_by_key(|(score, ..)| *score).filter(|(.., is_one_column)| !is_one_column);
-    (start, with(best.map(|(_, mark, _)| mark)))
+    with(best.map(|(_, mark, _)| mark))
 }
 
 fn sample<'a>(text: &'a str, mut at: Cursor, dialect: &Dialect) -> Vec<Record<'a>> {

@@ -11,60 +11,78 @@ use super::records::Cell;
 use super::spelling::is_typed;
 use super::totals::is_total_label;
 
-#[derive(Clone, Copy, PartialEq)]
-enum State {
-    /// No value so far has had a say in the type.
-    Open,
-    Unmarked,
-    Marked,
+/// The first value of a column that has a say in its type.
+#[derive(Clone, Copy)]
+struct First {
+    is_marked: bool,
+    shows_habit: bool,
+    /// That shows a habit, if an earlier chunk turns out to have the first value.
+    has_needless_quotes: bool,
 }
 
-pub(super) struct Marks<'a> {
-    layout: &'a Layout,
-    columns: Vec<State>,
+/// Those of some rows.
+pub(super) struct Marks {
+    columns: Vec<Option<First>>,
+    /// Whether anything but the first values shows that.
     are_habit: bool,
 }
 
-impl<'a> Marks<'a> {
-    pub(super) fn new(layout: &'a Layout) -> Self {
+impl Marks {
+    pub(super) fn new(layout: &Layout) -> Self {
         let is_exported = matches!(layout.dialect.separator.as_deref(), None | Some("," | "\t"));
         let are_habit = layout.header.is_none() || !is_exported;
-        Self { layout, columns: vec![State::Open; layout.width], are_habit }
+        Self { columns: vec![None; layout.width], are_habit }
     }
 
     /// Takes a field that is not NULL.
-    pub(super) fn note(&mut self, column: usize, cell: &Cell) {
-        let state = &mut self.columns[column];
-        if self.are_habit || *state != State::Open && !cell.is_quoted {
-            return;
+    #[inline]
+    pub(super) fn note(&mut self, layout: &Layout, column: usize, cell: &Cell) {
+        if !self.are_habit && (cell.is_quoted || self.columns[column].is_none()) {
+            self.weigh(layout, column, cell);
         }
-        let Some(header) = &self.layout.header else { return };
-        let is_needless = self.layout.dialect.has_needless_quotes(cell)
+    }
+
+    fn weigh(&mut self, layout: &Layout, column: usize, cell: &Cell) {
+        let Some(header) = &layout.header else { return };
+        let is_needless = layout.dialect.has_needless_quotes(cell)
             && cell.text.trim() != header.names[column]
             && !is_total_label(&cell.text);
         let has_marked_name = header.are_marked[column];
-        match (*state == State::Open).then(|| Likeness::of(&cell.text)) {
+        let likeness = self.columns[column].is_none().then(|| Likeness::of(&cell.text));
+        let (is_marked, shows_habit) = match likeness {
             Some(Likeness::Typed) => {
                 let is_marked = match is_typed(&header.names[column]) {
                     true => has_marked_name,
                     false => cell.is_quoted && is_needless != has_marked_name,
                 };
-                *state = if is_marked { State::Marked } else { State::Unmarked };
-                self.are_habit |= has_marked_name && !is_marked;
+                (is_marked, has_marked_name && !is_marked)
             }
-            Some(Likeness::Text) => {
-                *state = State::Unmarked;
-                self.are_habit |= is_needless || has_marked_name;
+            Some(Likeness::Text) => (false, is_needless || has_marked_name),
+            Some(Likeness::Either) | None => {
+                self.are_habit |= is_needless;
+                return;
             }
-            Some(Likeness::Either) | None => self.are_habit |= is_needless,
+        };
+        self.columns[column] =
+            Some(First { is_marked, shows_habit, has_needless_quotes: is_needless });
+    }
+
+    /// Takes those of the rows that follow.
+    pub(super) fn merge(&mut self, later: Self) {
+        self.are_habit |= later.are_habit;
+        for (first, later) in self.columns.iter_mut().zip(later.columns) {
+            self.are_habit |= first.and(later).is_some_and(|later| later.has_needless_quotes);
+            *first = first.or(later);
         }
     }
 
     pub(super) fn are_habit(&self) -> bool {
-        self.are_habit
+        self.are_habit || self.columns.iter().flatten().any(|first| first.shows_habit)
     }
 
-    pub(super) fn is_text(&self, column: usize) -> bool {
-        !self.are_habit && self.columns[column] == State::Marked
+    /// Whether each column is marked.
+    pub(super) fn texts(&self) -> impl Iterator<Item = bool> {
+        let are_habit = self.are_habit();
+        self.columns.iter().map(move |first| !are_habit && first.is_some_and(|it| it.is_marked))
     }
 }

@@ -1,18 +1,21 @@
-//! The rows of one file, once its layout is known.
+//! The rows of one chunk, once its file's layout is known.
+
+use std::borrow::Cow;
 
 use limno_storage::ErrorKind;
 use limno_types::{Error, Result, counted};
 
-use super::layout::{Layout, Sheet};
+use super::layout::Layout;
 use super::records::{Cell, Cursor, Dialect, Malformed};
-use crate::files::content::TextFile;
-use crate::files::export::{NULL, is_guarded};
-use crate::files::{MOST_COLUMNS, ReadOptions, workbook};
+use crate::files::content::{TextFile, zero_byte};
+use crate::files::export::{NULL, is_guarded, unguarded};
+use crate::files::{MOST_COLUMNS, ReadOptions};
 
-pub(super) struct Rows {
-    pub(super) file: TextFile,
-    pub(super) text: String,
-    pub(super) layout: Layout,
+pub(super) struct Rows<'a> {
+    pub(super) file: &'a TextFile,
+    text: &'a str,
+    layout: &'a Layout,
+    dialect: Dialect,
     /// Whether a malformed line is no error.
     passes_malformed: bool,
     /// Whether a line may have more fields than the table.
@@ -29,25 +32,37 @@ pub(super) struct Line {
     pub(super) fault: Option<String>,
 }
 
-/// Without the lines that the option skipFooter leaves out.
-pub(super) async fn table_text(
+/// A zero byte is text only inside quotes. Elsewhere it shows damage, or another kind of file.
+pub(super) fn check_zero_bytes(
     file: &TextFile,
-    options: &ReadOptions,
-) -> Result<(String, Option<Sheet>)> {
-    let bytes = file.bytes().await?;
-    let (mut text, sheet) = match bytes.starts_with(b"PK\x03\x04") {
-        true => {
-            let (text, has_header) = workbook::as_text(file, &bytes, options)?;
-            (text, Some(Sheet { has_header }))
-        }
-        false => (file.decode(&bytes, options)?, None),
+    text: &str,
+    mut at: Cursor,
+    dialect: &Dialect,
+) -> Result<()> {
+    let (Some(last), mut cells) = (memchr::memrchr(0, text.as_bytes()), Vec::new()) else {
+        return Ok(());
     };
-    for _ in 0..options.skip_footer.unwrap_or(0).min(text.len()) {
-        text.truncate(text.trim_end().rfind(['\n', '\r']).unwrap_or(0));
+    let is_stray = |cell: &Cell| !cell.is_quoted && cell.text.contains('\0');
+    while at.offset <= last {
+        let before = at;
+        match dialect.next(text, &mut at, &mut cells) {
+            Ok(Some(line)) if cells.iter().any(is_stray) => return Err(zero_byte(file, line)),
+            Ok(Some(_)) => {}
+            Ok(None) => break,
+            Err(Malformed { line, .. }) => {
+                at = before.on_line(line, text);
+                let start = at.offset;
+                at.skip_line(text);
+                if text[start..at.offset].contains('\0') {
+                    return Err(zero_byte(file, line));
+                }
+            }
+        }
     }
-    Ok((text, sheet))
+    Ok(())
 }
 
+#[inline]
 pub(super) fn check_width(fields: usize, file: &TextFile) -> Result<()> {
     match fields > MOST_COLUMNS {
         true => Err(Error::statement(format!(
@@ -57,36 +72,54 @@ pub(super) fn check_width(fields: usize, file: &TextFile) -> Result<()> {
     }
 }
 
-impl Rows {
-    pub(super) fn new(file: TextFile, text: String, layout: Layout, options: &ReadOptions) -> Self {
+impl<'a> Rows<'a> {
+    pub(super) fn new(
+        file: &'a TextFile,
+        text: &'a str,
+        layout: &'a Layout,
+        options: &ReadOptions,
+    ) -> Self {
         let (passes_malformed, rescues) =
             (options.passes_malformed_rows(), options.bad_rows.rescued_column.is_some());
-        Self { file, text, layout, passes_malformed, rescues }
+        Self { file, text, layout, dialect: layout.dialect.clone(), passes_malformed, rescues }
+    }
+
+    /// For text that may end inside a row.
+    pub(super) fn before(mut self, has_more: bool) -> Self {
+        self.dialect.has_more = has_more;
+        self
+    }
+
+    pub(super) fn check_zero_bytes(&self, start: Cursor) -> Result<()> {
+        check_zero_bytes(self.file, self.text, start, &self.dialect)
     }
 
     /// `None` is NULL. In quotes, any text stands for itself, but for an export's guard.
-    pub(super) fn value<'a>(&self, cell: &'a Cell, options: &'a ReadOptions) -> Option<&'a str> {
+    #[inline]
+    pub(super) fn value<'b>(
+        &self,
+        cell: &'b Cell,
+        options: &'b ReadOptions,
+    ) -> Option<Cow<'b, str>> {
         let is_null =
             |text: &str| text.is_empty() || options.null_value.as_deref().unwrap_or(NULL) == text;
         match cell.is_quoted {
-            true if is_guarded(&cell.text) && self.layout.sheet.is_none() => Some(&cell.text[1..]),
-            true if cell.text.is_empty() => Some(&options.empty_value),
-            true => Some(&cell.text),
+            true if is_guarded(&cell.text) && self.layout.sheet.is_none() => {
+                Some(unguarded(&cell.text).into())
+            }
+            true if cell.text.is_empty() => Some(Cow::Borrowed(&options.empty_value)),
+            true => Some(Cow::Borrowed(&cell.text)),
             false => {
                 let text =
                     if options.trims_start { cell.text.trim_ascii_start() } else { &cell.text };
                 let text = if options.trims_end { text.trim_ascii_end() } else { text };
-                Some(text).filter(|text| !is_null(text))
+                (!is_null(text)).then_some(text.into())
             }
         }
     }
 
     /// Fills `cells` with the next row that is not malformed, and gives its line.
-    pub(super) fn next<'a>(
-        &'a self,
-        at: &mut Cursor,
-        cells: &mut Vec<Cell<'a>>,
-    ) -> Result<Option<usize>> {
+    pub(super) fn next(&self, at: &mut Cursor, cells: &mut Vec<Cell<'a>>) -> Result<Option<usize>> {
         while let Some(line) = self.next_good_or_bad(at, cells)? {
             if line.fault.is_none() {
                 return Ok(Some(line.number));
@@ -96,20 +129,20 @@ impl Rows {
     }
 
     /// A malformed row is an error, unless the options say otherwise.
-    pub(super) fn next_good_or_bad<'a>(
-        &'a self,
+    pub(super) fn next_good_or_bad(
+        &self,
         at: &mut Cursor,
         cells: &mut Vec<Cell<'a>>,
     ) -> Result<Option<Line>> {
         let before = *at;
-        let mut read = self.layout.dialect.next(&self.text, at, cells);
+        let mut read = self.dialect.next(self.text, at, cells);
         if let Err(wrong) = &read
             && self.passes_malformed
         {
-            *at = before.on_line(wrong.line, &self.text);
+            *at = before.on_line(wrong.line, self.text);
             read = self.second_try(at, cells);
         }
-        check_width(cells.len(), &self.file)?;
+        check_width(cells.len(), self.file)?;
         let width = self.layout.width;
         let is_ragged = || {
             let extra = cells.get(width..);
@@ -144,19 +177,19 @@ impl Rows {
 
     /// For a line whose quotes are out of place. Spark writes `\"` for a quote, so that may be why.
     /// The line is read alone, so that it takes no good one with it.
-    fn second_try<'a>(
-        &'a self,
+    fn second_try(
+        &self,
         at: &mut Cursor,
         cells: &mut Vec<Cell<'a>>,
     ) -> Result<Option<usize>, Malformed> {
         let (mut start, dialect) = (*at, &self.layout.dialect);
-        at.skip_line(&self.text);
+        at.skip_line(self.text);
         let escaping = Dialect { escape: dialect.escape.or(Some(b'\\')), ..dialect.clone() };
         escaping.next(&self.text[..at.offset], &mut start, cells)
     }
 
     pub(super) fn text_of(&self, line: &Line) -> &str {
-        let start = line.before.on_line(line.number, &self.text).offset;
+        let start = line.before.on_line(line.number, self.text).offset;
         self.text.get(start..line.end).unwrap_or_default().trim_end_matches(['\n', '\r'])
     }
 }

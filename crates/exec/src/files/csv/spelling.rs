@@ -37,6 +37,7 @@ pub(super) fn is_moment(text: &str) -> bool {
     orders.iter().any(|&order| moment(text.trim(), order, false).is_some())
 }
 
+#[inline]
 pub(super) fn boolean(text: &str) -> Option<bool> {
     [("true", true), ("false", false)]
         .iter()
@@ -44,10 +45,31 @@ pub(super) fn boolean(text: &str) -> Option<bool> {
         .map(|(_, value)| *value)
 }
 
+#[inline]
 pub(in crate::files) fn is_float_word(text: &str) -> bool {
-    ["nan", "inf", "infinity"]
-        .iter()
-        .any(|word| word.eq_ignore_ascii_case(text.trim_start_matches(['+', '-'])))
+    let unsigned = &text.as_bytes()[text.bytes().take_while(|byte| b"+-".contains(byte)).count()..];
+    ["nan", "inf", "infinity"].iter().any(|word| word.as_bytes().eq_ignore_ascii_case(unsigned))
+}
+
+/// False for most text that is no [`number`], at a glance.
+#[inline]
+pub(super) fn may_be_number(text: &str) -> bool {
+    text.as_bytes().last().is_some_and(u8::is_ascii_digit)
+        && text.bytes().all(|byte| !byte.is_ascii_alphabetic() || byte.eq_ignore_ascii_case(&b'e'))
+}
+
+/// False for most text that is no [`moment`], at a glance.
+pub(super) fn may_be_moment(text: &str) -> bool {
+    let digits = text.bytes().take_while(u8::is_ascii_digit).count();
+    match &text.as_bytes()[digits..] {
+        _ if digits > 4 => false,
+        [b'-' | b'/' | b'.' | b',' | b' ', ..] => digits > 0,
+        [a, b, c, ..] => {
+            let start = [a, b, c].map(u8::to_ascii_lowercase);
+            MONTHS.iter().any(|month| month.as_bytes().starts_with(&start))
+        }
+        _ => false,
+    }
 }
 
 /// The number with a decimal point and no grouping.

@@ -5,21 +5,28 @@ use std::sync::Arc;
 use limno_types::{Error, Result};
 
 use super::evidence::Evidence;
-use super::layout::{self, Layout};
+use super::head::{Table, find_table};
+use super::layout::Layout;
 use super::marks::Marks;
-use super::records::{Cell, Cursor};
-use super::rows::{Rows, check_width, table_text};
+use super::records::{Cell, Cursor, trimmed};
+use super::rows::{Rows, check_width};
 use super::totals::{is_total_label, refuse_totals};
 use super::typed::is_absent;
-use crate::files::content::{TextFile, zero_byte};
-use crate::files::scan::BATCH_ROWS;
+use crate::files::chunks::{Chunk, Examined, Examiner, Place, examine_all};
+use crate::files::content::TextFile;
+use crate::files::window::Window;
 use crate::files::{Destination, ReadOptions};
 
 pub(super) struct Survey {
     pub(super) file: TextFile,
     pub(super) layout: Layout,
     /// A bad row matters only if the file turns out to be one of the table's.
-    pub(super) columns: Result<Vec<Found>>,
+    pub(super) body: Result<Body>,
+}
+
+pub(super) struct Body {
+    pub(super) columns: Vec<Found>,
+    pub(super) chunks: Arc<[Chunk]>,
 }
 
 #[derive(Clone, Default)]
@@ -28,79 +35,129 @@ pub(super) struct Found {
     has_text: bool,
 }
 
+/// What some rows show.
+struct Findings {
+    columns: Vec<Found>,
+    marks: Marks,
+    /// With its line.
+    last_row: Option<(usize, Vec<Cell<'static>>)>,
+}
+
+struct RowExaminer {
+    file: TextFile,
+    layout: Layout,
+    options: ReadOptions,
+}
+
 /// `None` for a file with no records.
 pub(super) async fn survey(
     file: TextFile,
     options: ReadOptions,
     into: Option<Arc<Destination>>,
 ) -> Result<Option<Survey>> {
-    let (text, sheet) = table_text(&file, &options).await?;
-    let Some(layout) = layout::detect(&text, sheet, &options, into.as_deref()) else {
-        return Ok(None);
-    };
-    let rows = Rows::new(file, text, layout, &options);
-    let columns = examine(&rows, &options).await;
-    Ok(Some(Survey { file: rows.file, layout: rows.layout, columns }))
+    file.surveyed(|| survey_once(&file, &options, into.as_deref())).await
 }
 
-async fn examine(rows: &Rows, options: &ReadOptions) -> Result<Vec<Found>> {
-    let Rows { file, layout, .. } = rows;
-    check_zero_bytes(rows)?;
-    check_width(layout.width, file)?;
+async fn survey_once(
+    file: &TextFile,
+    options: &ReadOptions,
+    into: Option<&Destination>,
+) -> Result<Option<Survey>> {
+    let Some(Table { layout, rows }) = find_table(file, options, into).await? else {
+        return Ok(None);
+    };
+    let body = async { examine_body(rows?, &layout, options).await }.await;
+    Ok(Some(Survey { file: file.clone(), layout, body }))
+}
+
+async fn examine_body(window: Window, layout: &Layout, options: &ReadOptions) -> Result<Body> {
+    let (file, name) = (window.file.clone(), window.file.to_string());
+    check_width(layout.width, &file)?;
     if let Some((line, doubt)) = &layout.doubt {
         return Err(Error::statement(format!(
             "line {line} of {file} could be {doubt} in read_files"
         )));
     }
-    let (mut at, mut columns) = (layout.start, vec![Found::default(); layout.width]);
-    let (mut cells, mut marks) = (Vec::new(), Marks::new(layout));
-    let (mut before_last, mut before_next) = (at, at);
-    while let Some(line) = rows.next(&mut at, &mut cells)? {
-        (before_last, before_next) = (before_next, at);
-        for (position, (column, cell)) in columns.iter_mut().zip(&cells).enumerate() {
-            column.has_text |= !cell.is_blank();
-            let Some(value) = rows.value(cell, options) else { continue };
-            marks.note(position, cell);
-            let text = value.trim();
-            if is_absent(text) {
-                continue;
-            }
-            let was_guarded = cell.is_quoted && value.len() < cell.text.len();
-            column.evidence.is_text |= was_guarded || layout.sheet.is_some() && cell.is_quoted;
-            column.evidence.note(text, options.date_order, || format!("line {line} of {file}"));
-        }
-        if line.is_multiple_of(BATCH_ROWS) {
-            tokio::task::yield_now().await;
-        }
-    }
+    let examiner =
+        RowExaminer { file: file.clone(), layout: layout.clone(), options: options.clone() };
+    let mut all = Findings::new(layout);
+    let absorb = |later, more_lines| {
+        all.merge(later, &name, more_lines);
+        Ok(())
+    };
+    let chunks = examine_all(window, layout.start.line, Arc::new(examiner), absorb).await?;
+    let Findings { mut columns, marks, last_row } = all;
     // An export quotes the word, to say that its line is a row.
     let is_exported = layout.sheet.map_or(!marks.are_habit(), |sheet| sheet.has_header);
     if options.skip_footer.is_none()
-        && let Some(line) = rows.next(&mut before_last, &mut cells)?
+        && let Some((line, cells)) = last_row
         && cells.iter().any(|cell| is_total_label(&cell.text) && !(cell.is_quoted && is_exported))
     {
-        refuse_totals(rows, &cells, line)?;
+        refuse_totals(&file, layout, chunks.clone(), (line, &cells), options).await?;
     }
-    for (position, column) in columns.iter_mut().enumerate() {
-        column.evidence.is_text |= marks.is_text(position);
-    }
-    Ok(columns)
+    columns.iter_mut().zip(marks.texts()).for_each(|(it, is_text)| it.evidence.is_text |= is_text);
+    Ok(Body { columns, chunks })
 }
 
-/// A zero byte is text only inside quotes. Elsewhere it shows damage, or another kind of file.
-fn check_zero_bytes(Rows { file, text, layout, .. }: &Rows) -> Result<()> {
-    let (Some(last), mut at, mut cells) = (text.rfind('\0'), Cursor::START, Vec::new()) else {
-        return Ok(());
-    };
-    let is_stray = |cell: &Cell| !cell.is_quoted && cell.text.contains('\0');
-    while at.offset <= last {
-        match layout.dialect.next(text, &mut at, &mut cells) {
-            Ok(Some(line)) if cells.iter().any(is_stray) => return Err(zero_byte(file, line)),
-            Err(wrong) => return Err(zero_byte(file, wrong.line)),
-            Ok(_) => {}
+impl Findings {
+    fn new(layout: &Layout) -> Self {
+        let columns = vec![Found::default(); layout.width];
+        Self { columns, marks: Marks::new(layout), last_row: None }
+    }
+
+    fn merge(&mut self, later: Self, file: &str, more_lines: usize) {
+        for (column, mut later) in self.columns.iter_mut().zip(later.columns) {
+            later.evidence.locate(file, more_lines);
+            column.evidence.merge(later.evidence);
+            column.has_text |= later.has_text;
+        }
+        self.marks.merge(later.marks);
+        if let Some((line, cells)) = later.last_row {
+            self.last_row = Some((line + more_lines, cells));
         }
     }
-    Ok(())
+}
+
+impl Examiner for RowExaminer {
+    type Found = Findings;
+
+    fn likely_end(&self, text: &str) -> Option<usize> {
+        self.layout.dialect.likely_end(text.as_bytes())
+    }
+
+    fn examine(&self, text: &str, start: Place, has_more: bool) -> Result<Examined<Findings>> {
+        let Self { file, layout, options } = self;
+        let rows = Rows::new(file, text, layout, options).before(has_more);
+        let (mut at, mut count) = (Cursor { offset: 0, line: start.line }, 0);
+        rows.check_zero_bytes(at)?;
+        let (mut found, mut cells) = (Findings::new(layout), Vec::new());
+        let (mut before_last, mut before_next) = (at, at);
+        while let Some(line) = rows.next(&mut at, &mut cells)? {
+            (before_last, before_next, count) = (before_next, at, count + 1);
+            for (position, (column, cell)) in found.columns.iter_mut().zip(&cells).enumerate() {
+                column.has_text = column.has_text || !cell.is_blank();
+                let Some(value) = rows.value(cell, options) else { continue };
+                found.marks.note(layout, position, cell);
+                let text = trimmed(&value);
+                if is_absent(text) {
+                    continue;
+                }
+                let was_guarded = value.len() < cell.text.len();
+                column.evidence.is_text |=
+                    cell.is_quoted && (was_guarded || layout.sheet.is_some());
+                column.evidence.note(text, options.date_order, line);
+            }
+        }
+        if count > 0
+            && let Some(line) = rows.next(&mut before_last, &mut cells)?
+        {
+            let owned =
+                |Cell { text, is_quoted }| Cell { text: text.into_owned().into(), is_quoted };
+            found.last_row = Some((line, cells.into_iter().map(owned).collect()));
+        }
+        let end = Place { line: at.line, rows: start.rows + count, ..start };
+        Ok(Examined { found, length: at.offset, end })
+    }
 }
 
 /// `None` for a column with no name and no value, which a separator at the end of each line makes.

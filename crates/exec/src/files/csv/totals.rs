@@ -1,10 +1,18 @@
 //! Notices a last line of totals, which as a row would count everything twice.
 
+use std::sync::Arc;
+
+use futures::TryStreamExt;
 use limno_types::{Error, Result};
 
-use super::records::Cell;
+use super::head::table_text;
+use super::layout::Layout;
+use super::records::{Cell, Cursor};
 use super::rows::Rows;
 use super::spelling::number;
+use crate::files::ReadOptions;
+use crate::files::chunks::{Chunk, read_again};
+use crate::files::content::TextFile;
 
 const LABELS: [&str; 16] = [
     "total",
@@ -36,15 +44,26 @@ pub fn is_total_label(text: &str) -> bool {
 
 /// `last` is the file's last row, on `line`. It is refused if it has such a word, and a number that
 /// is the sum of those above it.
-pub(super) fn refuse_totals(rows: &Rows, last: &[Cell], line: usize) -> Result<()> {
+pub(super) async fn refuse_totals(
+    file: &TextFile,
+    layout: &Layout,
+    chunks: Arc<[Chunk]>,
+    (line, last): (usize, &[Cell<'_>]),
+    options: &ReadOptions,
+) -> Result<()> {
     let amounts = |cell: &Cell| {
         [false, true].map(|has_comma| number(cell.text.trim(), has_comma)?.parse::<f64>().ok())
     };
-    let (mut at, mut cells, mut sums) = (rows.layout.start, Vec::new(), vec![[0.0; 2]; last.len()]);
-    while rows.next(&mut at, &mut cells)?.is_some_and(|current| current < line) {
-        for (sums, cell) in sums.iter_mut().zip(&cells) {
-            for (sum, amount) in sums.iter_mut().zip(amounts(cell)) {
-                *sum += amount.unwrap_or(0.0);
+    let mut texts = read_again(table_text(file, options).await?.0, chunks);
+    let mut sums = vec![[0.0; 2]; last.len()];
+    while let Some((chunk, text)) = texts.try_next().await? {
+        let rows = Rows::new(file, &text, layout, options);
+        let (mut at, mut cells) = (Cursor { offset: 0, line: chunk.start.line }, Vec::new());
+        while rows.next(&mut at, &mut cells)?.is_some_and(|current| current < line) {
+            for (sums, cell) in sums.iter_mut().zip(&cells) {
+                for (sum, amount) in sums.iter_mut().zip(amounts(cell)) {
+                    *sum += amount.unwrap_or(0.0);
+                }
             }
         }
     }
@@ -53,9 +72,8 @@ pub(super) fn refuse_totals(rows: &Rows, last: &[Cell], line: usize) -> Result<(
     };
     match sums.iter().zip(last).any(|(sums, cell)| sums.iter().zip(amounts(cell)).any(is_sum)) {
         true => Err(Error::statement(format!(
-            "line {line} of {} holds the totals of the lines above it. Leave it out with \
-             skipFooter => 1 in read_files, or keep it with skipFooter => 0",
-            rows.file
+            "line {line} of {file} holds the totals of the lines above it. Leave it out with \
+             skipFooter => 1 in read_files, or keep it with skipFooter => 0"
         ))),
         false => Ok(()),
     }

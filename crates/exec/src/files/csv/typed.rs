@@ -12,6 +12,7 @@ use limno_functions::from_text;
 use limno_types::{Error, Result};
 use serde_json::value::RawValue;
 
+use super::builder::{Builder, Built};
 use super::evidence::Reading;
 use super::spelling::{is_float_word, moment, number};
 use crate::files::options::DateOrder;
@@ -19,6 +20,7 @@ use crate::files::{Format, ReadOptions};
 use limno_functions::json;
 
 /// Where a value cannot be text, these say that there is none.
+#[inline]
 pub(super) fn is_absent(trimmed: &str) -> bool {
     trimmed.is_empty() || trimmed.eq_ignore_ascii_case("null")
 }
@@ -30,27 +32,41 @@ impl Reading {
         Self { data_type, has_comma: false, order: order.unwrap_or(DateOrder::Ymd), doubt: None }
     }
 
-    /// The inner error is the first row that does not fit.
     pub(in crate::files) fn values(
         &self,
-        texts: StringViewArray,
+        texts: &StringViewArray,
         options: &ReadOptions,
-    ) -> Result<Result<ArrayRef, usize>> {
+    ) -> Result<Built> {
+        if self.data_type.is_string() {
+            return self.spelled_values(texts, options);
+        }
+        let mut builder = Builder::new(self, texts.len(), options);
+        texts.iter().for_each(|text| builder.push(text));
+        builder.finish(options)
+    }
+
+    /// The same, in the slow way that takes any spelling.
+    pub(super) fn spelled_values(
+        &self,
+        texts: &StringViewArray,
+        options: &ReadOptions,
+    ) -> Result<Built> {
         let (values, misfits) = self.fitting(texts, options)?;
-        Ok(misfits.first().copied().map_or(Ok(values), Err))
+        let misfits = misfits.into_iter().map(|row| (row, texts.value(row).to_owned()));
+        Ok(Built { values, misfits: misfits.collect() })
     }
 
     /// Also gives the rows that do not fit, which are NULL.
-    pub(in crate::files) fn fitting(
+    fn fitting(
         &self,
-        texts: StringViewArray,
+        texts: &StringViewArray,
         options: &ReadOptions,
     ) -> Result<(ArrayRef, Vec<usize>)> {
         let to = &self.data_type;
         let present =
             || texts.iter().map(|text| text.map(str::trim).filter(|text| !is_absent(text)));
         let values: ArrayRef = match to {
-            _ if to.is_string() => return Ok((cast(&texts, to)?, Vec::new())),
+            _ if to.is_string() => return Ok((cast(texts, to)?, Vec::new())),
             _ if to.is_nested() => return self.nested_values(present().collect(), options),
             DataType::Null => return Err(Error::unsupported("reading a file's column as VOID")),
             DataType::Binary => {
@@ -84,8 +100,11 @@ impl Reading {
         let mut values =
             Vec::from_iter(parsed.map(|it| it.filter(|value| json::fits(value, &self.data_type))));
         let leaves = |texts: StringViewArray, to: &DataType| {
-            let values = Self::standard(to.clone(), options).values(texts, options)?;
-            values.map_err(|_| Error::statement("a nested value does not fit its type"))
+            let built = Self::standard(to.clone(), options).values(&texts, options)?;
+            match built.misfits.is_empty() {
+                true => Ok(built.values),
+                false => Err(Error::statement("a nested value does not fit its type")),
+            }
         };
         let decode = |values: &[Option<&RawValue>]| {
             json::decode_with(values, &self.data_type, Some(&leaves))

@@ -2,9 +2,9 @@
 
 mod objects;
 mod reader;
+mod survey;
 
-use std::collections::HashSet;
-use std::fmt::Display;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, Fields};
@@ -14,19 +14,11 @@ use limno_index::{CORRUPT_RECORD, Mode};
 use limno_storage::{ErrorKind, in_parallel};
 use limno_types::{Error, Result, is_variant};
 
-use self::objects::Objects;
 use self::reader::JsonReader;
+use self::survey::{Found, survey};
 use super::content::TextFile;
 use super::shown::{Shown, added_names};
-use super::{Destination, MOST_COLUMNS, ReadOptions};
-
-/// What the first pass finds in one file.
-#[derive(Default)]
-struct Survey {
-    shape: Shape,
-    has_text: bool,
-    has_malformed: bool,
-}
+use super::{Destination, ReadOptions};
 
 pub(super) async fn infer(
     files: Vec<TextFile>,
@@ -34,17 +26,18 @@ pub(super) async fn infer(
     options: &ReadOptions,
     into: Option<&Destination>,
 ) -> Result<JsonReader> {
-    let (has_files, mut is_blank, mut has_malformed) = (!files.is_empty(), true, false);
-    let jobs = files.into_iter().map(|file| survey(file, options.clone()).map(Ok));
-    let (mut shapes, mut shape) =
-        (std::pin::pin!(in_parallel(Vec::from_iter(jobs))), Shape::Unknown);
-    while let Some(of_file) = shapes.try_next().await? {
-        let of_file = of_file?;
-        is_blank &= !of_file.has_text;
-        has_malformed |= of_file.has_malformed;
-        shape.merge(of_file.shape);
-        check_width(&shape, path)?;
+    let (has_files, mut all, mut cuts) = (!files.is_empty(), Found::default(), HashMap::new());
+    let jobs = files.into_iter().map(|file| {
+        let name = file.to_string();
+        survey(file, options.clone()).map(|surveyed| Ok((name, surveyed)))
+    });
+    let mut surveys = std::pin::pin!(in_parallel(Vec::from_iter(jobs)));
+    while let Some((name, surveyed)) = surveys.try_next().await? {
+        let (found, cut) = surveyed?;
+        all.merge(found, path)?;
+        cuts.insert(name, cut);
     }
+    let (shape, is_blank, has_malformed) = (all.shape, !all.has_text, all.has_malformed);
     // That is an export with no rows, but also what a failed job leaves. It must empty no table.
     let may_remove_rows = into.is_some_and(|into| !into.only_adds);
     if is_blank && into.is_some_and(|into| into.is_snapshot) {
@@ -144,32 +137,7 @@ pub(super) async fn infer(
     let corrupt = options.bad_rows.corrupt_column.as_deref().filter(|_| options.schema.is_empty());
     let (fields, follows) = (Fields::from(fields), |key: &str| corrupt.is_some_and(|it| it < key));
     let shown = Shown::new(&fields, 0..fields.len(), &options.bad_rows, follows)?;
-    Ok(JsonReader { fields, decoded: decoded.into(), shown, options })
-}
-
-async fn survey(file: TextFile, options: ReadOptions) -> Result<Survey> {
-    let mut objects = Objects::open(file.clone(), &options).await?;
-    let mut found = Survey { has_text: !objects.is_blank(), ..Survey::default() };
-    while let Some(has_malformed) = objects.next_batch(|batch| {
-        batch.objects.iter().flatten().for_each(|object| found.shape.include(object));
-        batch.objects.iter().any(Option::is_none)
-    })? {
-        found.has_malformed |= has_malformed;
-        check_width(&found.shape, &file)?;
-        tokio::task::coop::consume_budget().await;
-    }
-    Ok(found)
-}
-
-/// Keys that are data, such as ids, would each become a column with a value for every row.
-fn check_width(shape: &Shape, path: impl Display) -> Result<()> {
-    match shape.keys() > MOST_COLUMNS {
-        true => Err(Error::statement(format!(
-            "the objects in {path} have over 20,480 different keys, and each would be a column. \
-             Store keys that vary as values"
-        ))),
-        false => Ok(()),
-    }
+    Ok(JsonReader { fields, decoded: decoded.into(), shown, cuts, options })
 }
 
 /// The same type with a STRING for each number and boolean.

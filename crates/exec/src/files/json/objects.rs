@@ -1,14 +1,25 @@
-//! Cuts a file of JSON into its objects.
+//! Cuts a chunk of JSON into its objects.
+
+use std::borrow::Cow;
 
 use limno_functions::json::{self, Json};
-use limno_index::lines_ending;
+use limno_index::{last_line_end, lines_ending};
 use limno_storage::ErrorKind;
 use limno_types::{Error, Result};
+use memchr::{memchr_iter, memmem};
 use serde_json::value::RawValue;
 
-use crate::files::ReadOptions;
-use crate::files::content::{TextFile, zero_byte};
-use crate::files::scan::BATCH_ROWS;
+use crate::files::chunks::Place;
+use crate::files::content::TextFile;
+
+/// What a record is, which is the least that can be set aside.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Framing {
+    /// Nothing is set aside. Objects stand one after another or in arrays, on any lines.
+    Objects,
+    Lines,
+    WholeFile,
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct Batch<'a> {
@@ -16,108 +27,188 @@ pub(super) struct Batch<'a> {
     pub(super) objects: &'a [Option<&'a RawValue>],
     /// The line and the text of the record that each is from. Empty unless some may be malformed.
     pub(super) records: &'a [(usize, &'a str)],
+    /// How many of the file's objects come before these.
+    pub(super) before: usize,
 }
 
-/// A file's objects, which may stand one after another or in arrays.
+/// What was read last, outside any object.
+#[derive(Clone, Copy, PartialEq)]
+enum Last {
+    TopLevel,
+    ArrayStart,
+    Item,
+    Comma,
+}
+
+/// How far a chunk has been read.
 pub(super) struct Objects {
-    file: TextFile,
-    text: String,
+    framing: Framing,
     read: usize,
-    is_strict: bool,
-    /// Set if what is no object is set aside. A record is then a line, or with multiLine the file.
-    next_line: Option<usize>,
-    is_multi_line: bool,
+    line: usize,
+    count: usize,
+    last: Last,
+}
+
+impl Framing {
+    /// Where the last whole record ends, in text that starts between two and goes on.
+    pub(super) fn last_end(self, text: &str) -> Option<usize> {
+        // No string has a line break, and only at the top level is there no comma between objects.
+        let between = |mark: &str| memmem::rfind(text.as_bytes(), mark.as_bytes()).map(|at| at + 1);
+        match self {
+            // It is no JSON, and the sooner that is said the better.
+            Self::Objects if text.trim_ascii_start().starts_with(|c| !"{[],".contains(c)) => {
+                Some(text.len())
+            }
+            Self::Objects => {
+                between("}\n{").or_else(|| between("}\r\n{")).or_else(|| object_ends(text).last())
+            }
+            Self::Lines => last_line_end(text.as_bytes()),
+            Self::WholeFile => None,
+        }
+    }
 }
 
 impl Objects {
-    pub(super) async fn open(file: TextFile, options: &ReadOptions) -> Result<Self> {
-        let text = file.decode(&file.bytes().await?, options)?;
-        match text.find('\0') {
-            Some(at) => Err(zero_byte(&file, 1 + text[..at].matches('\n').count())),
-            None => {
-                let (next_line, is_multi_line) =
-                    (options.passes_malformed_rows().then_some(1), options.is_multi_line);
-                Ok(Self { text, file, read: 0, is_strict: false, next_line, is_multi_line })
-            }
-        }
+    pub(super) fn new(framing: Framing, Place { line, rows, is_in_array }: Place) -> Self {
+        let last = if is_in_array { Last::Item } else { Last::TopLevel };
+        Self { framing, read: 0, line, count: rows, last }
     }
 
-    pub(super) fn is_blank(&self) -> bool {
-        self.text.trim().is_empty()
+    pub(super) fn place(&self) -> Place {
+        Place { line: self.line, rows: self.count, is_in_array: self.last != Last::TopLevel }
     }
 
-    pub(super) fn next_batch<T>(&mut self, consume: impl FnOnce(Batch) -> T) -> Result<Option<T>> {
-        if let Some(line) = self.next_line {
-            return Ok(self.next_records(line, consume));
-        }
-        let mut values =
-            serde_json::Deserializer::from_str(&self.text[self.read..]).into_iter::<&RawValue>();
-        let (mut batch, mut start) = (Vec::new(), 0);
-        while batch.len() < BATCH_ROWS
-            && let Some(value) = values.next()
-        {
-            let objects = value.map(|value| value.items().unwrap_or_else(|| vec![value]));
-            match objects {
-                Ok(objects) if objects.iter().all(|object| object.get().starts_with('{')) => {
-                    batch.extend(objects.into_iter().map(Some))
-                }
-                Err(_) if !self.is_strict => {
-                    self.text =
-                        [&self.text[..self.read], &json::to_strict(&self.text[self.read..])]
-                            .concat();
-                    self.is_strict = true;
-                    return self.next_batch(consume);
-                }
-                _ => return Err(self.invalid(self.read + start)),
-            }
-            start = values.byte_offset();
-        }
-        self.read += start;
-        Ok((!batch.is_empty()).then(|| consume(Batch { objects: &batch, records: &[] })))
-    }
-
-    fn next_records<T>(&mut self, mut line: usize, consume: impl FnOnce(Batch) -> T) -> Option<T> {
-        let (rest, mut objects, mut records) = (&self.text[self.read..], Vec::new(), Vec::new());
-        let mut ranges = match self.is_multi_line {
-            true => Box::new(std::iter::once(0..rest.len())),
-            false => lines_ending(rest.as_bytes(), None),
+    /// Gives `consume` about `most` more objects of the chunk `text`.
+    pub(super) fn next_batch<T>(
+        &mut self,
+        (file, text): (&TextFile, &str),
+        most: usize,
+        consume: impl FnOnce(Batch) -> T,
+    ) -> Result<Option<T>> {
+        let (rest, mut records) = (&text[self.read..], Vec::new());
+        let objects = match self.framing {
+            Framing::Objects => self.take_objects(file, rest, most)?,
+            Framing::Lines | Framing::WholeFile => self.take_records(rest, most, &mut records),
         };
-        while objects.len() < BATCH_ROWS
-            && let Some(record) = ranges.next().and_then(|range| rest.get(range))
+        let (objects, before) = (Vec::from_iter(objects.iter().map(Option::as_deref)), self.count);
+        self.count += objects.len();
+        Ok((!objects.is_empty())
+            .then(|| consume(Batch { objects: &objects, records: &records, before })))
+    }
+
+    fn take_objects<'a>(
+        &mut self,
+        file: &TextFile,
+        text: &'a str,
+        most: usize,
+    ) -> Result<Vec<Option<Cow<'a, RawValue>>>> {
+        let (mut objects, mut at) = (Vec::new(), 0);
+        while objects.len() < most
+            && let Some(byte) = text.as_bytes().get(at)
         {
-            match objects_in(record).or_else(|| objects_in(&json::to_strict(record))) {
+            let length;
+            (self.last, length) = match (self.last, byte) {
+                (last, b' ' | b'\n' | b'\r' | b'\t') => (last, 1),
+                (Last::TopLevel, b'[') => (Last::ArrayStart, 1),
+                (Last::ArrayStart | Last::Item, b']') => (Last::TopLevel, 1),
+                (Last::Item, b',') => (Last::Comma, 1),
+                (last @ (Last::TopLevel | Last::ArrayStart | Last::Comma), b'{')
+                    if let Some((object, length)) = first_object(&text[at..]) =>
+                {
+                    objects.push(Some(object));
+                    (if last == Last::TopLevel { last } else { Last::Item }, length)
+                }
+                _ => return Err(invalid(file, self.line + line_feeds(&text[..at]))),
+            };
+            at += length;
+        }
+        self.read += at;
+        self.line += line_feeds(&text[..at]);
+        Ok(objects)
+    }
+
+    fn take_records<'a>(
+        &mut self,
+        text: &'a str,
+        most: usize,
+        records: &mut Vec<(usize, &'a str)>,
+    ) -> Vec<Option<Cow<'a, RawValue>>> {
+        let mut ranges = match self.framing {
+            Framing::WholeFile => Box::new(std::iter::once(0..text.len())),
+            _ => lines_ending(text.as_bytes(), None),
+        };
+        let mut objects = Vec::new();
+        while objects.len() < most
+            && let Some(record) = ranges.next().and_then(|range| text.get(range))
+        {
+            let lenient = || {
+                let strict = json::to_strict(record);
+                let found = objects_in(&strict)?.into_iter();
+                Some(Vec::from_iter(found.map(|object| Cow::Owned(object.into_owned()))))
+            };
+            match objects_in(record).or_else(lenient) {
                 Some(found) => objects.extend(found.into_iter().map(Some)),
                 None => objects.push(None),
             }
-            records.resize(objects.len(), (line, record));
-            line += 1;
+            records.resize(objects.len(), (self.line, record));
+            self.line += 1;
         }
-        self.read += ranges.next().map_or(rest.len(), |next| next.start);
-        self.next_line = Some(line);
-        let objects = Vec::from_iter(objects.iter().map(Option::as_deref));
-        (!objects.is_empty()).then(|| consume(Batch { objects: &objects, records: &records }))
-    }
-
-    fn invalid(&self, after: usize) -> Error {
-        let start = self.text.len() - self.text[after..].trim_start().len();
-        let (line, file) = (1 + self.text[..start].matches('\n').count(), &self.file);
-        Error::new(
-            ErrorKind::Corrupt,
-            format!(
-                "what starts on line {line} of {file} is not a whole JSON object. Correct or \
-                 remove it, or set it aside with mode in read_files"
-            ),
-        )
+        self.read += ranges.next().map_or(text.len(), |next| next.start);
+        objects
     }
 }
 
+pub(super) fn line_feeds(text: &str) -> usize {
+    memchr_iter(b'\n', text.as_bytes()).count()
+}
+
+fn invalid(file: &TextFile, line: usize) -> Error {
+    let message = format!(
+        "what starts on line {line} of {file} is not a whole JSON object. Correct or remove it, or \
+         set it aside with mode in read_files"
+    );
+    Error::new(ErrorKind::Corrupt, message)
+}
+
+/// The object that a text starts with, and its length there.
+fn first_object(text: &str) -> Option<(Cow<'_, RawValue>, usize)> {
+    if let Ok(object) = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>().next()? {
+        return Some((Cow::Borrowed(object), object.get().len()));
+    }
+    let length = object_ends(text).next()?;
+    Some((Cow::Owned(RawValue::from_string(json::to_strict(&text[..length])).ok()?), length))
+}
+
+/// Where each outermost object ends, going only by braces and quotes.
+fn object_ends(text: &str) -> impl Iterator<Item = usize> {
+    let (mut bytes, mut depth) = (text.bytes().enumerate(), 0_usize);
+    std::iter::from_fn(move || {
+        loop {
+            match bytes.next()? {
+                (_, b'{') => depth += 1,
+                (_, b'}') if depth > 1 => depth -= 1,
+                (at, b'}') => {
+                    depth = 0;
+                    return Some(at + 1);
+                }
+                (_, quote @ (b'"' | b'\'')) => {
+                    while bytes.find(|(_, byte)| *byte == quote || *byte == b'\\')?.1 != quote {
+                        bytes.next();
+                    }
+                }
+                _ => {}
+            }
+        }
+    })
+}
+
 /// `None` if the text has anything but objects and arrays of them.
-fn objects_in(text: &str) -> Option<Vec<Box<RawValue>>> {
+fn objects_in(text: &str) -> Option<Vec<Cow<'_, RawValue>>> {
     let mut objects = Vec::new();
     for value in serde_json::Deserializer::from_str(text).into_iter::<&RawValue>() {
         let value = value.ok()?;
         objects.extend(value.items().unwrap_or_else(|| vec![value]));
     }
     let are_objects = objects.iter().all(|object| object.get().starts_with('{'));
-    are_objects.then(|| objects.into_iter().map(RawValue::to_owned).collect())
+    are_objects.then(|| objects.into_iter().map(Cow::Borrowed).collect())
 }

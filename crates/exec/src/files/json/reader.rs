@@ -1,8 +1,9 @@
 //! Reads the objects of a file as the columns that were found for them.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, StringViewArray};
+use arrow::array::AsArray;
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Fields};
 use async_trait::async_trait;
@@ -10,11 +11,15 @@ use limno_functions::json::{self, Json};
 use limno_types::{Error, Result, quote_string, type_name};
 
 use super::objects::{Batch, Objects};
+use super::survey::Cut;
 use crate::files::ReadOptions;
+use crate::files::chunks::{Chunk, read_again};
 use crate::files::content::TextFile;
-use crate::files::csv::Reading;
-use crate::files::scan::{Reader, Runs};
+use crate::files::csv::{Built, Reading};
+use crate::files::runs::{Run, Runs, batch_rows, counted_rows, decoded};
+use crate::files::scan::Reader;
 use crate::files::shown::Shown;
+use crate::files::window::Window;
 use crate::table::{Judged, Verdicts};
 
 #[derive(Debug)]
@@ -24,22 +29,9 @@ pub(in crate::files) struct JsonReader {
     /// What the values are decoded as, before they are cast. That never turns one into NULL.
     pub(super) decoded: Fields,
     pub(super) shown: Shown,
+    /// By the files' names.
+    pub(super) cuts: HashMap<String, Cut>,
     pub(super) options: ReadOptions,
-}
-
-/// One column of some objects.
-struct Typed {
-    values: ArrayRef,
-    /// The rows whose values do not fit, each with its text.
-    misfits: Vec<(usize, String)>,
-}
-
-/// Some objects of a file, after so many others.
-#[derive(Clone, Copy)]
-struct Stretch<'a> {
-    batch: Batch<'a>,
-    file: &'a TextFile,
-    before: usize,
 }
 
 #[async_trait]
@@ -48,32 +40,44 @@ impl Reader for JsonReader {
         &self.shown.fields
     }
 
-    async fn read(self: Arc<Self>, file: TextFile, columns: Vec<usize>) -> Result<Runs> {
-        let (mut objects, mut count) = (Objects::open(file.clone(), &self.options).await?, 0);
-        let mut decode = move |batch: Batch| {
-            let stretch = Stretch { batch, file: &file, before: count };
-            count += batch.objects.len();
-            match self.options.bad_rows.needs_verdicts() {
-                true => self.judged(stretch, &columns),
-                false => self.strictly(stretch, &columns),
-            }
+    async fn read(
+        self: Arc<Self>,
+        file: TextFile,
+        columns: Vec<usize>,
+        ahead: usize,
+    ) -> Result<Runs> {
+        let Some(Cut { framing, chunks }) = self.cuts.get(&file.to_string()) else {
+            return Err(Error::internal("a file of JSON was read with no first pass"));
         };
-        Ok(Box::new(std::iter::from_fn(move || {
-            objects.next_batch(&mut decode).transpose().map(Result::flatten)
-        })))
+        let (framing, is_judged) = (*framing, self.options.bad_rows.needs_verdicts());
+        if columns.is_empty() && !is_judged {
+            return Ok(counted_rows(chunks));
+        }
+        let texts = read_again(Window::open(&file, &self.options).await?, chunks.clone());
+        let most = batch_rows(if is_judged { self.fields.len() } else { columns.len() });
+        Ok(decoded(texts, ahead, move |(chunk, text): (Chunk, String)| {
+            let (reader, file, columns) = (self.clone(), file.clone(), columns.clone());
+            let mut objects = Objects::new(framing, chunk.start);
+            std::iter::from_fn(move || {
+                let decode = |batch: Batch| match is_judged {
+                    true => reader.judged(&file, batch, &columns),
+                    false => reader.strictly(&file, batch, &columns),
+                };
+                objects.next_batch((&file, &text), most, decode).transpose().map(Result::flatten)
+            })
+        }))
     }
 }
 
 impl JsonReader {
-    fn strictly(&self, stretch: Stretch, columns: &[usize]) -> Result<(Vec<ArrayRef>, usize)> {
-        let Stretch { batch, file, before } = stretch;
+    fn strictly(&self, file: &TextFile, batch: Batch, columns: &[usize]) -> Result<Run> {
         let each = self.typed(batch, columns)?.into_iter().zip(columns).map(|(typed, &column)| {
             let Some((row, text)) = typed.misfits.first() else { return Ok(typed.values) };
             let field = &self.fields[column];
             Err(Error::statement(format!(
                 "object {} of {file}, key `{}`: {} does not fit {}. Correct it, or convert it in \
                  a query",
-                before + row + 1,
+                batch.before + row + 1,
                 field.name(),
                 quote_string(text),
                 type_name(field.data_type()).to_uppercase()
@@ -83,13 +87,13 @@ impl JsonReader {
     }
 
     /// Every column is read, so that a row's fate does not depend on which of them a query needs.
-    fn judged(&self, stretch: Stretch, columns: &[usize]) -> Result<(Vec<ArrayRef>, usize)> {
-        let Stretch { batch: batch @ Batch { objects, records }, file, before } = stretch;
+    fn judged(&self, file: &TextFile, batch: Batch, columns: &[usize]) -> Result<Run> {
+        let Batch { objects, records, before } = batch;
         let (mut verdicts, mut stored) = (Verdicts::new(&self.options.bad_rows), Vec::new());
         let members =
             |row: usize| objects[row].and_then(|object| object.members()).unwrap_or_default();
         let all = self.typed(batch, &Vec::from_iter(0..self.fields.len()))?;
-        for (Typed { values, misfits }, field) in all.into_iter().zip(&self.fields) {
+        for (Built { values, misfits }, field) in all.into_iter().zip(&self.fields) {
             let (name, declared) = (field.name(), type_name(field.data_type()).to_uppercase());
             for (row, text) in misfits {
                 let written = members(row).into_iter().rfind(|(key, _)| key == name);
@@ -129,20 +133,17 @@ impl JsonReader {
         self.shown.settle(columns, &stored, verdicts, judged)
     }
 
-    fn typed(&self, batch: Batch, columns: &[usize]) -> Result<Vec<Typed>> {
+    fn typed(&self, batch: Batch, columns: &[usize]) -> Result<Vec<Built>> {
         let decoded = DataType::Struct(columns.iter().map(|&n| self.decoded[n].clone()).collect());
         let rows = json::decode(batch.objects, &decoded)?;
         let each = rows.as_struct().columns().iter().zip(columns).map(|(values, &column)| {
             let wanted = self.fields[column].data_type();
             if values.data_type() == wanted {
-                return Ok(Typed { values: values.clone(), misfits: Vec::new() });
+                return Ok(Built { values: values.clone(), misfits: Vec::new() });
             }
-            let texts: StringViewArray =
-                cast(values, &DataType::Utf8View)?.as_string_view().clone();
+            let texts = cast(values, &DataType::Utf8View)?;
             let reading = Reading::standard(wanted.clone(), &self.options);
-            let (values, misfits) = reading.fitting(texts.clone(), &self.options)?;
-            let misfits = misfits.into_iter().map(|row| (row, texts.value(row).to_owned()));
-            Ok(Typed { values, misfits: misfits.collect() })
+            reading.values(texts.as_string_view(), &self.options)
         });
         each.collect()
     }

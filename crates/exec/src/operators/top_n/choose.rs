@@ -4,7 +4,6 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow::array::ArrayRef;
-use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_plan::metrics::Count;
 use datafusion::physical_plan::{ExecutionPlan, execute_stream_partitioned};
@@ -18,6 +17,7 @@ use tokio::task::coop::consume_budget;
 
 use super::waves::Waves;
 use super::{Piece, TopNJob};
+use crate::spill::{Room, Share};
 
 /// The segments are the pieces of tables, followed by the held batches.
 pub(super) struct Segments {
@@ -32,16 +32,16 @@ pub(super) struct Outcome {
     pub(super) segments: Arc<Segments>,
     pub(super) winners: Vec<Winners>,
     pub(super) file: Arc<SpillFile>,
-    /// Holds the reservation for the winners.
+    /// Holds the share of memory for the winners.
     _chooser: Arc<Chooser>,
 }
 
-/// A resize is not atomic, and fails if another thread shrinks the reservation meanwhile.
-struct Reserved(Mutex<MemoryReservation>);
+/// A share that all threads use. They take turns, since a change to it is not atomic.
+struct Reserved(Mutex<Share>);
 
 impl Budget for Reserved {
     fn allows(&self, bytes: usize) -> bool {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).try_resize(bytes).is_ok()
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).allows(bytes)
     }
 }
 
@@ -76,14 +76,11 @@ async fn attempt(
     work: &Work,
     trusts_standings: bool,
 ) -> Result<Option<Outcome>> {
-    // The pool is shared evenly among consumers that spill, so an idle one must not claim to.
-    let budget = |spills: bool| {
-        let consumer = MemoryConsumer::new("TopNPerKey").with_can_spill(spills);
-        Box::new(Reserved(consumer.register(context.memory_pool()).into()))
-    };
+    let room = Room::new("a top-N", context.memory_pool());
+    let budget = || Box::new(Reserved(room.share().into()));
     let file = Arc::new(SpillFile::default());
-    let chooser = Chooser::new(job.cut.clone(), job.directions.clone(), budget(true), file.clone());
-    let held = HeldBatches::new(budget(!inputs.is_empty()), file.clone());
+    let chooser = Chooser::new(job.cut.clone(), job.directions.clone(), budget(), file.clone());
+    let held = HeldBatches::new(budget(), file.clone());
     let next = AtomicUsize::new(0);
     let segments = Arc::new(Segments { pieces: job.pieces(), job: job.clone(), held, next });
     let standing = |piece: &Piece| if trusts_standings { piece.standing } else { Standing::FIRST };

@@ -3,15 +3,11 @@
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::array::{BooleanArray, RecordBatch};
-use arrow::compute::filter_record_batch;
+use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use datafusion::common::tree_node::{Transformed, TreeNodeRecursion};
-use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::logical_expr::{LogicalPlan, RecursiveQuery};
-use datafusion::physical_plan::aggregates::group_values::{GroupValues, new_group_values};
-use datafusion::physical_plan::aggregates::order::GroupOrdering;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, PhysicalExpr, PlanProperties,
@@ -20,12 +16,14 @@ use futures::{StreamExt, TryStreamExt, stream};
 use limno_index::batch_of;
 use limno_types::{Error, Result, class, counted};
 
-use crate::operators::{KnownRowsExec, leaf};
+use super::seen::Seen;
+use crate::operators::{SpooledExec, leaf};
 use crate::relations::LastStep;
 use crate::rules::plans::{columns, named_as, project};
 use crate::rules::{Planning, sequences};
 use crate::scan::{Batches, leaf_properties};
 use crate::settings::RECURSION_LEVELS;
+use crate::spill::{Room, Spool};
 
 pub(super) struct Recursion {
     pub(super) context: Box<dyn Planning + Send>,
@@ -47,45 +45,53 @@ struct Levels {
     level: usize,
     batches: Batches,
     /// What this level has given so far.
-    rows: Vec<RecordBatch>,
-    row_bytes: usize,
-    last_level_bytes: usize,
-    /// Every row so far, for a UNION without ALL.
-    seen: Option<Box<dyn GroupValues>>,
-    memory: MemoryReservation,
+    rows: Spool,
+    /// For a UNION without ALL.
+    seen: Option<Seen>,
+    /// Whether `batches` leave out the rows that `seen` has on disk.
+    are_new: bool,
+    room: Room,
+}
+
+impl Recursion {
+    async fn run(&self, plan: LogicalPlan) -> Result<Batches> {
+        let (schema, (_, batches)) = (self.schema.clone(), self.context.batches(plan).await?);
+        let renamed = batches.map(move |batch| {
+            let (_, columns, rows) = batch?.into_parts();
+            Ok(batch_of(schema.clone(), columns, rows)?)
+        });
+        Ok(renamed.boxed())
+    }
 }
 
 impl Levels {
     async fn next(&mut self) -> Result<Option<RecordBatch>> {
         loop {
+            if let Some(seen) = self.seen.as_mut().filter(|seen| seen.is_on_disk() && !self.are_new)
+            {
+                let rest = Spool::new(&self.room).filled(&mut self.batches).await?;
+                (self.batches, self.are_new) =
+                    (self.recursion.run(seen.new_among(rest)?).await?, true);
+            }
             match self.batches.try_next().await? {
-                Some(batch) => {
-                    let batch = self.new_rows(batch)?;
+                Some(mut batch) => {
+                    if let Some(seen) = &mut self.seen {
+                        batch = seen.add(batch)?;
+                    }
                     if batch.num_rows() > 0 {
                         return self.keep(batch).map(Some);
                     }
                 }
-                None if self.level > 0 && self.rows.is_empty() => return Ok(None),
+                None if self.level > 0 && self.rows.rows() == 0 => return Ok(None),
                 None => {
                     let plan = self.next_plan()?;
-                    self.batches = self.recursion.context.batches(plan).await?.1;
+                    (self.batches, self.are_new) = (self.recursion.run(plan).await?, false);
                     self.level += 1;
                     // A small level may never wait, and Ctrl-C needs a turn.
                     tokio::task::yield_now().await;
                 }
             }
         }
-    }
-
-    fn new_rows(&mut self, batch: RecordBatch) -> Result<RecordBatch> {
-        let schema = self.recursion.schema.clone();
-        let batch = batch_of(schema, batch.columns().to_vec(), batch.num_rows())?;
-        let Some(seen) = &mut self.seen else { return Ok(batch) };
-        let (known, mut groups) = (seen.len(), Vec::new());
-        seen.intern(batch.columns(), &mut groups)?;
-        let mut met = foldhash::HashSet::default();
-        let is_new = groups.into_iter().map(|group| group >= known && met.insert(group));
-        Ok(filter_record_batch(&batch, &BooleanArray::from(Vec::from_iter(is_new)))?)
     }
 
     fn keep(&mut self, batch: RecordBatch) -> Result<RecordBatch> {
@@ -97,10 +103,7 @@ impl Levels {
             );
             return Err(Error::of(class::RECURSION_LEVEL_LIMIT_EXCEEDED, message));
         }
-        self.row_bytes += batch.get_array_memory_size();
-        let seen_bytes = self.seen.as_ref().map_or(0, |seen| seen.size());
-        self.memory.try_resize(self.last_level_bytes + self.row_bytes + seen_bytes)?;
-        self.rows.push(batch.clone());
+        self.rows.push(batch.clone())?;
         Ok(batch)
     }
 
@@ -109,10 +112,8 @@ impl Levels {
         let Some(steps_taken) = self.level.checked_sub(1) else {
             return Ok(LogicalPlan::clone(&query.static_term));
         };
-        self.last_level_bytes = std::mem::take(&mut self.row_bytes);
-        let rows = std::mem::take(&mut self.rows);
-        let rows = KnownRowsExec::new("the last level".to_owned(), schema.clone(), &rows);
-        let rows = Arc::new(leaf(Arc::new(rows))?);
+        let rows = std::mem::replace(&mut self.rows, Spool::new(&self.room));
+        let rows = Arc::new(leaf(SpooledExec::of("the last level", schema.clone(), rows))?);
         let fill = |node: LogicalPlan| match LastStep::read_by(&node, &query.name) {
             Some(_) => {
                 project(rows.clone(), named_as(node.schema(), columns(&rows))).map(Transformed::yes)
@@ -155,16 +156,16 @@ impl ExecutionPlan for RecursionExec {
         _: usize,
         task: Arc<TaskContext>,
     ) -> datafusion::common::Result<SendableRecordBatchStream> {
-        let no_rows = || new_group_values(self.schema(), &GroupOrdering::None);
+        let room = Room::new("a recursive query", task.memory_pool());
+        let seen = self.recursion.query.is_distinct.then(|| Seen::new(self.schema(), &room));
         let levels = Levels {
             recursion: self.recursion.clone(),
             level: 0,
             batches: stream::empty().boxed(),
-            rows: Vec::new(),
-            row_bytes: 0,
-            last_level_bytes: 0,
-            seen: self.recursion.query.is_distinct.then(no_rows).transpose()?,
-            memory: MemoryConsumer::new("Recursion").register(task.memory_pool()),
+            rows: Spool::new(&room),
+            seen: seen.transpose()?,
+            are_new: false,
+            room,
         };
         let batches = stream::try_unfold(levels, |mut levels| async move {
             Ok::<_, Error>(levels.next().await?.map(|batch| (batch, levels)))

@@ -9,6 +9,7 @@
 //! end a recursion that has no end of its own.
 
 mod levels;
+mod seen;
 
 use std::sync::Arc;
 

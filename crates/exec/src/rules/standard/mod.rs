@@ -8,15 +8,13 @@ mod filters;
 mod joins;
 mod physical;
 mod simplify;
+mod windows;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use datafusion::common::cse::NormalizeEq;
-use datafusion::common::tree_node::{Transformed, TreeNodeRecursion};
+use datafusion::common::tree_node::Transformed;
 use datafusion::common::{DFSchemaRef, FunctionalDependencies, Result};
-use datafusion::logical_expr::expr::WindowFunctionParams;
-use datafusion::logical_expr::{Expr, LogicalPlan};
+use datafusion::logical_expr::LogicalPlan;
 use datafusion::optimizer::common_subexpr_eliminate::CommonSubexprEliminate;
 use datafusion::optimizer::eliminate_duplicated_expr::EliminateDuplicatedExpr;
 use datafusion::optimizer::eliminate_filter::EliminateFilter;
@@ -87,37 +85,16 @@ pub(super) fn after_shortcuts(
     plan: LogicalPlan,
     config: &dyn OptimizerConfig,
 ) -> Result<LogicalPlan> {
-    let mut rules: Rules =
-        vec![rule("add_null_safe_keys", ApplyOrder::BottomUp, joins::add_null_safe_keys)];
-    if !has_repeated_window(&plan)? {
-        rules.push(Arc::new(CommonSubexprEliminate::new()));
-    }
-    rules.extend::<Rules>(vec![forgetting(), Arc::new(OptimizeProjections::new())]);
+    use ApplyOrder::BottomUp;
+    let rules: Rules = vec![
+        rule("add_null_safe_keys", BottomUp, joins::add_null_safe_keys),
+        rule("merge_repeated_windows", BottomUp, windows::merge_repeats),
+        rule("project_window_filters", BottomUp, windows::project_filters),
+        Arc::new(CommonSubexprEliminate::new()),
+        forgetting(),
+        Arc::new(OptimizeProjections::new()),
+    ];
     run(&rules, plan, config)
-}
-
-/// DataFusion would move a repeated window function into a projection, where it cannot run. Two may
-/// have become equal by simplification, and it takes `PARTITION BY a, b` for `PARTITION BY a ORDER BY b`.
-fn has_repeated_window(plan: &LogicalPlan) -> Result<bool> {
-    let (mut seen, mut found) = (HashMap::<_, Vec<Vec<Expr>>>::new(), false);
-    plan.apply_with_subqueries(|node| {
-        let LogicalPlan::Window(window) = node else { return Ok(TreeNodeRecursion::Continue) };
-        for value in &window.window_expr {
-            let Expr::WindowFunction(call) = value.clone().unalias() else { continue };
-            let WindowFunctionParams { args, partition_by, order_by, window_frame, .. } =
-                call.params;
-            let order = order_by.into_iter().map(|key| key.expr).collect();
-            let operands = [args, partition_by, order].concat();
-            let alike =
-                seen.entry((call.fun.name().to_owned(), window_frame, operands.len())).or_default();
-            found |= alike
-                .iter()
-                .any(|other| other.iter().zip(&operands).all(|(a, b)| a.normalize_eq(b)));
-            alike.push(operands);
-        }
-        Ok(TreeNodeRecursion::Continue)
-    })?;
-    Ok(found)
 }
 
 /// Applies the rules in turn, and again while that changes the plan. DataFusion's own loop checks

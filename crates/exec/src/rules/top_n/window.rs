@@ -12,7 +12,8 @@
 //!
 //! A condition on the keys alone moves below the operator, where it prunes. The rule declines if
 //! the same window has any function but `row_number`, `rank` and `dense_rank`, or if another
-//! window lies between it and the filter, since those need the rows that would be dropped.
+//! window lies between it and the filter, since those need the rows that would be dropped. It also
+//! declines a cap of over a million.
 
 use arrow::datatypes::DataType;
 use datafusion::common::Column;
@@ -29,6 +30,9 @@ use super::in_place_of;
 use super::node::Request;
 use crate::rules::branches::{Branch, branches, columns, substitute};
 use crate::scan::can_evaluate;
+
+/// The winners of one key must fit in memory, unless they tie. A sort needs no such room.
+const HIGHEST_CAP: usize = 1_000_000;
 
 /// The highest value of a column that a condition lets through.
 struct Cap<'a> {
@@ -56,6 +60,7 @@ pub(super) fn rewrite(filter: &Filter) -> Result<Option<LogicalPlan>> {
         let function = window.schema.index_of_column(cap.column).ok()?.checked_sub(width)?;
         Some((cap.limit, rankings[function], cap.says_no_more.then_some(position)))
     });
+    let caps = caps.filter(|cap| cap.0 <= HIGHEST_CAP);
     let Some((limit, ranking, implied)) = caps.min_by_key(|cap| cap.0) else { return Ok(None) };
     implied.map(|position| filters.remove(position));
     let (on_keys, filters): (Vec<Expr>, Vec<Expr>) =

@@ -63,6 +63,10 @@ impl OrcWriter {
         if self.columns.bytes() > GROUP_BYTES { self.end_stripe() } else { Ok(Vec::new()) }
     }
 
+    pub(super) fn held_bytes(&self) -> usize {
+        self.columns.bytes()
+    }
+
     pub(super) fn finish(mut self) -> Result<Vec<u8>> {
         let mut bytes = self.end_stripe()?;
         let footer = Footer {

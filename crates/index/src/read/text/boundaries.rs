@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use memchr::{memchr2, memmem};
+use memchr::{memchr2, memmem, memrchr2};
 
 use crate::{Notation, Records};
 
@@ -36,18 +36,35 @@ pub fn lines_ending<'a>(text: &'a [u8], separator: Option<&'a str>) -> Ranges<'a
     }))
 }
 
-/// Leaves out blank lines and comments. Each object of a JSON array is a record.
-pub(super) fn records<'a>(text: &'a [u8], layout: &'a Records) -> Ranges<'a> {
-    let lines: Ranges = match (layout.notation, layout.is_multi_line) {
+/// Where the last line that has surely ended does. A `\r` at the very end may be part of a longer mark.
+pub fn last_line_end(text: &[u8]) -> Option<usize> {
+    let sure = text.iter().rposition(|byte| *byte != b'\r')?;
+    memrchr2(b'\n', b'\r', &text[..=sure]).map(|at| at + 1)
+}
+
+/// The length of some whole records at the start of a text that goes on. `None` if there are none.
+pub(super) fn whole_records(text: &[u8], layout: Option<&Records>) -> Option<usize> {
+    let Some(layout) = layout.filter(|it| it.is_multi_line || it.line_separator.is_some()) else {
+        return last_line_end(text);
+    };
+    unfiltered(text, layout).last().map(|unsure| unsure.start).filter(|start| *start > 0)
+}
+
+fn unfiltered<'a>(text: &'a [u8], layout: &'a Records) -> Ranges<'a> {
+    match (layout.notation, layout.is_multi_line) {
         (Notation::Csv, true) => {
             let marks = CsvMarks::of(layout);
             Box::new(ended_by(text, move |rest| marks.record_length(rest)))
         }
         (Notation::Json, true) => Box::new(std::iter::once(0..text.len())),
         (_, false) => lines_ending(text, layout.line_separator.as_deref()),
-    };
+    }
+}
+
+/// Leaves out blank lines and comments. Each object of a JSON array is a record.
+pub(super) fn records<'a>(text: &'a [u8], layout: &'a Records) -> Ranges<'a> {
     let comment = layout.comment();
-    let lines = lines.filter(move |line| {
+    let lines = unfiltered(text, layout).filter(move |line| {
         let line = &text[line.clone()];
         !layout.is_blank(line) && !comment.is_some_and(|mark| line.starts_with(mark.as_bytes()))
     });

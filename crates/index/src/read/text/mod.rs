@@ -2,6 +2,8 @@
 
 mod boundaries;
 mod compression;
+mod content;
+mod sequence;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -9,18 +11,22 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::datatypes::Fields;
 use bytes::Bytes;
-use limno_storage::{Error, FileKind, Location, Result, Storage};
-use memchr::memrchr2;
+use limno_storage::{ByteSource, Error, FileKind, Location, Result, Storage};
+use memchr::memchr2;
 
-use self::boundaries::lines;
-pub use self::boundaries::lines_ending;
-use self::compression::{decompress, is_compressed};
+pub use self::boundaries::{last_line_end, lines_ending};
+use self::boundaries::{lines, whole_records};
+use self::compression::is_compressed;
+pub use self::compression::{GZIP, ZSTANDARD};
+use self::content::{plain_copy, with_line_feeds};
+use self::sequence::Sequence;
 use super::{Batches, Extent};
-use crate::{Column, Delimited, RecordDecoder, RecordLines, Records, TableSchema};
+use crate::{Column, Delimited, Notation, RecordDecoder, RecordLines, Records, TableSchema};
 
+/// It is the same under any memory limit, since all of a cluster must cut a file alike.
 const GROUP_BYTES: u64 = 4 << 20;
 /// A file up to this size is read once, and kept.
-const KEPT_BYTES: u64 = 32 << 20;
+const KEPT_BYTES: u64 = 16 << 20;
 const LONGEST_LINE: u64 = 1 << 30;
 const BATCH_ROWS: usize = 8192;
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
@@ -47,9 +53,12 @@ pub(super) struct TextFile {
     location: Location,
     pub(super) layout: Lines,
     columns: Arc<[Column]>,
-    kept: Option<Bytes>,
+    kept: Option<ByteSource>,
+    /// Whether `\r\n` inside a value is read as `\n`, as Spark does if the file's first line ends so.
+    has_returns: bool,
     /// Whether places in the text are places in the file.
     is_splittable: bool,
+    sequence: Option<Sequence>,
     groups: Vec<Group>,
 }
 
@@ -67,15 +76,16 @@ impl TextFile {
         layout: Lines,
     ) -> Result<Self> {
         let mut size = storage.require(location, FileKind::Data).await?.size;
-        let whole = layout.records().filter(|records| records.is_read_whole());
-        let (mut kept, is_splittable) = (None, !is_compressed(location) && whole.is_none());
-        if size <= KEPT_BYTES || !is_splittable {
-            let mut text = decompress(location, storage.read(location, FileKind::Data).await?)?;
-            if let Some(records) = whole {
-                text = records.text_of(text, location)?;
-            }
-            (size, kept) = (text.len() as u64, Some(text));
-        }
+        let is_sequence = matches!(&layout, Lines::Delimited(lines) if lines.is_sequence);
+        let is_packed = is_compressed(location) && !is_sequence;
+        let is_splittable = !is_packed && !layout.records().is_some_and(Records::is_read_in_order);
+        let encoding = layout.records().and_then(|records| records.encoding.as_deref());
+        let kept = match is_packed || encoding.is_some() {
+            true => Some(plain_copy(storage, location, encoding).await?),
+            false if size > KEPT_BYTES => None,
+            false => Some(storage.read(location, FileKind::Data).await?.into()),
+        };
+        size = kept.as_ref().map_or(size, ByteSource::size);
         let columns = table.columns.iter().enumerate().filter(|(n, _)| !table.is_partition(*n));
         let mut file = Self {
             storage: storage.clone(),
@@ -83,16 +93,24 @@ impl TextFile {
             layout,
             columns: columns.map(|(_, column)| column.clone()).collect(),
             kept,
+            has_returns: false,
             is_splittable,
+            sequence: None,
             groups: Vec::new(),
         };
-        file.cut(size).await?;
+        match is_sequence && size > 0 {
+            true => file.cut_sequence(size).await?,
+            false => file.cut(size).await?,
+        }
         file.skip_margins();
         Ok(file)
     }
 
     async fn cut(&mut self, size: u64) -> Result<()> {
-        let is_whole = self.layout.records().is_some_and(Records::is_read_whole);
+        let multi_line = self.layout.records().filter(|records| records.is_multi_line);
+        let multi_line = multi_line.map(|records| records.notation);
+        // If any of such JSON is malformed, all of it is one bad record.
+        let is_whole = multi_line == Some(Notation::Json);
         let (mut start, mut length) = (0, if is_whole { size } else { GROUP_BYTES });
         let head = self.bytes(0..size.min(8)).await?;
         if head.starts_with(BYTE_ORDER_MARK) {
@@ -105,15 +123,24 @@ impl TextFile {
             )));
         }
         while start < size {
-            let text = self.bytes(start..size.min(start + length)).await?;
-            // A last `\r` may be half of a line's end.
-            let whole_lines = match start + length >= size {
+            let end = size.min(start + length);
+            match is_whole {
+                true => self.storage.check_held(&self.location, size)?,
+                false => {
+                    self.storage.check_held(format!("a line of {}", self.location), end - start)?
+                }
+            }
+            let text = self.bytes(start..end).await?;
+            let whole_lines = match end == size {
                 true => Some(text.len()),
-                false => memrchr2(b'\n', b'\r', text.strip_suffix(b"\r").unwrap_or(&text))
-                    .map(|end| end + 1),
+                false => whole_records(&text, self.layout.records()),
             };
             match whole_lines {
                 Some(end) => {
+                    if self.groups.is_empty() && multi_line == Some(Notation::Csv) {
+                        self.has_returns = memchr2(b'\n', b'\r', &text)
+                            .is_some_and(|at| text[at..].starts_with(b"\r\n"));
+                    }
                     let bytes = start..start + end as u64;
                     let rows = 0..self.layout.lines(&text[..end]).count();
                     (start, length) = (bytes.end, GROUP_BYTES);
@@ -123,6 +150,29 @@ impl TextFile {
                 None => return Err(Error::unsupported_in(&self.location, "a line of over 1 GiB")),
             }
         }
+        Ok(())
+    }
+
+    async fn cut_sequence(&mut self, size: u64) -> Result<()> {
+        let head = self.bytes(0..size.min(GROUP_BYTES)).await?;
+        let (sequence, header) = Sequence::open(&self.location, &head)?;
+        let (mut start, mut length) = (header as u64, GROUP_BYTES);
+        while start < size {
+            let end = size.min(start + length);
+            let record = format!("a long or damaged record of {}", self.location);
+            self.storage.check_held(record, end - start)?;
+            let stored = self.bytes(start..end).await?;
+            match sequence.measure(&stored, start + length >= size)? {
+                Some((end, rows)) => {
+                    let bytes = start..start + end as u64;
+                    (start, length) = (bytes.end, GROUP_BYTES);
+                    self.groups.push(Group { bytes, rows: 0..rows });
+                }
+                None if length < LONGEST_LINE => length *= 2,
+                None => return Err(Error::corrupt(&self.location, "a record has over 1 GiB")),
+            }
+        }
+        self.sequence = Some(sequence);
         Ok(())
     }
 
@@ -143,7 +193,7 @@ impl TextFile {
 
     async fn bytes(&self, range: Range<u64>) -> Result<Bytes> {
         match &self.kept {
-            Some(text) => Ok(text.slice(range.start as usize..range.end as usize)),
+            Some(text) => text.read(range).await,
             None => self.storage.read_range(&self.location, range, FileKind::Data).await,
         }
     }
@@ -163,7 +213,12 @@ impl TextFile {
     pub(super) async fn read(&self, group: usize, fields: &[usize]) -> Result<Batches> {
         let Group { bytes, rows } = &self.groups[group];
         let text = self.bytes(bytes.clone()).await?;
-        let rows = Vec::from_iter(self.layout.lines(&text).skip(rows.start).take(rows.len()));
+        let text = if self.has_returns { with_line_feeds(&text) } else { text };
+        let (text, lines) = match &self.sequence {
+            Some(sequence) => sequence.lines(&text)?,
+            None => (text.clone(), self.layout.lines(&text).collect()),
+        };
+        let rows = Vec::from_iter(lines.into_iter().skip(rows.start).take(rows.len()));
         let earlier: usize = self.groups.iter().take(group).map(|group| group.rows.len()).sum();
         let (layout, columns, wanted) =
             (self.layout.clone(), self.columns.clone(), fields.to_vec());

@@ -17,9 +17,10 @@ use futures::future::try_join_all;
 use futures::{StreamExt, TryStreamExt, stream};
 use limno_exec::portable::{Share, for_threads};
 use limno_exec::scan::{Batches, Pieces};
+use limno_exec::spill::Room;
 use limno_index::ColumnPath;
 use limno_index::packed::compacted;
-use limno_storage::{SpillFile, spawned};
+use limno_storage::spawned;
 use limno_types::{Error, Result};
 use serde::{Deserialize, Serialize};
 
@@ -55,6 +56,7 @@ pub(super) struct Group {
     pub(super) arrangement: Arc<Arrangement>,
     /// For each thread.
     pub(super) memory: usize,
+    pub(super) room: Room,
 }
 
 impl Group {
@@ -67,10 +69,9 @@ impl Group {
         let mut shares = for_threads(&self.sizes(), on_one_thread);
         shares.iter_mut().flatten().for_each(|(piece, _)| *piece = self.members[*piece]);
         let Some(cells) = self.cells(&shares).await?.map(Arc::new) else { return Ok(Vec::new()) };
-        let disk = Arc::<SpillFile>::default();
         let dealing = shares.into_iter().map(|share| {
             let rows = self.read(share, self.pieces.all_columns());
-            let piles = Piles::new(&cells, cells.all(), self.memory, disk.clone());
+            let piles = Piles::new(&cells, cells.all(), self.memory, self.room.clone());
             spawned(deal(rows, self.arrangement.clone(), cells.clone(), piles))
         });
         let mut dealt = try_join_all(Vec::from_iter(dealing)).await?.into_iter();
@@ -81,7 +82,7 @@ impl Group {
         let (mut streams, mut unfinished) = (Vec::new(), Vec::new());
         for pile in piles {
             let ends_file = cells.is_between_files(pile.cells.end);
-            unfinished.push(pile.sorted(cells.clone(), self.memory));
+            unfinished.push(pile.sorted(cells.clone(), self.memory, self.room.clone()));
             if ends_file {
                 streams.push(stream::iter(std::mem::take(&mut unfinished)).flatten().boxed());
             }

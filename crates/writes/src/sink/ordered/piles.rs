@@ -11,33 +11,20 @@ use arrow::compute::interleave_record_batch;
 use arrow::datatypes::UInt32Type;
 use futures::{StreamExt, TryStreamExt, stream};
 use limno_exec::scan::Batches;
-use limno_index::packed::Pack;
-use limno_storage::{SpillFile, Spilled};
+use limno_exec::spill::{Room, Scatter, Spool, bytes_of, rows_per_batch};
 use limno_types::{Error, Result};
 
 use super::cells::Cells;
-use crate::sink::held::held_bytes;
-
-/// More would make each write to disk small.
-const MOST_PILES: usize = 64;
-const BATCH_ROWS: usize = 8192;
-/// Wide rows come in batches of no more than this.
-const BATCH_BYTES: usize = 4 << 20;
 
 /// A batch, and a row in it.
 type Place = (usize, usize);
 
 pub(super) struct Pile {
     pub(super) cells: Range<u32>,
-    chunks: Vec<Chunk>,
+    held: Vec<RecordBatch>,
+    spools: Vec<Spool>,
     /// The memory that sorting it takes.
     bytes: usize,
-}
-
-enum Chunk {
-    Held(RecordBatch),
-    /// The disk is free again once all of a file's chunks are read.
-    Spilled(Arc<SpillFile>, Spilled),
 }
 
 /// Deals one thread's rows onto piles.
@@ -46,83 +33,86 @@ pub(super) struct Piles {
     waiting: Vec<RecordBatch>,
     waiting_bytes: usize,
     memory: usize,
-    disk: Arc<SpillFile>,
+    room: Room,
+    /// It takes all of the rows, once they have outgrown the memory.
+    disk: Option<Scatter>,
 }
 
 impl Piles {
-    pub(super) fn new(
-        cells: &Cells,
-        range: Range<u32>,
-        memory: usize,
-        disk: Arc<SpillFile>,
-    ) -> Self {
-        let parts = cells.divide(range, MOST_PILES).into_iter();
-        let piles = parts.map(|cells| Pile { cells, chunks: Vec::new(), bytes: 0 }).collect();
-        Self { piles, waiting: Vec::new(), waiting_bytes: 0, memory, disk }
+    pub(super) fn new(cells: &Cells, range: Range<u32>, memory: usize, room: Room) -> Self {
+        let pile = |cells| Pile { cells, held: Vec::new(), spools: Vec::new(), bytes: 0 };
+        let piles = cells.divide(range, Scatter::PARTS).into_iter().map(pile).collect();
+        Self { piles, waiting: Vec::new(), waiting_bytes: 0, memory, room, disk: None }
     }
 
     pub(super) async fn add(&mut self, rows: RecordBatch) -> Result<()> {
-        self.waiting_bytes += sorting_bytes(&rows);
+        self.waiting_bytes += sorting_bytes(bytes_of(&rows), rows.num_rows());
         self.waiting.push(rows);
         if self.waiting_bytes > self.memory {
-            self.deal(true).await?;
+            let piles = &self.piles;
+            let disk = self.disk.get_or_insert_with(|| Scatter::new(&self.room, piles.len(), 0));
+            for rows in self.waiting.drain(..) {
+                let parts = cells_of(&rows).iter().map(|&cell| pile_of(piles, cell));
+                disk.push_into(rows.clone(), parts)?;
+                tokio::task::coop::consume_budget().await;
+            }
         }
         // Ctrl-C is seen only where a task waits.
         tokio::task::yield_now().await;
         Ok(())
     }
 
-    pub(super) async fn finish(mut self) -> Result<Vec<Pile>> {
-        self.deal(self.disk.size() > 0).await.map(|()| self.piles)
-    }
-
-    async fn deal(&mut self, to_disk: bool) -> Result<()> {
-        let (batches, bytes) =
-            (std::mem::take(&mut self.waiting), std::mem::take(&mut self.waiting_bytes));
-        let pile_of = |cell| self.piles.partition_point(|pile| pile.cells.end <= cell);
-        let (places, step) =
-            (places_by(&batches, self.piles.len(), pile_of), batch_rows(&batches, bytes));
-        for (pile, places) in self.piles.iter_mut().zip(places) {
+    pub(super) async fn finish(self) -> Result<Vec<Pile>> {
+        let Self { mut piles, waiting, waiting_bytes, disk, .. } = self;
+        if let Some(disk) = disk {
+            for (pile, spool) in piles.iter_mut().zip(disk.finish()?) {
+                pile.bytes = sorting_bytes(spool.bytes(), spool.rows());
+                pile.spools.push(spool);
+            }
+            return Ok(piles);
+        }
+        let places = places_by(&waiting, piles.len(), |cell| pile_of(&piles, cell));
+        let step = batch_rows(&waiting, waiting_bytes);
+        for (pile, places) in piles.iter_mut().zip(places) {
             for places in places.chunks(step) {
-                let rows = gather(&batches, places)?;
-                pile.bytes += sorting_bytes(&rows);
-                pile.chunks.push(match to_disk {
-                    true => Chunk::Spilled(self.disk.clone(), self.disk.write(&rows.to_bytes()?)?),
-                    false => Chunk::Held(rows),
-                });
+                let rows = gather(&waiting, places)?;
+                pile.bytes += sorting_bytes(bytes_of(&rows), rows.num_rows());
+                pile.held.push(rows);
                 tokio::task::coop::consume_budget().await;
             }
         }
-        Ok(())
+        Ok(piles)
     }
 }
 
 impl Pile {
     /// Takes the rows of another thread's pile for the same cells.
     pub(super) fn absorb(&mut self, mut other: Self) {
-        self.chunks.append(&mut other.chunks);
+        self.held.append(&mut other.held);
+        self.spools.append(&mut other.spools);
         self.bytes += other.bytes;
     }
 
     /// Its rows in order and without their cells, and `None` wherever a file ends.
-    pub(super) fn sorted(self, cells: Arc<Cells>, memory: usize) -> Sorted {
-        let Self { cells: range, chunks, bytes } = self;
-        let chunks = chunks.into_iter().map(Chunk::read);
+    pub(super) fn sorted(self, cells: Arc<Cells>, memory: usize, room: Room) -> Sorted {
+        let Self { cells: range, held, spools, bytes } = self;
+        let spooled = stream::iter(spools).flat_map(|spool| Arc::new(spool).stream());
+        let mut batches: Batches = stream::iter(held).map(Ok).chain(spooled).boxed();
         let is_one_file = cells.is_one_file(&range);
         let end = stream::iter(cells.is_between_files(range.end).then_some(Ok(None)));
         let rows: Batches = if range.len() == 1 {
-            stream::iter(chunks).boxed()
+            batches
         } else if is_one_file && bytes <= memory {
-            let sort = async move { sort(chunks.collect::<Result<_>>()?, range, bytes) };
+            let sort = async move { sort(batches.try_collect().await?, range, bytes) };
             stream::once(sort).try_flatten().boxed()
         } else {
             let deal = async move {
-                let mut piles = Piles::new(&cells, range, memory, Arc::default());
-                for rows in chunks {
-                    piles.add(rows?).await?;
+                let mut piles = Piles::new(&cells, range, memory, room.clone());
+                while let Some(rows) = batches.try_next().await? {
+                    piles.add(rows).await?;
                 }
-                let piles = stream::iter(piles.finish().await?);
-                Ok::<_, Error>(piles.flat_map(move |pile| pile.sorted(cells.clone(), memory)))
+                let sorted = move |pile: Pile| pile.sorted(cells.clone(), memory, room.clone());
+                Ok::<_, Error>(stream::iter(piles.finish().await?).flat_map(sorted))
             };
             return stream::once(deal).try_flatten().boxed();
         };
@@ -136,13 +126,12 @@ impl Pile {
 
 pub(crate) type Sorted = stream::BoxStream<'static, Result<Option<RecordBatch>>>;
 
-impl Chunk {
-    fn read(self) -> Result<RecordBatch> {
-        match self {
-            Self::Held(rows) => Ok(rows),
-            Self::Spilled(disk, place) => Ok(RecordBatch::from_bytes(&disk.read(&place)?)?),
-        }
-    }
+fn cells_of(rows: &RecordBatch) -> &[u32] {
+    rows.column(rows.num_columns() - 1).as_primitive::<UInt32Type>().values()
+}
+
+fn pile_of(piles: &[Pile], cell: u32) -> usize {
+    piles.partition_point(|pile| pile.cells.end <= cell)
 }
 
 fn sort(batches: Vec<RecordBatch>, cells: Range<u32>, bytes: usize) -> Result<Batches> {
@@ -162,8 +151,7 @@ fn places_by(
 ) -> Vec<Vec<Place>> {
     let mut groups = vec![Vec::new(); count];
     for (batch, rows) in batches.iter().enumerate() {
-        let cells = rows.column(rows.num_columns() - 1).as_primitive::<UInt32Type>();
-        for (row, &cell) in cells.values().iter().enumerate() {
+        for (row, &cell) in cells_of(rows).iter().enumerate() {
             groups[group(cell)].push((batch, row));
         }
     }
@@ -174,14 +162,10 @@ fn gather(batches: &[RecordBatch], places: &[Place]) -> Result<RecordBatch> {
     Ok(interleave_record_batch(&Vec::from_iter(batches), places)?)
 }
 
-fn sorting_bytes(rows: &RecordBatch) -> usize {
-    /// What an array takes before it has a value, which counts where files are tiny.
-    const ARRAY_BYTES: usize = 256;
-    let values: usize = rows.columns().iter().map(|values| ARRAY_BYTES + held_bytes(values)).sum();
-    values + 2 * size_of::<Place>() * rows.num_rows()
+fn sorting_bytes(bytes: usize, rows: usize) -> usize {
+    bytes + 2 * size_of::<Place>() * rows
 }
 
 fn batch_rows(batches: &[RecordBatch], bytes: usize) -> usize {
-    let rows: usize = batches.iter().map(RecordBatch::num_rows).sum();
-    (rows.saturating_mul(BATCH_BYTES) / bytes.max(1)).clamp(1, BATCH_ROWS)
+    rows_per_batch(batches.iter().map(RecordBatch::num_rows).sum(), bytes)
 }

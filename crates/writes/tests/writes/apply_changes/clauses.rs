@@ -2,12 +2,17 @@
 //! model applies everything in order, which is all that it has to get right.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use limno_storage::faults::{Call, Fault, intercept};
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 
-use limno_testing::{Db, seeds};
+use limno_testing::{Db, Folder, seeds};
+
+use super::Pair;
 
 const KEYS: u32 = 8;
 const SEQUENCES: u32 = 9;
@@ -36,6 +41,8 @@ struct Rule {
     /// Whether it has TRACK HISTORY ON a.
     tracks_a: bool,
     ignores_nulls: bool,
+    /// Whether COLUMNS leaves the sequence out.
+    hides_sequence: bool,
 }
 
 #[derive(Clone, Default)]
@@ -45,7 +52,7 @@ struct Batch {
     sweeps: Vec<u32>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Model {
     changes: BTreeMap<(u32, u32), Option<Values>>,
     /// Each deletes the keys that have no change at it.
@@ -67,11 +74,23 @@ const RULES: [(Feed, u8, bool, bool); 12] = [
     (Feed::SnapshotRows, 2, true, false),
 ];
 
+/// These are tried again without the sequence's column.
+const HIDING: [(Feed, u8, bool, bool); 3] = [
+    (Feed::Changes, 1, false, false),
+    (Feed::ChangesAndTruncations, 1, false, false),
+    (Feed::ChangesAndTruncations, 1, false, true),
+];
+
 fn text(value: Option<u32>) -> String {
     value.map_or("NULL".to_owned(), |value| value.to_string())
 }
 
 impl Rule {
+    fn of((feed, scd, tracks_a, ignores_nulls): (Feed, u8, bool, bool), hides: bool) -> Self {
+        let rule = Self { feed, scd, tracks_a, ignores_nulls, hides_sequence: hides };
+        Self { hides_sequence: hides || rule.has_snapshots(), ..rule }
+    }
+
     fn has_snapshots(self) -> bool {
         matches!(self.feed, Feed::WholeSnapshots | Feed::SnapshotRows)
     }
@@ -114,7 +133,7 @@ impl Rule {
         batches
     }
 
-    fn statement(self, batch: &Batch) -> String {
+    fn statement(self, table: &str, batch: &Batch) -> String {
         let mut rows = vec!["(0, 0, 'skip', 0, 0)".to_owned()];
         for ((key, at), values) in &batch.changes {
             let (op, [a, b]) = (values.map_or("delete", |_| "set"), values.unwrap_or_default());
@@ -141,9 +160,9 @@ impl Rule {
         clauses += if self.ignores_nulls { " IGNORE NULL UPDATES" } else { "" };
         clauses += if self.tracks_a { " TRACK HISTORY ON a" } else { "" };
         format!(
-            "APPLY CHANGES WITH SCHEMA EVOLUTION INTO t FROM {source} WHERE op <> 'skip' {clauses}
+            "APPLY CHANGES WITH SCHEMA EVOLUTION INTO {table} FROM {source} WHERE op <> 'skip' {clauses}
              COLUMNS * EXCEPT (op{}) STORED AS SCD TYPE {}",
-            if self.has_snapshots() { ", at" } else { "" },
+            if self.hides_sequence { ", at" } else { "" },
             self.scd
         )
     }
@@ -181,6 +200,15 @@ impl Model {
         versions
     }
 
+    fn query(&self, table: &str, rule: Rule) -> String {
+        let has_b = self.changes.keys().any(|(_, at)| *at >= FIRST_WITH_B);
+        format!(
+            "SELECT k, a, {}{} FROM {table}",
+            if has_b { "b" } else { "int(NULL)" },
+            if rule.scd == 2 { ", __START_AT, __END_AT" } else { "" }
+        )
+    }
+
     fn rows(&self, rule: Rule) -> Vec<String> {
         let mut rows = Vec::new();
         for key in 0..KEYS {
@@ -199,33 +227,75 @@ impl Model {
 
 #[test]
 fn any_order_batches_and_repeats_give_the_same_table_under_each_clause() {
-    for seed in 0..seeds(12) {
-        let (mut db, mut random) = (Db::new(), StdRng::seed_from_u64(seed));
-        let (feed, scd, tracks_a, ignores_nulls) = RULES[seed as usize % RULES.len()];
-        let rule = Rule { feed, scd, tracks_a, ignores_nulls };
+    let rules = RULES.map(|it| Rule::of(it, false)).into_iter();
+    let rules = Vec::from_iter(rules.chain(HIDING.map(|it| Rule::of(it, true))));
+    for seed in 0..seeds(rules.len() as u64) {
+        let (mut db, mut random) = (Pair::new(), StdRng::seed_from_u64(seed));
+        let rule = rules[seed as usize % rules.len()];
         if random.random_bool(0.5) {
-            db.answer(&format!(
+            db.lines(&format!(
                 "CREATE TABLE t (a INT, k BIGINT) PARTITIONED BY (a) TBLPROPERTIES ({})",
                 "delta.columnMapping.mode = 'id', delta.enableDeletionVectors = true"
             ));
         }
         let (mut model, batches) = (Model::default(), rule.batches(&mut random));
         for batch in &batches {
-            db.answer(&rule.statement(batch));
+            db.lines(&rule.statement("t", batch));
             model.add(batch, rule);
-            let has_b = model.changes.keys().any(|(_, at)| *at >= FIRST_WITH_B);
-            let query = format!(
-                "SELECT k, a, {}{} FROM t",
-                if has_b { "b" } else { "int(NULL)" },
-                if scd == 2 { ", __START_AT, __END_AT" } else { "" }
-            );
-            assert_eq!(db.answer(&query).sorted_lines(), model.rows(rule), "seed {seed}, {rule:?}");
+            let rows = db.0[0].answer(&model.query("t", rule)).sorted_lines();
+            assert_eq!(rows, model.rows(rule), "seed {seed}, {rule:?}");
         }
+        assert_eq!(db.lines(&model.query("t", rule)), model.rows(rule), "seed {seed}, {rule:?}");
+        let db = &mut db.0[seed as usize % 2];
         let versions = "SELECT count(*) FROM history(t)";
         let before = db.answer(versions).lines();
         for batch in batches.iter().take(3) {
-            db.answer(&rule.statement(batch));
+            db.answer(&rule.statement("t", batch));
         }
         assert_eq!(db.answer(versions).lines(), before, "seed {seed}, {rule:?}");
+    }
+}
+
+/// After a crash, nothing more reaches the disk, not even a clean-up. The late batch that follows
+/// shows whether what the target remembers goes with its rows.
+#[test]
+fn a_crash_at_any_step_of_a_truncation_or_a_snapshot_leaves_rows_and_state_together() {
+    let rows_at =
+        |at: u32| Vec::from_iter((at - 3..at).map(|key| ((key, at), Some([Some(0), Some(at)]))));
+    let batch = |at: u32, sweeps: &[u32]| Batch { changes: rows_at(at), sweeps: sweeps.to_vec() };
+    let truncations = [batch(3, &[]), batch(6, &[5]), batch(4, &[])];
+    let snapshots = [batch(3, &[3]), batch(5, &[5]), batch(4, &[4])];
+    for (rule, [first, crashing, late]) in [
+        (Rule::of((Feed::ChangesAndTruncations, 1, false, false), true), truncations),
+        (Rule::of((Feed::WholeSnapshots, 2, true, false), true), snapshots),
+    ] {
+        let (mut db, mut old) = (Db::new(), Model::default());
+        let original = Folder(db.path("original"));
+        db.answer(&rule.statement(&original.name(), &first));
+        old.add(&first, rule);
+        for step in 0.. {
+            let copy = original.copy_to(&db.path(&format!("copy {step}")));
+            let (table, steps) = (copy.name(), Arc::new(AtomicUsize::new(0)));
+            let taken = steps.clone();
+            let crash = intercept(&copy.0, move |call, _| {
+                (taken.fetch_add(usize::from(call != Call::Read), Relaxed) >= step)
+                    .then_some(Fault::Refused)
+            });
+            let outcome = db.run(&rule.statement(&table, &crashing));
+            drop(crash);
+            let (mut model, query) = (old.clone(), old.query(&table, rule));
+            let found = db.answer(&query).sorted_lines();
+            if outcome.is_ok() || found != old.rows(rule) {
+                model.add(&crashing, rule);
+            }
+            assert_eq!(found, model.rows(rule), "step {step}, {rule:?}");
+            db.answer(&rule.statement(&table, &late));
+            model.add(&late, rule);
+            assert_eq!(db.answer(&query).sorted_lines(), model.rows(rule), "step {step}, {rule:?}");
+            if steps.load(Relaxed) < step {
+                assert!(outcome.is_ok() && step > 8);
+                break;
+            }
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! Writes that must leave a Delta table right for every engine that shares it.
 
+mod borrowed;
 mod dropped;
 mod generated;
 mod properties;

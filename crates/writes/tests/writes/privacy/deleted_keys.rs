@@ -39,6 +39,25 @@ fn a_deleted_key_is_in_no_file_after_vacuum() {
 }
 
 #[test]
+fn nor_is_one_that_was_the_lowest_or_the_highest_of_its_file() {
+    let mut db = Db::new();
+    let t = Folder(db.path("warehouse/t"));
+    db.answer(&apply(
+        "('id-ann@example.org', 1, 1), ('id-kept', 1, 1), ('id-zoe@example.org', 1, 1)",
+    ));
+    db.answer(&apply("('only@example.org', 1, 1)"));
+    assert_eq!(db.check("SELECT v FROM t WHERE k = 'id-zoe@example.org'", &["1"]), 1);
+    db.check("SELECT min(k), max(k) FROM t", &["id-ann@example.org|only@example.org"]);
+    db.answer("OPTIMIZE t");
+    db.answer(&apply(
+        "('id-ann@example.org', 2, 0), ('id-zoe@example.org', 2, 0), ('only@example.org', 2, 0)",
+    ));
+    db.answer(&format!("{UNGUARDED}; VACUUM t RETAIN 0 HOURS"));
+    assert_eq!(files_with(&t, "@example"), [""; 0]);
+    db.check("SELECT k FROM t WHERE k >= 'id-kept'", &["id-kept"]);
+}
+
+#[test]
 fn vacuum_keeps_just_the_deletes_of_the_versions_that_it_keeps() {
     let mut db = Db::new();
     let t = Folder(db.path("warehouse/t"));
@@ -108,5 +127,33 @@ fn deletes_hold_after_another_engine_widens_the_key() {
         let late = format!("(CAST({deleted} AS {to}), 4, 1), (CAST({other} AS {to}), 4, 2)");
         db.answer(&apply(&late));
         db.check("SELECT v FROM t", &["2"]);
+    }
+}
+
+#[test]
+fn overwritten_values_go_with_their_version_and_no_others_do() {
+    for kind in ["", "SNAPSHOT"] {
+        let mut db = Db::new();
+        let t = Folder(db.path("warehouse/t"));
+        let change = |rows: &str| {
+            format!(
+                "APPLY CHANGES INTO t FROM {kind} (SELECT * FROM VALUES {rows} c(k, city, mail, at))
+                 KEYS (k) SEQUENCE BY at COLUMNS * EXCEPT (at)
+                 STORED AS SCD TYPE 2 TRACK HISTORY ON city"
+            )
+        };
+        db.answer(&change(
+            "(1, 'a', 'QWERTY', 1), (1, 'a', 'x', 2), (1, 'b', 'kept', 4), (1, 'b', 'y', 6),
+             (2, 'a', 'ZXCVBN', 1), (2, 'a', 'z', 2)",
+        ));
+        let traces = || files_with(&t, "QWERTY").len() + files_with(&t, "ZXCVBN").len();
+        let vacuum = format!("{UNGUARDED}; VACUUM t RETAIN 0 HOURS");
+        db.answer(&vacuum);
+        assert_eq!(traces(), 2, "{kind}");
+        db.answer(&format!("DELETE FROM t WHERE city = 'a'; {vacuum}"));
+        assert_eq!(traces(), 0, "{kind}");
+        db.answer(&format!("{vacuum}; {}", change("(1, 'c', 'late', 5)")));
+        db.check("SELECT mail, __START_AT, __END_AT FROM t", &["kept|4|5", "late|5|6", "y|6|NULL"]);
+        db.check("SELECT count(*) FROM history(t) WHERE operation LIKE 'CLEAN%'", &["1"]);
     }
 }

@@ -57,6 +57,33 @@ fn no_description_of_a_table_shows_its_secrets() {
 }
 
 #[test]
+fn no_plan_shows_a_password_or_an_encryption_key() {
+    let mut db = Db::new();
+    db.answer(
+        "CREATE TABLE k AS SELECT 'a' AS password, binary('b') AS data;
+         CREATE VIEW kept AS SELECT aes_decrypt(data, 'hunter2 is a key') d FROM k WHERE password = 'hunter2';
+         CREATE TEMPORARY VIEW brief AS SELECT * FROM k WHERE password = 'hunter2';
+         DECLARE word = 'hunter2 is a key'",
+    );
+    for query in [
+        "TABLE kept",
+        "TABLE brief",
+        "SELECT * FROM k WHERE password = 'hunter2'",
+        "SELECT * FROM k WHERE password NOT IN ('1hunter2', '2hunter2')",
+        "SELECT * FROM k WHERE password <> 'hunter2'",
+        "SELECT max(aes_encrypt(data, word)) FROM k GROUP BY try_aes_decrypt(data, word)",
+        "DELETE FROM k WHERE try_aes_decrypt(data, unbase64('aHVudGVyMiBpcyBhIGtleQ==')) IS NULL",
+    ] {
+        let plan = db.explain(query);
+        // As text, in hexadecimal and as a list of bytes.
+        for spelling in [SECRET, "68756e74", "104,117,110"] {
+            assert!(!plan.to_lowercase().contains(spelling), "{plan}");
+        }
+        assert!(plan.contains("***"), "{plan}");
+    }
+}
+
+#[test]
 fn no_error_quotes_a_secret() {
     let mut db = Db::new();
     for statement in [
@@ -64,6 +91,7 @@ fn no_error_quotes_a_secret() {
         "SET spark.hadoop.fs.s3a.encryption.key=a/b+hunter2",
         "-- first\nSET spark.stripe.key = 'hunter2'",
         "SELECT 1; SET fs.s3a.secret.key hunter2",
+        "SET fs.s3a.secret.key:hunter2==",
         "CREATE TABLE t (n INT) TBLPROPERTIES ('password' = 'hunter2') nonsense",
         "CREATE TABLE t (n INT) TBLPROPERTIES ('password' =\n 'it\\'s hunter2' nonsense)",
         "CREATE TABLE t (n INT) TBLPROPERTIES (a = 'b' password 'hunter2')",
@@ -84,7 +112,12 @@ fn no_error_quotes_a_secret() {
         let error = db.error(statement);
         assert!(!error.contains(SECRET), "{error}");
     }
-    db.check("SET stripe.key = hunter2; SET stripe.key", &["stripe.key|*********(redacted)"]);
+    for key in ["stripe.key", "stripekey", "stripe.key.live"] {
+        db.check(
+            &format!("SET {key} = hunter2; SET {key}"),
+            &[&format!("{key}|*********(redacted)")],
+        );
+    }
     assert_eq!(
         db.answer("SELECT aes_encrypt('a', '16 hunter2 bytes')").names,
         ["aes_encrypt(a, ***)"]

@@ -11,7 +11,7 @@ use super::regex_classes::{property, shorthand};
 /// The ends of a line other than `\n` and `\r`.
 const RARE_ENDS: &str = r"\x85\x{2028}\x{2029}";
 
-pub(crate) fn compile(pattern: &str) -> Result<Regex> {
+pub fn compile(pattern: &str) -> Result<Regex> {
     let unquoted = without_quotes(pattern);
     let mut reader = Reader { pattern, rest: &unquoted, flags: String::new(), groups: 0 };
     Regex::new(&reader.translate()?).map_err(|cause| match cause {
@@ -23,7 +23,7 @@ pub(crate) fn compile(pattern: &str) -> Result<Regex> {
     })
 }
 
-pub(crate) fn gave_up(cause: fancy_regex::Error) -> Error {
+pub fn gave_up(cause: fancy_regex::Error) -> Error {
     Error::statement(format!("a regular expression failed: {cause}. Simplify the pattern"))
 }
 
