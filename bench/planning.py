@@ -14,12 +14,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from timing import Failed, Run, confirmed, print_header, print_row, rows_of, short, spawn
+from timing import MB_IN_MIB, Failed, Run, confirmed, print_header, print_row, rows_of, short, spawn
 
 ROWS = 10
 IDS = f"SELECT id FROM range({ROWS})"
 ID_SUM = sum(range(ROWS))
-MB_IN_MIB = 2**20 / 10**6
 
 
 @dataclass

@@ -13,6 +13,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+MB_IN_MIB = 2**20 / 10**6
+
 
 @dataclass
 class Run:
@@ -50,18 +52,19 @@ def spawn(command: Sequence[str | Path], limit: float = 1800) -> Run:
         return Run(seconds, usage.ru_maxrss / 1024, out.read(), usage.ru_utime + usage.ru_stime)
 
 
-def warm(folder: Path) -> None:
-    """Reads each file once, since a system may drop idle ones from its cache."""
-    seen, pending, buffer = set(), [str(folder)], bytearray(1 << 20)
+def warm(path: Path) -> None:
+    """Reads a file, or each one in a folder, since a system may drop idle ones from its cache."""
+    seen, buffer = set(), bytearray(1 << 20)
+    pending: list[Path | os.DirEntry[str]] = [path]
     while pending:
-        for entry in os.scandir(pending.pop()):
-            if entry.is_dir():
-                pending.append(entry.path)
-            elif entry.inode() not in seen:
-                seen.add(entry.inode())
-                with open(entry, "rb", buffering=0) as file:
-                    while file.readinto(buffer):
-                        pass
+        entry = pending.pop()
+        if entry.is_dir():
+            pending += os.scandir(os.fspath(entry))
+        elif (inode := entry.stat().st_ino) not in seen:
+            seen.add(inode)
+            with open(entry, "rb", buffering=0) as file:
+                while file.readinto(buffer):
+                    pass
 
 
 def repeated(measure: Callable[[], Run], runs: int, patience: float) -> list[Run]:
