@@ -47,6 +47,7 @@ impl State {
             let mut output = self.session.execute(&statement).await?;
             self.variables.follow(&statement);
             self.database.send_replace(self.session.database());
+            let failure = output.take_failure();
             let (rows, changed) = match self.printer.leaves_out(&output) {
                 true => (None, changed_rows(&mut output).await?),
                 false => (self.printer.print(&mut output).await?, Vec::new()),
@@ -72,6 +73,7 @@ impl State {
                 let written = written.map(|written| [vec![written], changed].concat().join(", "));
                 report(footer(written, rows, stats, &self.monitor).await);
             }
+            failure.map_or(Ok(()), Err)?;
         }
         Ok(())
     }

@@ -44,6 +44,12 @@ struct News {
     purged: Vec<FileEntry>,
 }
 
+impl Bookmark {
+    pub fn version(self) -> u64 {
+        self.version
+    }
+}
+
 impl Snapshot {
     pub async fn bookmark(&self) -> Result<Bookmark> {
         Ok(Bookmark { version: self.version(), crc32: self.commit_checksum(self.version()).await? })

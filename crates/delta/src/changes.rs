@@ -1,32 +1,26 @@
 //! Finds the files that hold a table's change data feed ("Change Data Files").
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use futures::StreamExt;
 use limno_index::{Column, ColumnType, FileIndex};
 use limno_storage::{Error, Result};
-use roaring::RoaringTreemap;
 
 use crate::log::{Action, FileEntry};
-use crate::properties::CHANGE_FEED;
-use crate::replay::file_key;
-use crate::{Metadata, Snapshot};
+use crate::{Difference, FileRows, Metadata, Snapshot};
 
-/// Some rows that one commit changed.
-pub struct ChangedFile {
-    pub file: FileEntry,
-    pub rows: ChangedRows,
-    /// `None` for a change file, in which each row says it.
-    pub change_type: Option<&'static str>,
+/// What one commit changed.
+pub struct Changes {
     pub version: u64,
     pub committed_at_ms: i64,
-}
-
-pub enum ChangedRows {
-    /// Those that the file's vector leaves.
-    Live,
-    At(RoaringTreemap),
+    /// Change files, in which each row says what became of it.
+    pub recorded: Vec<FileRows>,
+    /// For a commit that has none.
+    pub implied: Difference,
+    /// Whether the feed was off, so that rows which came and went may merely have been rewritten.
+    pub was_unrecorded: bool,
 }
 
 impl Snapshot {
@@ -44,11 +38,11 @@ impl Snapshot {
     }
 
     /// The changes of some versions up to this one, to be read with this one's columns.
-    pub async fn changes(&self, versions: RangeInclusive<u64>) -> Result<Vec<ChangedFile>> {
+    pub async fn changes(&self, versions: RangeInclusive<u64>) -> Result<Vec<Changes>> {
         let (timeline, first) = (self.timeline().await?, *versions.start());
         let mut metadata = self.at(Some(first)).await?.metadata().clone();
-        self.check_feed(&metadata, first)?;
-        let mut changes = Vec::new();
+        self.check_columns(&metadata, first)?;
+        let mut all = Vec::new();
         let mut commits = self.log.actions_of(versions);
         while let Some((version, actions)) = commits.next().await {
             let (mut added, mut removed, mut recorded) = (Vec::new(), Vec::new(), Vec::new());
@@ -65,42 +59,57 @@ impl Snapshot {
                     Action::MetaData(new) => (metadata, redefines) = (new, true),
                     Action::Add(file) if file.changes_data() => added.push(file),
                     Action::Remove(file) if file.changes_data() => removed.push(file),
-                    Action::Cdc(file) => recorded.push((file, ChangedRows::Live, None)),
+                    Action::Cdc(file) => recorded.push(FileRows::all(file)),
                     _ => {}
                 }
             }
             if redefines {
-                self.check_feed(&metadata, version)?;
+                self.check_columns(&metadata, version)?;
             }
+            let (mut implied, mut was_unrecorded) = (Difference::default(), false);
             if recorded.is_empty() && !is_idle_merge {
                 if redefines && version == first && !removed.is_empty() {
                     let before = self.at(Some(first.saturating_sub(1))).await?;
                     self.check_columns(before.metadata(), version)?;
                 }
-                recorded = self.differences(added, removed).await?;
+                match metadata.has_change_feed() {
+                    true => implied = self.paired(removed, added).await?,
+                    false => was_unrecorded = !(added.is_empty() && removed.is_empty()),
+                }
             }
+            let mut files = recorded.iter().chain(&implied.gone).chain(&implied.came);
+            files.try_for_each(|rows| self.check_partition_values(&rows.file))?;
             let position = timeline.versions.partition_point(|&other| other < version);
             let committed_at_ms = self.commit_time(&timeline, position).await?;
-            for (file, rows, change_type) in recorded {
-                if file.partition_values.is_none() && !self.schema().partition_columns.is_empty() {
-                    let message = format!("the log has no partition values for {}", file.path);
-                    return Err(Error::unsupported(message + ". Start from a later version"));
-                }
-                changes.push(ChangedFile { file, rows, change_type, version, committed_at_ms });
-            }
+            all.push(Changes { version, committed_at_ms, recorded, implied, was_unrecorded });
         }
-        Ok(changes)
+        self.work_out_unrecorded(&mut all).await.map(|()| all)
     }
 
-    fn check_feed(&self, metadata: &Metadata, version: u64) -> Result<()> {
-        if metadata.has_change_feed() {
-            return self.check_columns(metadata, version);
+    async fn work_out_unrecorded(&self, all: &mut [Changes]) -> Result<()> {
+        let open = all.iter_mut().filter(|changes| changes.was_unrecorded);
+        let mut open = BTreeMap::from_iter(open.map(|changes| (changes.version, changes)));
+        let Some((&first, &last)) = open.keys().next().zip(open.keys().last()) else {
+            return Ok(());
+        };
+        let earlier = match first.checked_sub(1) {
+            Some(version) => Some(self.at(Some(version)).await?),
+            None => None,
+        };
+        for step in self.steps(earlier.as_ref(), first..=last).await? {
+            if let Some(changes) = open.get_mut(&step.version) {
+                changes.implied = self.net([&step]).await?;
+            }
         }
-        Err(Error::statement(format!(
-            "{} has no change data for version {version}. Changes are recorded while the table \
-             property '{CHANGE_FEED}' is 'true': start from a version at which it was",
-            self.root()
-        )))
+        Ok(())
+    }
+
+    fn check_partition_values(&self, file: &FileEntry) -> Result<()> {
+        if file.partition_values.is_some() || self.schema().partition_columns.is_empty() {
+            return Ok(());
+        }
+        let message = format!("the log has no partition values for {}", file.path);
+        Err(Error::unsupported(message + ". Start from a later version"))
     }
 
     /// Rows that were written with other columns would read as NULL, or in the wrong partition.
@@ -116,45 +125,10 @@ impl Snapshot {
             true => Ok(()),
             false => Err(Error::unsupported(format!(
                 "{} has dropped a column or changed its partitioning since version {version}. \
-                 Ask for versions that are all before that change, or all after it",
+                 Ask for versions that are all before that change or all after it, or use diff",
                 self.root()
             ))),
         }
-    }
-
-    /// What a commit without change files did, from its adds and removes.
-    async fn differences(
-        &self,
-        added: Vec<FileEntry>,
-        removed: Vec<FileEntry>,
-    ) -> Result<Vec<(FileEntry, ChangedRows, Option<&'static str>)>> {
-        let key = |file: &FileEntry| file_key(self.root(), &file.path, None).into_owned();
-        let mut removed = HashMap::from_iter(removed.into_iter().map(|file| (key(&file), file)));
-        let mut found = Vec::new();
-        for file in added {
-            let Some(before) = removed.remove(&key(&file)) else {
-                found.push((file, ChangedRows::Live, Some("insert")));
-                continue;
-            };
-            let (was, is) = (self.deleted_rows(&before).await?, self.deleted_rows(&file).await?);
-            for (rows, change_type) in [(&is - &was, "delete"), (&was - &is, "insert")] {
-                let whole = FileEntry { deletion_vector: None, ..file.clone() };
-                found.extend((!rows.is_empty()).then_some((
-                    whole,
-                    ChangedRows::At(rows),
-                    Some(change_type),
-                )));
-            }
-        }
-        let mut gone = Vec::from_iter(removed.into_values());
-        gone.sort_by(|a, b| a.path.cmp(&b.path));
-        found.extend(gone.into_iter().map(|file| (file, ChangedRows::Live, Some("delete"))));
-        Ok(found)
-    }
-
-    async fn deleted_rows(&self, file: &FileEntry) -> Result<RoaringTreemap> {
-        let Some(vector) = &file.deletion_vector else { return Ok(RoaringTreemap::new()) };
-        vector.load(&self.log.storage, self.root(), &self.root().resolve(&file.path)?).await
     }
 }
 

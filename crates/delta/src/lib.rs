@@ -9,6 +9,7 @@
 mod appends;
 mod arrays;
 mod changes;
+mod differences;
 mod features;
 pub mod fields;
 mod history;
@@ -25,18 +26,21 @@ mod widening;
 mod write;
 
 pub use appends::{Backlog, Bookmark};
-pub use changes::{ChangedFile, ChangedRows};
+pub use changes::Changes;
+pub use differences::{Difference, FileRows, can_read};
 pub use features::Protocol;
 pub use fields::{Field, FieldType};
 pub use history::history_schema;
 pub use identity_columns::{Counter, Counters, Identity};
 pub use log::{FileEntry, Verdict};
 pub use purges::{Follower, PURGE_PARAMETER, Purge};
+pub use replay::describe_files;
 pub use schema::Metadata;
 pub use snapshot::Snapshot;
-pub use write::Droppable;
+pub use stats::Claims;
 pub use write::{
     Aside, CHANGE_COLUMNS, Content, Cube, DataWriter, Draft, Garbage, Inbox, OldFiles, Operation,
     Restored, Tally, Transaction, Written, back_off, column_paths,
 };
 pub use write::{Cloned, Depth, Missing, Obstacle, Original, check_unborrowed};
+pub use write::{Droppable, Inventory, LoggedFile, Suspects, Traces};

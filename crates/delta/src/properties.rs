@@ -5,6 +5,10 @@ use limno_storage::{Error, Result};
 use crate::Metadata;
 
 pub const APPEND_ONLY: &str = "delta.appendOnly";
+/// limno's own. It has the query whose rows the table holds.
+pub const MATERIALIZED_VIEW: &str = "limno.materializedView";
+/// limno's own. An erasure changes it, so that every write which is under way has a conflict.
+pub const ERASED_AT: &str = "limno.erasedAt";
 pub const CONSTRAINT_PREFIX: &str = "delta.constraints.";
 pub const MAPPING_MODE: &str = "delta.columnMapping.mode";
 pub const STATS_COLUMNS: &str = "delta.dataSkippingStatsColumns";

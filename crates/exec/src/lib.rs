@@ -4,8 +4,10 @@
 //! `files` reads text, which has no index. `tables` opens each of those once for a statement, and
 //! `relations` are a table's metadata as rows. `rules` rewrites a plan to avoid work, and `execution`
 //! runs it, here or on a cluster, to which `portable` carries our operators. `spill` keeps all of them
-//! within the memory limit.
+//! within the memory limit. On top of those, `changes` has the rows in which versions differ, and `views` works
+//! out what those do to a query's result.
 
+pub mod changes;
 pub mod execution;
 pub mod files;
 mod foreign_settings;
@@ -23,3 +25,4 @@ pub mod spill;
 pub mod staged;
 pub mod table;
 pub mod tables;
+pub mod views;

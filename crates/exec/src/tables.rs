@@ -1,6 +1,6 @@
 //! Opens the tables of one statement, each once, so that it sees one snapshot of each.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -42,12 +42,13 @@ pub struct Tables {
     opened: Mutex<Vec<(Key, Arc<Table>)>>,
     texts: Mutex<Vec<(String, Relation)>>,
     paths: Mutex<Vec<String>>,
+    definitions: Mutex<BTreeSet<String>>,
 }
 
 impl Tables {
     pub fn new(storage: Storage, settings: Settings) -> Self {
-        let (guesses, entries, opened, texts, paths) = Default::default();
-        Self { storage, guesses, settings, entries, opened, texts, paths }
+        let (guesses, entries, opened, texts, paths, definitions) = Default::default();
+        Self { storage, guesses, settings, entries, opened, texts, paths, definitions }
     }
 
     /// The first answer for a name holds for the whole statement.
@@ -68,6 +69,15 @@ impl Tables {
     /// Those that [`Self::files`] was given.
     pub fn paths(&self) -> Vec<String> {
         self.paths.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Takes all that says what a view or a SQL function means, as the statement expands it.
+    pub fn note_definition(&self, text: String) {
+        self.definitions.lock().unwrap_or_else(PoisonError::into_inner).insert(text);
+    }
+
+    pub fn definitions(&self) -> BTreeSet<String> {
+        self.definitions.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     /// Opens `` format.`path` ``.
@@ -191,6 +201,24 @@ impl Tables {
             }
         };
         self.snapshot(root, version).await
+    }
+
+    /// An open Delta table, at this version.
+    pub async fn version_of(&self, table: &Arc<Table>, version: u64) -> Result<Arc<Table>> {
+        match table.format.version() == Some(version) {
+            true => Ok(table.clone()),
+            false => self.snapshot(table.index.root().clone(), Some(version)).await,
+        }
+    }
+
+    /// The newest version of a Delta table, for a statement that makes several commits.
+    pub async fn reopened(&self, table: &Table) -> Result<Arc<Table>> {
+        let (storage, root) = (self.storage.scoped(), table.index.root().clone());
+        let newest = Snapshot::open(storage.clone(), root, None, &self.settings.time_zone).await?;
+        if newest.metadata().id.as_deref() != table.format.id() {
+            return Err(Error::new(ErrorKind::Conflict, "the table was dropped meanwhile"));
+        }
+        Ok(self.table(table.name.clone(), Arc::new(Delta(newest.into())), storage).into())
     }
 
     async fn snapshot(&self, root: Location, version: Option<u64>) -> Result<Arc<Table>> {

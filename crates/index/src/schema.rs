@@ -76,6 +76,11 @@ impl TableSchema {
         self.along(path).iter().map(|column| column.physical_name.clone()).collect()
     }
 
+    /// The paths of the columns that are not structs, at any depth of structs.
+    pub fn leaves(&self) -> Vec<ColumnPath> {
+        leaves(&self.columns)
+    }
+
     /// The partition keys, in their order.
     pub fn keys(&self) -> impl Iterator<Item = &Column> {
         self.partition_columns.iter().map(|&key| &self.columns[key])
@@ -138,6 +143,17 @@ impl ColumnType {
             Self::Variant => DataType::Struct(variant_fields()),
         }
     }
+}
+
+fn leaves(columns: &[Column]) -> Vec<ColumnPath> {
+    let each = columns.iter().enumerate().flat_map(|(position, column)| {
+        let below = match &column.column_type {
+            ColumnType::Struct(children) => leaves(children),
+            _ => vec![Vec::new()],
+        };
+        below.into_iter().map(move |rest| [vec![position], rest].concat())
+    });
+    each.collect()
 }
 
 pub(crate) fn struct_fields(children: &[Column]) -> Fields {

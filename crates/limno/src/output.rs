@@ -52,8 +52,17 @@ impl Output {
 
     pub async fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
         let (Some(rows), (source, start)) = (&mut self.rows, &self.origin) else { return Ok(None) };
-        let batch = without_panic(rows.batches.try_next()).await;
+        let batch = match without_panic(rows.batches.try_next()).await {
+            Ok(None) => rows.failure.take().map_or(Ok(None), Err),
+            batch => batch,
+        };
         batch.map_err(|error| source.place_in_statement(error, *start))
+    }
+
+    /// The error that would follow the last batch of a VERIFY with findings, for a caller that wants
+    /// to show all of those first.
+    pub fn take_failure(&mut self) -> Option<Error> {
+        self.rows.as_mut()?.failure.take()
     }
 
     /// What did not stop the statement but needs attention, such as a failed checkpoint.

@@ -66,6 +66,7 @@ pub enum Read {
     DescribeAsJson(Box<Describe>),
     DescribeQuery(Box<Query>),
     DescribeDetail(Box<TableName>),
+    Verify { table: Box<TableName>, is_full: bool },
     Show(Show),
     ShowSettings(Option<String>),
 }
@@ -167,6 +168,7 @@ pub enum Naming {
     DropDatabase { name: ObjectName, if_exists: bool, cascade: bool },
     CreateView(Box<NewView>),
     Drop { kind: Kind, name: ObjectName, if_exists: bool },
+    DropMaterializedView { name: ObjectName, if_exists: bool },
     Rename { kind: Kind, from: ObjectName, to: ObjectName },
     CreateFunction(Box<NewFunction>),
     DropFunction { name: ObjectName, is_temporary: bool, if_exists: bool },

@@ -30,12 +30,32 @@ pub enum Action {
     Copy(crate::CopyInto),
     Optimize(crate::Optimize),
     Purge(Option<Condition>),
-    Vacuum { retained_hours: Option<f64>, dry_run: bool, is_lite: bool },
-    Fsck { dry_run: bool },
+    Vacuum {
+        retained_hours: Option<f64>,
+        dry_run: bool,
+        is_lite: bool,
+    },
+    Fsck {
+        dry_run: bool,
+    },
+    Erase {
+        condition: Condition,
+        dry_run: bool,
+    },
+    /// ANALYZE TABLE … COMPUTE DELTA STATISTICS
+    MendStatistics,
+    /// CREATE MATERIALIZED VIEW. The table has no columns and no query of its own.
+    CreateView(NewTable, crate::StoredView),
+    Refresh {
+        is_full: bool,
+    },
     GenerateManifests,
     Restore(TableVersion),
     Partitions(PartitionChange),
-    Convert { partitioning: Vec<Field>, has_statistics: bool },
+    Convert {
+        partitioning: Vec<Field>,
+        has_statistics: bool,
+    },
     LoadData(crate::LoadData),
     InsertDirectory(crate::DirectoryInsert),
     SetLocation(String),
@@ -239,6 +259,10 @@ impl Action {
             | Self::Purge(_)
             | Self::Vacuum { .. }
             | Self::Fsck { .. }
+            | Self::Erase { .. }
+            | Self::MendStatistics
+            | Self::CreateView(..)
+            | Self::Refresh { .. }
             | Self::GenerateManifests
             | Self::Restore(_)
             | Self::Partitions(_)

@@ -131,7 +131,7 @@ pub(crate) fn verb(tokens: &[Token]) -> String {
     let mut at = 0;
     if tokens.first().is_some_and(|first| first.is_any(&["WITH", "FROM"])) {
         while let Some(token) = tokens.get(at)
-            && !token.is_any(&["INSERT", "UPDATE", "DELETE", "MERGE"])
+            && !token.is_any(&["INSERT", "UPDATE", "DELETE", "ERASE", "MERGE"])
         {
             at += 1 + token.to_close as usize;
         }
@@ -148,8 +148,13 @@ pub(crate) fn verb(tokens: &[Token]) -> String {
         "CHANGES",
         "DATA",
         "IMMEDIATE",
+        "MATERIALIZED",
     ];
     let is_insert = first.is_some_and(|first| first.is("INSERT"));
-    let rest = words.take_while(|word| word.is_any(&further) && !(is_insert && word.is("TABLE")));
+    let is_materialized = tokens.iter().take(4).any(|token| token.is("MATERIALIZED"));
+    let rest = words.take_while(|word| {
+        word.is_any(&further) && !(is_insert && word.is("TABLE"))
+            || is_materialized && word.is("VIEW")
+    });
     Vec::from_iter(first.into_iter().chain(rest).map(|word| word.text)).join(" ").to_uppercase()
 }

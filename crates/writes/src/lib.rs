@@ -13,6 +13,7 @@
 //! | `definition` | A table's columns, properties and folder |
 //! | `hive` | Every write to a Hive table |
 //! | `merge`, `copy`, `create`, `apply` | MERGE, COPY INTO, CREATE TABLE and APPLY CHANGES |
+//! | `views`, `erase`, `verify` | Materialized views, ERASE, and the check of a log against its files |
 //! | `statements` | Chooses by the table's format, and has Delta's other statements |
 
 mod apply;
@@ -20,12 +21,15 @@ mod attempt;
 mod copy;
 mod create;
 mod definition;
+mod erase;
 mod hive;
 mod merge;
 mod rows;
 mod sink;
 mod statements;
 mod target;
+mod verify;
+mod views;
 
 pub use self::apply::{Applied, STATE_PROPERTY};
 pub use self::attempt::{Gate, Interrupted, conflict_if_dropped};
@@ -33,3 +37,5 @@ pub use self::copy::LOADED_PROPERTY;
 pub use self::rows::partition_spec::{partition_key, spec_value};
 pub use self::sink::WriteExec;
 pub use self::statements::run;
+pub use self::verify::verify;
+pub use self::views::{explain_refresh, staleness, stored_query};

@@ -14,10 +14,10 @@ fn stored(name: &str) -> Db {
     db
 }
 
-/// A session on a copy of `notes-1`, whose addresses are changed to those of the copy.
-fn stored_notes() -> Db {
+/// A session on a copy of a sample that holds addresses, which are changed to those of the copy.
+fn stored_with_addresses(name: &str) -> Db {
     let db = Db::new();
-    let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/stored/notes-1");
+    let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/stored").join(name);
     let copy = Folder(sample).copy_to(&db.path(""));
     let root = format!("{}/", copy.0.display().to_string().trim_end_matches('/'));
     for file in copy.files() {
@@ -266,6 +266,31 @@ fn state_4_keeps_the_sequences_that_its_rows_lack() {
 }
 
 #[test]
+fn state_5_keeps_an_erased_key_away() {
+    let mut db = stored("apply-changes-5");
+    let apply = |seq| {
+        let source = format!("(SELECT 2 id, 'back' name, {seq} seq)");
+        format!("APPLY CHANGES INTO newest FROM {source} KEYS (id) SEQUENCE BY seq")
+    };
+    db.answer(&apply(5));
+    db.check("SELECT name FROM newest", &["kept"]);
+    db.answer(&apply(6));
+    db.check("SELECT name FROM newest ORDER BY id", &["kept", "back"]);
+}
+
+#[test]
+fn materialized_views_of_version_1_follow_their_sources() {
+    let mut db = stored_with_addresses("views-1");
+    db.answer("INSERT INTO sales VALUES (4, 'a', 0.25), (5, 'a', 0.25)");
+    for view in ["by_shop", "newest"] {
+        let refreshed = db.answer(&format!("REFRESH MATERIALIZED VIEW {view}")).lines();
+        assert!(refreshed[0].starts_with("incremental"), "{refreshed:?}");
+    }
+    db.check("SELECT * FROM by_shop ORDER BY shop", &["a|4|4.00|3.0|1|5", "b|1|4.00|3.0|3|3"]);
+    db.check("SELECT id FROM newest ORDER BY shop", &["5", "3"]);
+}
+
+#[test]
 fn keys_of_version_1_are_still_understood() {
     let mut db = stored("keys-1");
     assert!(db.error("ALTER TABLE people ADD PRIMARY KEY (id)").contains("day TIMESERIES) RELY"));
@@ -277,7 +302,7 @@ fn keys_of_version_1_are_still_understood() {
 
 #[test]
 fn a_clone_note_of_version_1_keeps_the_files_of_its_source() {
-    let mut db = stored_notes();
+    let mut db = stored_with_addresses("notes-1");
     assert!(db.error("DROP TABLE original").contains("the shallow clone at"));
     db.answer(
         "SET spark.databricks.delta.retentionDurationCheck.enabled = false;
@@ -289,7 +314,7 @@ fn a_clone_note_of_version_1_keeps_the_files_of_its_source() {
 
 #[test]
 fn a_receipt_of_version_1_keeps_its_file_from_being_loaded_again() {
-    let mut db = stored_notes();
+    let mut db = stored_with_addresses("notes-1");
     let source = db.path("landing/rows.txt");
     fs::File::open(&source).unwrap().set_modified(UNIX_EPOCH).unwrap();
     db.answer(&format!("LOAD DATA INPATH '{}' INTO TABLE loaded", source.display()));
@@ -299,6 +324,6 @@ fn a_receipt_of_version_1_keeps_its_file_from_being_loaded_again() {
 
 #[test]
 fn an_unlisting_note_of_version_1_brings_back_a_partition_that_has_rows() {
-    let mut db = stored_notes();
+    let mut db = stored_with_addresses("notes-1");
     db.check("TABLE refilled", &["7|1", "8|2"]);
 }

@@ -57,7 +57,7 @@ impl Snapshot {
         paths.iter().map(|path| found.remove(&key(path)).ok_or_else(|| twice(path))).collect()
     }
 
-    pub(crate) async fn live_entries(&self) -> Result<Vec<FileEntry>> {
+    pub async fn live_entries(&self) -> Result<Vec<FileEntry>> {
         let (mut entries, mut live) = (Entries::new(self, None), Vec::new());
         while let Some(actions) = entries.next().await? {
             live.extend(actions.into_iter().filter_map(|action| match action {

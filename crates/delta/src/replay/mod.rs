@@ -15,14 +15,15 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use limno_index::{
-    Column, FileIndex, IndexRequest, TableSchema, Visitor, batch_of, parse_partition_values,
+    Column, FileBatch, FileIndex, IndexRequest, TableSchema, Visitor, batch_of,
+    parse_partition_values,
 };
 use limno_storage::{Error, Location, Result};
 
 pub(crate) use self::entries::Entries;
 pub(crate) use self::file_key::file_key;
 use crate::Snapshot;
-use crate::log::LogFolder;
+use crate::log::{FileEntry, LogFolder};
 use crate::stats::WantedStats;
 
 /// What every task of one replay shares.
@@ -60,6 +61,32 @@ pub(crate) async fn replay(
     let commits: Vec<Location> = commits.chain(json.iter().cloned()).collect();
     let Some(decided) = commits::visit(&replay, &commits).await? else { return Ok(()) };
     checkpoint::visit(&replay, &json, &parquet, decided).await
+}
+
+/// What the index would say of some entries, whether or not they are live.
+pub fn describe_files(
+    table: &TableSchema,
+    files: &[FileEntry],
+    request: &IndexRequest,
+) -> Result<FileBatch> {
+    let keys = request.partition_columns.iter().map(|&position| {
+        let key = &table.columns[position];
+        parse_partition_values(key, files.iter().map(|file| file.partition_text(key)))
+    });
+    let (keys, wanted) = (keys.collect::<Result<_>>()?, WantedStats::new(table, &request.stats));
+    let vectors = files.iter().map(|file| file.deletion_vector.clone().map(Arc::new));
+    let deletion_vectors = Vec::from_iter(vectors);
+    let logged = wanted.read_json(files.iter().map(|file| file.stats.as_deref()))?;
+    let (live_rows, stats) = wanted.judge(logged, &deletion_vectors);
+    Ok(FileBatch {
+        paths: files.iter().map(|file| Some(file.path.as_str())).collect(),
+        sizes: files.iter().map(|file| file.bytes() as i64).collect(),
+        modified_ms: files.iter().map(|file| file.modification_time.unwrap_or(0)).collect(),
+        deletion_vectors,
+        live_rows,
+        partition_values: batch_of(request.partition_schema(table), keys, files.len())?,
+        stats,
+    })
 }
 
 impl Replay {

@@ -2,6 +2,7 @@
 //!
 //! `json` and `typed` read the two forms that a log holds; `exactness` judges what they read.
 
+mod claims;
 mod exactness;
 mod json;
 mod to_struct;
@@ -15,6 +16,7 @@ use arrow::datatypes::DataType;
 use limno_index::{ColumnPath, TableSchema};
 use limno_storage::Result;
 
+pub use self::claims::Claims;
 use self::json::KeyTree;
 
 /// The columns whose statistics a replay needs.

@@ -34,6 +34,16 @@ struct Part {
 ///
 /// A v2 checkpoint has the classic name too, which lets an older reader get as far as the protocol.
 pub(super) async fn write(snapshot: &Snapshot) -> Result<State> {
+    write_without(snapshot, &|_| false, IfPresent::Keep).await
+}
+
+/// The same without some tombstones. One that replaces another also becomes the last checkpoint,
+/// since the caller may delete later ones.
+pub(super) async fn write_without(
+    snapshot: &Snapshot,
+    is_left_out: &(dyn Fn(&FileEntry) -> bool + Sync),
+    taken: IfPresent,
+) -> Result<State> {
     let (log, version, metadata) = (&snapshot.log, snapshot.version(), snapshot.metadata());
     let policy = metadata.property(CHECKPOINT_POLICY).unwrap_or_default();
     let is_v2 = policy.eq_ignore_ascii_case("v2") && snapshot.protocol().has("v2Checkpoint");
@@ -53,6 +63,7 @@ pub(super) async fn write(snapshot: &Snapshot) -> Result<State> {
             let unchanged = |file| FileEntry { data_change: Some(false), ..file };
             match action {
                 Action::Add(file) => files.push(Action::Add(unchanged(file)))?,
+                Action::Remove(file) if is_left_out(&file) => {}
                 Action::Remove(file) if file.deletion_timestamp > Some(expired_before) => {
                     files.push(Action::Remove(unchanged(file)))?;
                 }
@@ -67,7 +78,7 @@ pub(super) async fn write(snapshot: &Snapshot) -> Result<State> {
     let mut size = 0;
     if is_v2 {
         let sidecar = files.location.clone();
-        size += files.finish().await?;
+        size += files.finish(taken).await?;
         let status = log.storage.require(&sidecar, FileKind::Log).await?;
         table.push(Action::CheckpointMetadata(json!({"version": version})));
         table.push(Action::Sidecar(json!({
@@ -78,8 +89,9 @@ pub(super) async fn write(snapshot: &Snapshot) -> Result<State> {
         files = Part::start(snapshot, main, Holds::Sidecars).await?;
     }
     table.into_iter().try_for_each(|action| files.push(action))?;
-    size += files.finish().await?;
-    if log.last_checkpoint().await?.is_none_or(|last| last < version) {
+    size += files.finish(taken).await?;
+    let replaces = matches!(taken, IfPresent::Replace);
+    if replaces || log.last_checkpoint().await?.is_none_or(|last| last < version) {
         let hint = json!({"version": version, "size": size, "numOfAddFiles": state.num_files});
         let (file, text) = (log.file("_last_checkpoint"), format!("{hint}\n"));
         log.storage.put(&file, text.as_bytes(), IfPresent::Replace).await?;
@@ -118,7 +130,7 @@ impl Part {
     }
 
     /// Gives the number of actions.
-    async fn finish(mut self) -> Result<usize> {
+    async fn finish(mut self, taken: IfPresent) -> Result<usize> {
         self.write_pending()?;
         // Any checkpoint of a version has the same state, so replacing one loses nothing.
         let bytes = self.writer.bytes_written() + self.writer.in_progress_size();
@@ -128,7 +140,7 @@ impl Part {
         let replaces = in_parts || rival.is_some_and(|status| status.size == 0);
         let file =
             self.writer.into_inner().map_err(|cause| write_failed(&self.location, &cause))?;
-        file.publish(if replaces { IfPresent::Replace } else { IfPresent::Keep }).await?;
+        file.publish(if replaces { IfPresent::Replace } else { taken }).await?;
         Ok(self.rows)
     }
 }

@@ -11,6 +11,7 @@ use crate::Snapshot;
 use crate::log::{Action, AppVersion, Domain, FileEntry, LogFolder};
 use crate::properties::TXN_RETENTION;
 use crate::replay::Entries;
+use crate::timeline::commit_info;
 
 /// A checksum that was read from the log.
 pub(super) struct Checksum {
@@ -19,10 +20,12 @@ pub(super) struct Checksum {
     pub(super) table_id: Option<String>,
     /// Unless its writer keeps the totals in some other form.
     pub(super) state: Option<State>,
+    /// The same, with no total worked out from the files that it lists.
+    stated: Option<State>,
 }
 
 /// What a checksum says of a version's files. A part that the previous one lacked stays unknown.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct State {
     pub(super) table_size_bytes: i64,
@@ -38,7 +41,7 @@ pub(super) struct State {
     all_files: Option<Vec<FileEntry>>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Histogram {
     sorted_bin_boundaries: Vec<i64>,
@@ -62,13 +65,60 @@ impl Checksum {
             let message = format!("{file} is damaged ({cause}). Delete it: no reader needs it");
             Error::new(ErrorKind::Corrupt, message)
         })?;
+        let stated: Option<State> =
+            serde_json::from_slice(&bytes).ok_or_debug("a checksum's state is not used");
         Ok(Some(Self {
             txn_id: json["txnId"].as_str().map(str::to_owned),
             table_id: json["metadata"]["id"].as_str().map(str::to_owned),
-            state: serde_json::from_slice(&bytes)
-                .ok_or_debug("a checksum's state is not used")
-                .map(State::with_listed_files),
+            state: stated.clone().map(State::with_listed_files),
+            stated,
         }))
+    }
+}
+
+impl Snapshot {
+    /// What this version's checksum says that is not so. Engines answer from it without a replay.
+    pub async fn checksum_faults(&self) -> Result<Vec<String>> {
+        let checksum = match Checksum::read(&self.log, self.version()).await {
+            Err(cause) if cause.kind == ErrorKind::Corrupt => return Ok(vec![cause.to_string()]),
+            Ok(None) => return Ok(Vec::new()),
+            Err(cause) => return Err(cause),
+            Ok(Some(checksum)) => checksum,
+        };
+        let (found, mut faults) = (State::replayed(self).await?, Vec::new());
+        let totals = |state: &State| {
+            [
+                ("files", Some(state.num_files)),
+                ("bytes", Some(state.table_size_bytes)),
+                ("deletion vectors", state.num_deletion_vectors_opt),
+                ("deleted rows", state.num_deleted_records_opt),
+            ]
+        };
+        for ((what, said), (_, found)) in
+            checksum.stated.iter().flat_map(totals).zip(totals(&found))
+        {
+            if let Some((said, found)) = said.zip(found).filter(|(said, found)| said != found) {
+                faults.push(format!("it counts {said} {what}, and the log has {found}"));
+            }
+        }
+        let info = match commit_info(&self.log, self.version()).await {
+            Err(cause) if cause.kind == ErrorKind::NotFound => Value::Null,
+            info => info?,
+        };
+        let owners = [
+            ("table", checksum.table_id.as_deref(), self.metadata().id.as_deref()),
+            ("commit", checksum.txn_id.as_deref(), info["txnId"].as_str()),
+        ];
+        for (what, said, found) in owners {
+            if said.zip(found).is_some_and(|(said, found)| said != found) {
+                faults.push(format!("it was written for another {what}"));
+            }
+        }
+        Ok(faults)
+    }
+
+    pub fn checksum_file(&self) -> Location {
+        location(&self.log, self.version())
     }
 }
 

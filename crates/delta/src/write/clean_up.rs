@@ -80,7 +80,11 @@ pub(super) async fn delete_before(snapshot: &Snapshot, cutoff: i64, least: u64) 
 
 /// The commits are all that could stand in for a damaged checkpoint, so it is read through, with
 /// its sidecars, before they go.
-async fn check_checkpoint(table: &Snapshot, version: u64, parts: Vec<Location>) -> Result<()> {
+pub(super) async fn check_checkpoint(
+    table: &Snapshot,
+    version: u64,
+    parts: Vec<Location>,
+) -> Result<()> {
     let segment = Segment { version, checkpoint: parts, commits: version + 1..version + 1 };
     let alone = Snapshot::of(table.log.clone(), segment, &table.time_zone).await?;
     let count = |files: FileBatch| Ok(files.len() as i64);
@@ -103,20 +107,11 @@ async fn check_checkpoint(table: &Snapshot, version: u64, parts: Vec<Location>) 
 async fn delete_unused_sidecars(log: &LogFolder, kept: Vec<LogEntry>) -> Result<()> {
     let (storage, folder) = (&log.storage, log.file("_sidecars"));
     let Some(sidecars) = storage.list(&folder, "").await? else { return Ok(()) };
-    let mut used = BTreeSet::new();
-    for entry in &kept {
-        let LogEntry::CheckpointPart { name, .. } = entry else { continue };
-        let file = log.file(name);
-        let actions = if name.ends_with(".json") {
-            let bytes = log.read(&file).await?;
-            json_actions(commit_text(&bytes, &file)?, &file, "sidecar")?
-        } else {
-            parquet_actions(&log.open(&file, None).await?, "sidecar").await?
-        };
-        for path in actions.iter().filter_map(|action| action["path"].as_str()) {
-            used.insert(folder.resolve(path)?.name().to_owned());
-        }
-    }
+    let parts = kept.iter().filter_map(|entry| match entry {
+        LogEntry::CheckpointPart { name, .. } => Some(log.file(name)),
+        LogEntry::Commit { .. } => None,
+    });
+    let used = sidecars_of(log, &Vec::from_iter(parts)).await?;
     for entry in sidecars.iter().filter(|entry| entry.name.ends_with(".parquet")) {
         if !used.contains(&entry.name)
             && let Some(status) = storage.status_in(&folder, entry).await?
@@ -126,6 +121,22 @@ async fn delete_unused_sidecars(log: &LogFolder, kept: Vec<LogEntry>) -> Result<
         }
     }
     Ok(())
+}
+
+/// The names of those that some checkpoint files refer to.
+pub(super) async fn sidecars_of(log: &LogFolder, parts: &[Location]) -> Result<BTreeSet<String>> {
+    let mut used = BTreeSet::new();
+    for file in parts {
+        let actions = if file.name().ends_with(".json") {
+            json_actions(commit_text(&log.read(file).await?, file)?, file, "sidecar")?
+        } else {
+            parquet_actions(&log.open(file, None).await?, "sidecar").await?
+        };
+        for path in actions.iter().filter_map(|action| action["path"].as_str()) {
+            used.insert(log.file("_sidecars").resolve(path)?.name().to_owned());
+        }
+    }
+    Ok(used)
 }
 
 async fn is_older(log: &LogFolder, file: &Entry, cutoff_ms: i64) -> Result<bool> {

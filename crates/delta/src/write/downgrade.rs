@@ -247,7 +247,7 @@ impl Snapshot {
             && self.live_entries().await?.iter().any(|file| file.deletion_vector.is_some()))
     }
 
-    fn protected_before(&self) -> u64 {
+    pub(super) fn protected_before(&self) -> u64 {
         let stated = self.metadata().number(PROTECTED_BEFORE).and_then(|n| n.try_into().ok());
         stated.filter(|_| Droppable::CheckpointProtection.is_in(self.protocol())).unwrap_or(0)
     }

@@ -38,7 +38,7 @@ impl Transaction {
                     && matches!(&column.column_type, ColumnType::Primitive(it) if it.is_string())
             })
         });
-        for file in self.added.iter_mut().filter(|_| !keys.is_empty()) {
+        for file in self.added.iter_mut().chain(&mut self.restated).filter(|_| !keys.is_empty()) {
             if let Some(stats) = file.stats.as_deref().and_then(|stats| shortened(stats, &keys)) {
                 file.stats = Some(stats);
             }

@@ -32,7 +32,7 @@ pub struct Transaction {
     pub(super) added: Vec<FileEntry>,
     /// As the adds that they undo.
     pub(super) removed: Vec<FileEntry>,
-    /// Live files that are added again, to give them row ids.
+    /// Live files that are added again, to give them row ids or new statistics.
     pub(super) restated: Vec<FileEntry>,
     pub(super) change_files: Vec<FileEntry>,
     /// Removes of files that were never live, which only keep VACUUM from them.

@@ -49,7 +49,7 @@ impl Transaction {
 
 /// The file's statistics as mere bounds, with the row count that a vector requires. The values
 /// stay as text, since a decimal would not survive being parsed as a double.
-fn widened(file: &FileEntry, stored_rows: u64) -> serde_json::Result<String> {
+pub(super) fn widened(file: &FileEntry, stored_rows: u64) -> serde_json::Result<String> {
     let parsed = file.stats.as_deref().and_then(|json| serde_json::from_str(json).ok());
     let mut stats: BTreeMap<String, Box<RawValue>> = parsed.unwrap_or_default();
     stats.insert("numRecords".into(), to_raw_value(&stored_rows)?);

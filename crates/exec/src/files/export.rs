@@ -48,6 +48,7 @@ pub fn starts_like_formula(text: &str) -> bool {
 
 /// Whether a quoted field starts with the `'` that keeps a formula from running. The reader takes
 /// that off, so text that only looks guarded is written with one more.
+#[inline]
 pub fn is_guarded(text: &str) -> bool {
     let has_inner_guards = || inner_formulas(text).next().is_some() && !has_inner_formula(text);
     text.starts_with('\'')

@@ -1,6 +1,5 @@
 //! The table functions: metadata as relations.
 
-mod changes;
 mod files;
 mod history;
 mod last_step;
@@ -21,7 +20,6 @@ use datafusion::physical_plan::ExecutionPlan;
 use limno_index::batch_of;
 use limno_types::Result;
 
-pub use self::changes::table_changes;
 pub use self::files::files;
 pub use self::history::history;
 pub use self::last_step::LastStep;

@@ -16,14 +16,14 @@ use crate::table::Table;
 
 /// One source of a plan's rows. The expressions and filters are over the leaf's columns.
 #[derive(Clone)]
-pub(super) struct Branch {
-    pub(super) leaf: LogicalPlan,
-    pub(super) exprs: Vec<Expr>,
-    pub(super) filters: Vec<Expr>,
+pub(crate) struct Branch {
+    pub(crate) leaf: LogicalPlan,
+    pub(crate) exprs: Vec<Expr>,
+    pub(crate) filters: Vec<Expr>,
 }
 
 /// The values of `exprs` over `plan` are those of each branch's `exprs` over its filtered leaf.
-pub(super) fn branches(plan: &LogicalPlan, exprs: Vec<Expr>) -> Result<Vec<Branch>> {
+pub(crate) fn branches(plan: &LogicalPlan, exprs: Vec<Expr>) -> Result<Vec<Branch>> {
     let mut pending = vec![Branch { leaf: plan.clone(), exprs, filters: Vec::new() }];
     let mut found = Vec::new();
     while let Some(branch) = pending.pop() {
@@ -85,7 +85,7 @@ impl Branch {
 }
 
 /// Replaces each column of `schema` with its definition.
-pub(super) fn substitute(
+pub(crate) fn substitute(
     exprs: &[Expr],
     schema: &DFSchema,
     definitions: &[Expr],

@@ -71,7 +71,7 @@ pub(super) async fn key_values(
 }
 
 /// Whether Arrow, Spark and a file's statistics put the type's values in the same order.
-fn has_plain_order(data_type: &DataType) -> bool {
+pub(crate) fn has_plain_order(data_type: &DataType) -> bool {
     use DataType::*;
     data_type.is_integer()
         || data_type.is_string()

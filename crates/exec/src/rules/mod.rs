@@ -6,7 +6,7 @@
 //! file index, so they are async and run outside DataFusion's optimizer.
 
 mod aggregates;
-mod branches;
+pub(crate) mod branches;
 mod key_values;
 pub(crate) mod large_plans;
 mod limits;
@@ -36,11 +36,13 @@ use futures::future::BoxFuture;
 use limno_functions::guard_node;
 use limno_types::Result;
 
+pub(crate) use self::key_values::has_plain_order;
 pub use self::limits::{Limits, limits_on};
 pub use self::plans::Namer;
 use self::plans::has_node;
-pub(crate) use self::standard::{in_order_rule, physical_rules};
+pub(crate) use self::standard::{before_shortcuts, in_order_rule, physical_rules};
 pub(crate) use self::subqueries::{first_rows, only_value};
+pub(crate) use self::top_n::{cap, rankings};
 pub use self::unnest::{as_lateral, outer_references};
 use crate::scan::Batches;
 use crate::settings::{Settings, Shortcut};

@@ -44,7 +44,7 @@ pub fn draws_randomly(plan: &LogicalPlan) -> bool {
 }
 
 /// Whether every run gives the same rows. Ties, and the last digit of a sum of doubles, may differ.
-pub(super) fn is_repeatable(plan: &LogicalPlan) -> bool {
+pub(crate) fn is_repeatable(plan: &LogicalPlan) -> bool {
     let depends_on_timing = |node: &LogicalPlan| match node {
         LogicalPlan::Limit(_) | LogicalPlan::Window(_) => true,
         LogicalPlan::Aggregate(aggregate) => has_part(node, |part| match part {
@@ -59,7 +59,7 @@ pub(super) fn is_repeatable(plan: &LogicalPlan) -> bool {
     !draws_randomly(plan) && !has_node(plan, depends_on_timing)
 }
 
-pub(super) fn is_marked(node: &LogicalPlan) -> bool {
+pub(crate) fn is_marked(node: &LogicalPlan) -> bool {
     marked(node).is_some()
 }
 

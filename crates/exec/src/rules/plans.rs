@@ -69,7 +69,7 @@ pub fn project(
 }
 
 /// Each value under the name that `schema` has in its place.
-pub(super) fn named_as(schema: &DFSchema, values: impl IntoIterator<Item = Expr>) -> Vec<Expr> {
+pub(crate) fn named_as(schema: &DFSchema, values: impl IntoIterator<Item = Expr>) -> Vec<Expr> {
     let rename = |(value, name): (Expr, datafusion::common::Column)| match value.try_as_col() {
         Some(column) if *column == name => value,
         _ => value.unalias().alias_qualified(name.relation, name.name),
@@ -100,7 +100,7 @@ pub fn join(
 }
 
 /// The same node over other inputs, with a schema to match.
-pub(super) fn over(
+pub(crate) fn over(
     node: LogicalPlan,
     inputs: impl IntoIterator<Item = LogicalPlan>,
 ) -> Result<LogicalPlan> {
@@ -128,7 +128,7 @@ pub(super) fn map_values(
 }
 
 /// Whether some part of one node's expressions passes a test.
-pub(super) fn has_part(node: &LogicalPlan, test: impl Fn(&Expr) -> bool) -> bool {
+pub(crate) fn has_part(node: &LogicalPlan, test: impl Fn(&Expr) -> bool) -> bool {
     let walk = node.apply_expressions(|value| Ok(stop_if(value.exists(|part| Ok(test(part)))?)));
     matches!(walk, Ok(TreeNodeRecursion::Stop))
 }

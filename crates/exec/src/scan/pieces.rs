@@ -8,19 +8,22 @@ use arrow::buffer::BooleanBuffer;
 use arrow::compute::kernels::zip::zip;
 use arrow::compute::{filter_record_batch, is_null};
 use arrow::datatypes::{Schema, SchemaRef};
+use datafusion::catalog::Session;
 use datafusion::common::ScalarValue;
+use datafusion::logical_expr::Expr;
 use futures::{StreamExt, TryStreamExt, stream};
-use limno_delta::FileEntry;
+use limno_delta::{FileEntry, FileRows, describe_files};
 use limno_index::{
     Column, DataFile, DataReader, IndexRequest, RowGroup, TableSchema, batch_of,
-    parse_partition_values,
+    parse_partition_values, require_files,
 };
 use limno_types::{Error, Result};
 use roaring::RoaringTreemap;
 use serde::{Deserialize, Serialize};
 
-use super::Batches;
 use super::file_scan::{SPARSE, row_group_outcomes};
+use super::provider::record_read;
+use super::{Batches, Selection};
 use crate::portable::{Share, for_threads};
 use crate::table::Table;
 
@@ -42,7 +45,7 @@ pub enum Fill {
     Always(ScalarValue),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Piece {
     pub file: DataFile,
     pub size: i64,
@@ -61,6 +64,8 @@ pub struct Pieces {
     pub pruning: IndexRequest,
     /// Whether the rows may be written back, so that a value must be read whole or not at all.
     pub is_rewritten: bool,
+    /// The log's entry for each piece, by which a query's filters can rule it out.
+    pub(super) entries: Option<Arc<[FileEntry]>>,
 }
 
 impl Piece {
@@ -95,7 +100,39 @@ impl Pieces {
             pieces: pieces.into(),
             pruning: IndexRequest::default(),
             is_rewritten: true,
+            entries: None,
         }
+    }
+
+    /// Rows of a Delta table's files, live or not, for a query. Each comes with its fills.
+    pub(crate) fn logged(
+        table: &Arc<Table>,
+        added: Vec<Column>,
+        files: impl IntoIterator<Item = (FileRows, Vec<Fill>)>,
+    ) -> Result<Self> {
+        let (mut pieces, mut entries) = (Vec::new(), Vec::new());
+        for (FileRows { file, positions }, fills) in files {
+            let rows = positions.map_or(Positions::All, Positions::Only);
+            pieces.push(Piece { rows, fills, ..Piece::of(table.schema(), &file)? });
+            entries.push(file);
+        }
+        let all = Self::new(table.clone(), table.schema(), added, pieces);
+        Ok(Self { is_rewritten: false, entries: Some(entries.into()), ..all })
+    }
+
+    /// Those that may have a row which passes some filters on the table's columns.
+    pub(super) async fn matching(&self, state: &dyn Session, filters: &[Expr]) -> Result<Self> {
+        let (table, Some(entries)) = (&self.table, &self.entries) else { return Ok(self.clone()) };
+        let selection = Selection::new(state, table.clone(), table.all_columns(), filters)?;
+        let files = describe_files(table.schema(), entries, &selection.request)?;
+        let chosen = selection.outcomes(&files)?.may_be_true;
+        let each =
+            chosen.set_indices().map(|n| (&*entries[n].path, entries[n].deletion_vector.as_ref()));
+        // Rows that stream out cannot be taken back, so a vacuumed file must be found first.
+        require_files(&table.storage, table.index.root(), each.collect()).await?;
+        record_read(table, &files.keep(&chosen)?);
+        let pieces = chosen.set_indices().map(|piece| self.pieces[piece].clone()).collect();
+        Ok(Self { pieces, pruning: selection.request, entries: None, ..self.clone() })
     }
 
     pub fn all_columns(&self) -> Vec<usize> {

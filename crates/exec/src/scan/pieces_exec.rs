@@ -9,14 +9,14 @@ use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::Result;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use datafusion::logical_expr::{Expr, TableType};
+use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, PhysicalExpr, PlanProperties,
 };
 use futures::{StreamExt, TryStreamExt};
 
-use super::{Pieces, leaf_properties};
+use super::{Pieces, can_evaluate, leaf_properties};
 use crate::portable::Share;
 use crate::relation::{Relation, unique_name};
 
@@ -53,15 +53,33 @@ impl TableProvider for Pieces {
         TableType::Temporary
     }
 
+    fn supports_filters_pushdown(
+        &self,
+        filters: &[&Expr],
+    ) -> Result<Vec<TableProviderFilterPushDown>> {
+        let support = |filter: &&Expr| {
+            let mut used = filter.column_refs().into_iter();
+            let is_on_table = used.all(|column| self.table.column(column.name()).is_some());
+            match self.entries.is_some() && self.table.prunes && is_on_table && can_evaluate(filter)
+            {
+                true => TableProviderFilterPushDown::Inexact,
+                false => TableProviderFilterPushDown::Unsupported,
+            }
+        };
+        Ok(filters.iter().map(support).collect())
+    }
+
     async fn scan(
         &self,
-        _: &dyn Session,
+        state: &dyn Session,
         projection: Option<&Vec<usize>>,
-        _: &[Expr],
+        filters: &[Expr],
         _: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
         let columns = projection.cloned().unwrap_or_else(|| self.all_columns());
-        Ok(Arc::new(PiecesExec::new(self.clone(), columns, self.shares())))
+        let pieces = self.matching(state, filters).await?;
+        let shares = pieces.shares();
+        Ok(Arc::new(PiecesExec::new(pieces, columns, shares)))
     }
 }
 

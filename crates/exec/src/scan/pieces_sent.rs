@@ -125,6 +125,7 @@ impl Portable for PiecesExec {
             schema,
             pruning,
             is_rewritten,
+            entries: None,
         };
         Ok(Self::new(pieces, columns, received.shares))
     }

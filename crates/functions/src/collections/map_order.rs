@@ -15,7 +15,7 @@ pub(crate) const FUNCTIONS: &[Function] = &[syntax("with sorted maps", 1..=1, |c
     Ok(call.args[0].with_expr(sorted.expr))
 })];
 
-fn with_sorted_maps(values: &ArrayRef) -> Result<ArrayRef> {
+pub(crate) fn with_sorted_maps(values: &ArrayRef) -> Result<ArrayRef> {
     if !values.data_type().is_nested() {
         return Ok(values.clone());
     }

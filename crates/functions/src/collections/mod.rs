@@ -3,7 +3,7 @@
 pub(crate) mod arrays;
 pub(crate) mod lists;
 pub(crate) mod loops;
-mod map_order;
+pub(crate) mod map_order;
 pub(crate) mod maps;
 mod searches;
 mod sequences;

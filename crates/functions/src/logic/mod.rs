@@ -4,6 +4,7 @@ mod casts;
 pub(crate) mod comparison;
 pub(crate) mod conditional;
 mod errors;
+mod exact;
 mod groups;
 pub(crate) mod store;
 pub(crate) mod truth;
@@ -15,6 +16,7 @@ pub(crate) const FUNCTIONS: &[&[Function]] = &[
     comparison::FUNCTIONS,
     conditional::FUNCTIONS,
     errors::FUNCTIONS,
+    exact::FUNCTIONS,
     groups::FUNCTIONS,
     store::FUNCTIONS,
     truth::FUNCTIONS,

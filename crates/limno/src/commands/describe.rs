@@ -119,6 +119,10 @@ async fn table(context: &Context, name: &TableName) -> Result<Vec<Row>> {
             );
         }
     }
+    let facts = limno_writes::staleness(context, &table).await?;
+    let title = facts.first().map(|_| ("# Refresh Information", String::new()));
+    let section = title.into_iter().chain(facts);
+    rows.extend(section.map(|(label, value)| [label.to_owned(), value, String::new()].map(Some)));
     Ok(rows)
 }
 

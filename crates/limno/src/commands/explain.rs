@@ -10,6 +10,7 @@ use limno_exec::table::{Access, Reason, Table};
 use limno_plan::build::{alias, filtered, join, table};
 use limno_plan::{Action, Condition, JoinCondition, JoinKind, Query, Relational, Write};
 use limno_resolver::Context;
+use limno_sql::parse_query;
 use limno_types::{Result, counted, grouped};
 
 use super::{describe, plan, text_rows};
@@ -26,6 +27,13 @@ pub(super) async fn explain(
 pub(super) async fn writes(context: &Context, writes: &[Write]) -> Result<RecordBatch> {
     let mut lines = Vec::new();
     for write in writes {
+        if let Action::Refresh { is_full } = write.action {
+            let (method, reason) = limno_writes::explain_refresh(context, write, is_full).await?;
+            let text = format!(
+                "== Refresh ==\nMethod: {method}\nReason: {reason}\nNothing has been written."
+            );
+            return text_rows(["plan"], vec![[Some(text)]]);
+        }
         let whole = alias(table(write.table.clone()), &write.alias);
         let rows_where = |condition: &Option<Condition>| {
             Some(filtered(
@@ -39,6 +47,10 @@ pub(super) async fn writes(context: &Context, writes: &[Write]) -> Result<Record
                 ("Replaces rows of", Some(Query::clone(&insert.query)))
             }
             Action::Insert(insert) => ("Adds rows to", Some(Query::clone(&insert.query))),
+            Action::CreateView(_, view) => ("Creates", Some(parse_query(&view.sql)?)),
+            Action::Erase { condition, .. } => {
+                ("Erases rows of", rows_where(&Some(condition.clone())))
+            }
             Action::Delete(condition) => ("Deletes rows of", rows_where(condition)),
             Action::Update(_, condition) => ("Updates rows of", rows_where(condition)),
             Action::Merge(merge) => {
@@ -64,7 +76,10 @@ pub(super) async fn writes(context: &Context, writes: &[Write]) -> Result<Record
         };
         if !matches!(
             write.action,
-            Action::Create(_) | Action::Apply(_) | Action::InsertDirectory(_)
+            Action::Create(_)
+                | Action::CreateView(..)
+                | Action::Apply(_)
+                | Action::InsertDirectory(_)
         ) {
             context.require_table(&write.table, "a write").await?;
         }

@@ -57,10 +57,7 @@ pub(super) async fn create_temporary(context: &mut Context, new: &NewFunction) -
 }
 
 pub(super) async fn create_stored(context: &mut Context, new: &NewFunction) -> Result<()> {
-    super::views::refuse_secrets(
-        context,
-        &format!("{} {}", new.stored.parameters, new.stored.body),
-    )?;
+    context.refuse_secrets(&format!("{} {}", new.stored.parameters, new.stored.body))?;
     let (catalog, full) = context.names.catalogs.locate_new(&new.name, &context.names.database)?;
     catalog.database(&full.database).await?;
     let replaces = new.creation == Creation::OrReplace;

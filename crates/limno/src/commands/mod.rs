@@ -39,6 +39,9 @@ pub(crate) use self::variables::{assign, declare, drop_variable};
 pub(crate) async fn read(context: &Context, read: &Read) -> Result<Rows> {
     Ok(Rows::of(match read {
         Read::Relational(statement) => return run(context, statement).await,
+        Read::Verify { table, is_full } => {
+            return limno_writes::verify(context, table, *is_full).await;
+        }
         Read::Explain { analyze, subject } => explain::explain(context, subject, *analyze).await?,
         Read::ExplainWrites(writes) => explain::writes(context, writes).await?,
         Read::Describe(describe) => describe::answer(context, describe).await?,

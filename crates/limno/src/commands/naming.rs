@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use limno_catalog::{FullName, not_found};
-use limno_plan::{DatabaseChange, Kind, Lifetime, Naming, ObjectName, PropertyChange};
+use limno_plan::{DatabaseChange, Kind, Lifetime, Naming, ObjectName, PropertyChange, TableName};
 use limno_resolver::{Context, Names, View, Views};
 use limno_storage::ErrorKind;
 use limno_types::{Error, Result, class};
@@ -52,6 +52,16 @@ pub(crate) async fn rename(mut context: Context, naming: &Naming) -> Result<Name
             if temporary.is_none() {
                 drop_entry(&context, *kind, name, *if_exists || context.settings.drops_missing())
                     .await?;
+            }
+        }
+        Naming::DropMaterializedView { name, if_exists } => {
+            let table = TableName::newest(name.clone());
+            match context.require_table(&table, "DROP MATERIALIZED VIEW").await {
+                Err(error) if error.is(class::TABLE_OR_VIEW_NOT_FOUND) && *if_exists => {}
+                found => {
+                    limno_writes::stored_query(&*found?)?;
+                    drop_entry(&context, Kind::Table, name, *if_exists).await?
+                }
             }
         }
         Naming::CreateFunction(new) if new.is_temporary => {

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use limno_catalog::{Entry, FullName, StoredHive, column_text};
 use limno_delta::Snapshot;
-use limno_delta::properties::is_derived;
+use limno_delta::properties::{ERASED_AT, MATERIALIZED_VIEW, is_derived};
 use limno_exec::table::{Concrete, Table};
 use limno_plan::{HiveFormat, StoredView, TableName};
 use limno_resolver::{Context, Named, Surroundings};
 use limno_types::{Error, Result, quote_name, quote_string, shown_value, without_secrets};
-use limno_writes::{LOADED_PROPERTY, STATE_PROPERTY};
+use limno_writes::{LOADED_PROPERTY, STATE_PROPERTY, stored_query};
 
 use super::show::stored_view;
 
@@ -41,7 +41,9 @@ async fn delta_statement(
         _ => (table.name.clone(), None),
     };
     let (metadata, mut settable) = (snapshot.metadata(), snapshot.stated_properties());
-    settable.retain(|key, _| !is_derived(key) && key != STATE_PROPERTY && key != LOADED_PROPERTY);
+    let remembered = [STATE_PROPERTY, LOADED_PROPERTY, MATERIALIZED_VIEW, ERASED_AT];
+    settable.retain(|key, _| !is_derived(key) && !remembered.contains(&key.as_str()));
+    let view = metadata.property(MATERIALIZED_VIEW).map(|_| stored_query(table)).transpose()?;
     let keys = |clause: &str, names: Vec<String>| {
         (!names.is_empty()).then(|| format!("{clause} ({})", names.join(", ")))
     };
@@ -50,16 +52,23 @@ async fn delta_statement(
     let clustering =
         clustering.map(|path| Vec::from_iter(path.iter().map(|name| quote_name(name))).join("."));
     let lines = [
-        Some(match metadata.fields()?.fields() {
-            [] => format!("CREATE TABLE {shown}"),
-            fields => format!("CREATE TABLE {shown} {}", listed(fields.iter().map(column_text))),
+        Some(match (&view, metadata.fields()?.fields()) {
+            (Some(view), _) if view.columns.is_empty() => {
+                format!("CREATE MATERIALIZED VIEW {shown}")
+            }
+            (Some(view), _) => format!("CREATE MATERIALIZED VIEW {shown} {}", view_columns(view)),
+            (None, []) => format!("CREATE TABLE {shown}"),
+            (None, fields) => {
+                format!("CREATE TABLE {shown} {}", listed(fields.iter().map(column_text)))
+            }
         }),
-        Some("USING delta".to_owned()),
+        view.is_none().then(|| "USING delta".to_owned()),
         keys("PARTITIONED BY", partitioning.collect()),
         keys("CLUSTER BY", clustering.collect()),
         metadata.description.as_deref().map(comment),
         location.map(|location| format!("LOCATION {}", quote_string(&location.to_string()))),
         properties_clause(&settable),
+        view.map(|view| format!("AS {}", without_secrets(&view.sql))),
     ];
     Ok(Vec::from_iter(lines.into_iter().flatten()).join("\n"))
 }
@@ -100,12 +109,15 @@ fn hive_statement(name: &FullName, table: &StoredHive) -> Result<String> {
     Ok(Vec::from_iter(lines.into_iter().flatten()).join("\n"))
 }
 
-fn view_statement(name: &FullName, view: &StoredView) -> String {
-    let columns = view.columns.iter().map(|column| {
+fn view_columns(view: &StoredView) -> String {
+    listed(view.columns.iter().map(|column| {
         words([Some(quote_name(&column.name)), column.comment.as_deref().map(comment)])
-    });
+    }))
+}
+
+fn view_statement(name: &FullName, view: &StoredView) -> String {
     let lines = [
-        Some(format!("CREATE VIEW {name} {}", listed(columns))),
+        Some(format!("CREATE VIEW {name} {}", view_columns(view))),
         view.comment.as_deref().map(comment),
         properties_clause(&view.properties),
         Some(format!("AS {}", without_secrets(&view.sql))),

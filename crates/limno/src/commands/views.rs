@@ -41,19 +41,8 @@ pub(super) async fn create_temporary(context: &mut Context, new: &NewView) -> Re
     context.analyze(context.plan_view(&view, &Surroundings::default()).await?.plan).map(drop)
 }
 
-/// For the text of a view or a function, which anyone who can read the catalog would see.
-pub(super) fn refuse_secrets(context: &Context, sql: &str) -> Result<()> {
-    match context.secrets.are_in(sql) {
-        true => Err(Error::statement(
-            "the catalog would store the value of a secret variable as plain text. Use TEMPORARY, \
-             or rename the variable if it is no secret",
-        )),
-        false => Ok(()),
-    }
-}
-
 pub(super) async fn create_view(context: &Context, new: &NewView) -> Result<()> {
-    refuse_secrets(context, &new.stored.sql)?;
+    context.refuse_secrets(&new.stored.sql)?;
     let Names { catalogs, database, temporary, .. } = &context.names;
     if context.names.path_of(&new.name).await?.is_some()
         || new.creation == Creation::Replace && temporary.get(&new.name).is_some()

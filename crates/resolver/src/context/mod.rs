@@ -1,6 +1,7 @@
 //! One statement's view of the world: what its names stand for, and the means to plan and run a query.
 
 mod declared_files;
+mod diff;
 mod information_schema;
 mod lookup;
 mod routines;
@@ -170,6 +171,17 @@ impl Context {
         }
     }
 
+    /// For the text of a view or a function, which anyone who can read where it is stored would see.
+    pub fn refuse_secrets(&self, sql: &str) -> Result<()> {
+        match self.secrets.are_in(sql) {
+            true => Err(Error::statement(
+                "the catalog would store the value of a secret variable as plain text. Use \
+                 TEMPORARY, or rename the variable if it is no secret",
+            )),
+            false => Ok(()),
+        }
+    }
+
     pub async fn plan_query(&self, query: &Query) -> Result<Relation> {
         self.plan_in(query, &Surroundings::default()).await
     }
@@ -239,6 +251,7 @@ impl Context {
 
     pub async fn plan_view(&self, view: &View, outer: &Surroundings) -> Result<Relation> {
         self.secrets.add_sql(view.sql.clone());
+        self.tables.note_definition(format!("{} {:?} {:?}", view.sql, view.columns, view.home));
         let name = view.name.to_lowercase();
         if outer.expanding.contains(&name) || outer.expanding.len() > DEEPEST_VIEW {
             let message = format!(

@@ -43,6 +43,7 @@ impl Context {
             Some(routine) => Some(routine.clone()),
             None => self.stored_routine(name, self.database_in(surroundings)).await?,
         };
+        found.iter().for_each(|it| self.tables.note_definition(format!("{:?}", it.stored)));
         match found {
             Some(_) if self.names.is_defining_table => {
                 let message = format!(

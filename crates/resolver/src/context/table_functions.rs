@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow::datatypes::DataType;
 use datafusion::common::ScalarValue;
+use limno_exec::changes::table_changes;
 use limno_exec::files::{self, Format, ReadOptions};
 use limno_exec::relation::Relation;
 use limno_exec::relations;
@@ -43,6 +44,9 @@ impl Context {
         }
         if name == DECLARED_FILES {
             return self.declared_files(&args, &options, surroundings).await;
+        }
+        if name == "diff" {
+            return self.diff(&args, &options, surroundings).await;
         }
         if let Some((option, _)) = options.first() {
             return Err(
@@ -135,18 +139,26 @@ impl Context {
         })?;
         let mut bounds = Vec::new();
         for bound in &args[1..] {
-            let value = self.constant_in(bound.clone(), surroundings).await?;
-            bounds.push(match value.cast_to(&DataType::UInt64) {
-                _ if !value.data_type().is_numeric() => {
-                    AsOf::Micros(self.micros(bound, surroundings).await?)
-                }
-                Ok(ScalarValue::UInt64(Some(version))) if value.data_type().is_integer() => {
-                    AsOf::Version(version)
-                }
-                _ => return Err(Error::statement("a version is a whole number, from 0")),
-            });
+            bounds.push(self.version_or_time(bound, surroundings).await?);
         }
         let table = self.require_table_in(&name, surroundings, "table_changes").await?;
-        relations::table_changes(&self.tables, &table, bounds[0], bounds.get(1).copied()).await
+        table_changes(self, &table, bounds[0], bounds.get(1).copied()).await
+    }
+
+    pub(super) async fn version_or_time(
+        &self,
+        bound: &Expr,
+        surroundings: &Surroundings,
+    ) -> Result<AsOf> {
+        let value = self.constant_in(bound.clone(), surroundings).await?;
+        match value.cast_to(&DataType::UInt64) {
+            _ if !value.data_type().is_numeric() => {
+                self.micros(bound, surroundings).await.map(AsOf::Micros)
+            }
+            Ok(ScalarValue::UInt64(Some(version))) if value.data_type().is_integer() => {
+                Ok(AsOf::Version(version))
+            }
+            _ => Err(Error::statement("a version is a whole number, from 0").at(bound.span)),
+        }
     }
 }

@@ -91,8 +91,8 @@ pub(super) fn unknown_function(name: &str) -> Error {
 pub(crate) fn unknown_table_function(name: &str) -> Error {
     left_out(name).unwrap_or_else(|| {
         let message = format!(
-            "the table function `{name}` is unknown. There are files, history, partitions, range, \
-             read_files and table_changes"
+            "the table function `{name}` is unknown. There are diff, files, history, partitions, \
+             range, read_files and table_changes"
         );
         Error::of(class::UNRESOLVABLE_TABLE_VALUED_FUNCTION, message)
     })

@@ -31,6 +31,7 @@ pub(super) const OF_THE_QUERY: &[Signature] = &[
 ];
 
 pub(super) const TABLES: &[Signature] = &[
+    entry("diff", "table, start, [end], [keys]", "The rows in which two versions differ."),
     entry("files", "table", "A row for each data file, with its statistics."),
     entry("history", "table", "A row for each commit."),
     entry("partitions", "table", "A row for each partition, with typed keys."),

@@ -1,6 +1,8 @@
 //! The statements on a cluster's caches, statistics and jars. limno has none of those.
 
-use limno_plan::{Command, Creation, Lifetime, Naming, NewView, ObjectName, Read, StoredView};
+use limno_plan::{
+    Action, Command, Creation, Lifetime, Naming, NewView, ObjectName, Read, StoredView, Write,
+};
 use limno_types::Result;
 
 use crate::lexer::Kind;
@@ -37,6 +39,9 @@ impl Parser<'_, '_> {
             database.map(|name| Read::Show(limno_plan::Show::Database(name)))
         } else if self.words("ANALYZE TABLE") {
             let name = self.name()?;
+            if self.words("COMPUTE DELTA STATISTICS") {
+                return Ok(Some(Command::Write(Write::new(name, Action::MendStatistics).into())));
+            }
             self.partition_spec()?;
             self.statistics()?;
             return Ok(Some(Command::Refresh(name)));
@@ -70,9 +75,7 @@ impl Parser<'_, '_> {
     }
 
     fn statistics(&mut self) -> Result<()> {
-        self.expect("COMPUTE")?;
-        self.words("DELTA");
-        self.expect("STATISTICS")?;
+        self.expect("COMPUTE STATISTICS")?;
         _ = self.words("NOSCAN") || self.words("FOR ALL COLUMNS");
         if self.words("FOR COLUMNS") && !self.is_done() {
             self.list(Self::dotted)?;

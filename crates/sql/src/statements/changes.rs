@@ -9,7 +9,7 @@ use limno_types::{Error, Result};
 use crate::lexer::Kind;
 use crate::parser::Parser;
 
-const ROW_CHANGES: [&str; 6] = ["APPLY", "AUTO", "INSERT", "DELETE", "UPDATE", "MERGE"];
+const ROW_CHANGES: [&str; 7] = ["APPLY", "AUTO", "INSERT", "DELETE", "ERASE", "UPDATE", "MERGE"];
 
 #[derive(Clone, Copy, PartialEq)]
 enum When {
@@ -29,6 +29,15 @@ impl Parser<'_, '_> {
             self.expect("FROM")?;
             self.aliased("WHERE", |parser| {
                 Ok(Action::Delete(parser.after("WHERE", Self::condition)?))
+            })?
+        } else if self.words("ERASE") {
+            self.expect("FROM")?;
+            self.aliased("WHERE", |parser| {
+                parser.expect("WHERE")?;
+                Ok(Action::Erase {
+                    condition: parser.condition()?,
+                    dry_run: parser.words("DRY RUN"),
+                })
             })?
         } else if self.words("UPDATE") {
             self.aliased("SET", |parser| {

@@ -1,8 +1,8 @@
 //! CREATE and DROP, for databases, tables and views.
 
 use limno_plan::{
-    Action, Command, Creation, Database, Kind, Lifetime, Naming, NewTable, NewView, ObjectName,
-    StoredView, ViewColumn, Write,
+    Action, Command, Creation, Database, Ident, Kind, Lifetime, Naming, NewTable, NewView,
+    ObjectName, StoredView, ViewColumn, Write,
 };
 use limno_types::{Error, Result};
 
@@ -132,7 +132,7 @@ impl Parser<'_, '_> {
     }
 
     /// False if no clause comes next.
-    fn table_clause(&mut self, table: &mut NewTable) -> Result<bool> {
+    pub(super) fn table_clause(&mut self, table: &mut NewTable) -> Result<bool> {
         self.refuse(&["STORED BY", "SKEWED BY"])?;
         self.refuse(&["DEFAULT COLLATION"])?;
         if self.words("PARTITIONED BY") {
@@ -166,6 +166,11 @@ impl Parser<'_, '_> {
         Ok(())
     }
 
+    pub(super) fn view_column(&mut self) -> Result<ViewColumn> {
+        let (name, comment) = (self.identifier()?.value, self.after("COMMENT", Self::string)?);
+        Ok(ViewColumn { name, comment, field_type: None })
+    }
+
     pub(super) fn view(
         &mut self,
         name: ObjectName,
@@ -179,13 +184,10 @@ impl Parser<'_, '_> {
             declared = Some(self.declared_columns()?);
         } else if self.ahead("(") {
             columns = self.parenthesized(|parser| {
-                let (name, comment) =
-                    (parser.identifier()?, parser.after("COMMENT", Self::string)?);
-                stored.columns.push(ViewColumn {
-                    name: name.value.clone(),
-                    comment,
-                    field_type: None,
-                });
+                let span = parser.span();
+                let column = parser.view_column()?;
+                let name = Ident { span, ..Ident::new(&column.name) };
+                stored.columns.push(column);
                 Ok(name)
             })?;
         }

@@ -14,6 +14,7 @@ mod functions;
 mod governance;
 mod hive;
 mod keys;
+mod materialized;
 mod optimize;
 mod partitions;
 mod reads;
@@ -50,6 +51,9 @@ impl Parser<'_, '_> {
         if self.words("USE") {
             let is_database = self.has_more() && self.database_word("");
             return self.name().map(if is_database { Command::UseDatabase } else { Command::Use });
+        }
+        if let Some(command) = self.materialized_view()? {
+            return Ok(command);
         }
         if let Some(command) = self.cache_statement()? {
             return Ok(command);

@@ -22,6 +22,13 @@ impl Parser<'_, '_> {
         if self.words("DESCRIBE") || self.words("DESC") {
             return self.describe();
         }
+        if self.words("VERIFY") {
+            _ = self.has_more() && self.words("TABLE");
+            return Ok(Read::Verify {
+                table: self.table_name()?.into(),
+                is_full: self.words("FULL"),
+            });
+        }
         match self.show()? {
             Some(show) => Ok(Read::Show(show)),
             None => self.relational("").map(Read::Relational),
@@ -33,9 +40,14 @@ impl Parser<'_, '_> {
         // There is one level of detail, and it is the full one.
         _ = ["EXTENDED", "FORMATTED", "COST", "CODEGEN"].iter().any(|word| self.words(word));
         let (span, verb) = (self.span(), self.peek(0).text.to_uppercase());
-        let change = match self.definition()? {
-            None => self.change()?,
-            definition => definition,
+        let change = if let Some(command) = self.materialized_view()? {
+            Some(command)
+        } else if self.words("REFRESH") {
+            Some(Command::Write(self.refresh()?.into()))
+        } else if let Some(definition) = self.definition()? {
+            Some(definition)
+        } else {
+            self.change()?
         };
         let writes = match change {
             None => return Ok(Read::Explain { analyze, subject: self.relational("EXPLAIN ")? }),

@@ -21,7 +21,7 @@ use super::search::with_own_digest;
 use super::state::{AsideFile, State};
 use crate::attempt::Job;
 
-const DIGEST_COLUMN: &str = "_limno_key_digest";
+pub(super) const DIGEST_COLUMN: &str = "_limno_key_digest";
 
 /// The positions of a target's keys and of what orders its changes.
 #[derive(Clone, Copy)]

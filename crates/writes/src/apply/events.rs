@@ -40,7 +40,7 @@ impl Encoding {
         Self::new(values.iter().map(|it| it.data_type().clone()).collect())?.encode(&values)
     }
 
-    fn new(types: Vec<DataType>) -> Result<Self> {
+    pub(super) fn new(types: Vec<DataType>) -> Result<Self> {
         let converter = RowConverter::new(types.iter().cloned().map(SortField::new).collect())?;
         Ok(Self { converter, types })
     }

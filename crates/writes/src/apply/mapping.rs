@@ -64,14 +64,12 @@ impl Mapping {
             vec![find(START)?]
         } else if apply.is_from_snapshots() || leaves_out_sequence(apply, rows)? {
             let text = version_type.insert(type_of_versions(job, apply, source)?);
-            let data_type = parse_type(text)?.to_arrow(&job.context.settings.dialect().zone);
-            let physical_name = VERSION.to_owned();
             let name = match &apply.sequence[..] {
                 _ if apply.is_from_snapshots() => "version",
                 [only] => &only.value,
                 _ => "sequence",
             };
-            schema.columns.push(Column { physical_name, ..version_column(name, &data_type)? });
+            schema.columns.push(unstored_column(job, name, text)?);
             vec![columns.len()]
         } else {
             each(&apply.sequence)?
@@ -221,6 +219,12 @@ fn type_text(data_type: &DataType) -> String {
         whole if whole.is_integer() => SparkType::BigInt.to_string(),
         other => SparkType::of(other).to_string(),
     }
+}
+
+/// The column for an order that the target does not store, from its type in SQL.
+pub(super) fn unstored_column(job: &Job, name: &str, type_text: &str) -> Result<Column> {
+    let data_type = parse_type(type_text)?.to_arrow(&job.context.settings.dialect().zone);
+    Ok(Column { physical_name: VERSION.to_owned(), ..version_column(name, &data_type)? })
 }
 
 fn version_column(name: &str, data_type: &DataType) -> Result<Column> {

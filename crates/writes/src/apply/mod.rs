@@ -20,6 +20,7 @@ mod events;
 mod facts;
 mod fold;
 mod folding;
+mod forgotten;
 mod ledger;
 mod long_keys;
 mod mapping;
@@ -45,6 +46,7 @@ use limno_resolver::Context;
 use limno_storage::{ErrorKind, Location};
 use limno_types::{Error, Result};
 
+pub(super) use self::forgotten::forget_keys;
 use self::source::{Source, follower};
 pub use self::state::PROPERTY as STATE_PROPERTY;
 use self::state::State;

@@ -86,6 +86,7 @@ impl Changes<'_> {
         if !state.ledger.is_empty() && !has_files(Some(job)).await? {
             state.ledger.clear();
         }
+        let changes = state.without_forgotten(job, room, mapping, changes).await?;
         let Stored { target, piles, truncated } =
             Stored::look_up(job, room, mapping, changes, (state, &mut sweeps)).await?;
         let Decided { cells, mut edits, deletes, replays, entries, mut counts, effective, .. } =

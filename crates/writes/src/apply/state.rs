@@ -18,7 +18,9 @@ use crate::attempt::Job;
 use crate::rows::shape::Shape;
 
 pub const PROPERTY: &str = "limno.applyChanges";
-const FORMAT_VERSION: u64 = 4;
+const FORMAT_VERSION: u64 = 5;
+/// It has no keys that ERASE has forgotten. A state that needs no more stays in it.
+const HIDING_FORMAT: u64 = 4;
 /// Its changes of type 1 have their sequence in the target. A state that needs no more stays in it.
 const FOLDING_FORMAT: u64 = 3;
 /// It has no sweeps and folds no changes. A state that needs neither stays in it, so that the
@@ -48,6 +50,9 @@ pub(super) struct State {
     /// Largest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) ledger: Vec<AsideFile>,
+    /// The keys that ERASE has taken, each with the last sequence that it had.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) forgotten: Option<AsideFile>,
     /// For each bit of the ledger, the physical path of its cell. It only ever grows.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) cells: Vec<Vec<String>>,
@@ -106,7 +111,7 @@ impl Rule {
     /// The earliest format that can hold a state with this rule.
     fn format(&self, has_sweeps: bool) -> u64 {
         match () {
-            () if self.hides_sequence() => FORMAT_VERSION,
+            () if self.hides_sequence() => HIDING_FORMAT,
             () if self.folds() || has_sweeps => FOLDING_FORMAT,
             () => SIMPLE_FORMAT,
         }
@@ -207,6 +212,7 @@ impl State {
                 sources: BTreeMap::new(),
                 sweeps: None,
                 ledger: Vec::new(),
+                forgotten: None,
                 cells: Vec::new(),
                 columns: BTreeMap::new(),
             }),
@@ -245,7 +251,8 @@ impl State {
 
     /// The files that it names.
     pub(super) fn files(self) -> impl Iterator<Item = String> {
-        self.deletes.into_iter().chain(self.sweeps).chain(self.ledger).map(|file| file.path)
+        let single = self.sweeps.into_iter().chain(self.forgotten);
+        self.deletes.into_iter().chain(single).chain(self.ledger).map(|file| file.path)
     }
 
     pub(super) fn has_plain_keys(&self) -> bool {
@@ -267,7 +274,10 @@ impl State {
 
     /// For when no file of an earlier format is left.
     pub(super) fn set_current_format(&mut self) {
-        self.format_version = self.rule.format(self.sweeps.is_some());
+        self.format_version = match self.forgotten {
+            Some(_) => FORMAT_VERSION,
+            None => self.rule.format(self.sweeps.is_some()),
+        };
     }
 
     /// Whether it has deletes or progress that the table does not.

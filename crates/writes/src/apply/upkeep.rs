@@ -1,7 +1,7 @@
 //! What VACUUM and RESTORE must do about a target's remembered deletes.
 
 use limno_delta::{Aside, Metadata, Snapshot};
-use limno_index::FileIndex;
+use limno_index::{Column, FileIndex};
 use limno_storage::{FileKind, Location};
 use limno_types::{Logged, Result};
 
@@ -33,6 +33,24 @@ pub(crate) async fn check_restorable(
     Ok(job.context.tables.storage.require_all(&wanted, FileKind::Data).await?)
 }
 
+impl State {
+    /// Those of the keys and of what orders the changes, if the target has them all.
+    pub(super) fn positions(&self, columns: &[Column]) -> Option<(Vec<usize>, Vec<usize>)> {
+        let of = |names: &[String]| -> Option<Vec<usize>> {
+            names
+                .iter()
+                .map(|name| columns.iter().position(|it| it.physical_name == *name))
+                .collect()
+        };
+        let order = match self.rule.scd_type {
+            1 if self.rule.version_type.is_some() => Some(vec![columns.len()]),
+            1 => of(&self.rule.sequence),
+            _ => position_of(columns, START).map(|start| vec![start]),
+        };
+        of(&self.rule.keys).zip(order)
+    }
+}
+
 /// Takes out what must not outlast a deleted row: the keys that format 1 remembers, and the
 /// overwritten values of versions that are gone. True if that took a commit.
 pub(crate) async fn clean_state(mut job: Job<'_>, table: &Snapshot) -> Result<bool> {
@@ -41,16 +59,8 @@ pub(crate) async fn clean_state(mut job: Job<'_>, table: &Snapshot) -> Result<bo
         .flatten();
     let state = state.filter(|it| it.has_plain_keys() || it.may_have_overwritten_values());
     let Some(mut state) = state else { return Ok(false) };
-    let columns = &table.schema().columns;
-    let positions = |names: &[String]| -> Option<Vec<usize>> {
-        names.iter().map(|name| columns.iter().position(|it| it.physical_name == *name)).collect()
-    };
-    let order = match state.rule.scd_type {
-        1 => positions(&state.rule.sequence),
-        _ => position_of(columns, START).map(|start| vec![start]),
-    };
     // A state that has lost a column or a file is of no use, and must not stop VACUUM.
-    let Some((keys, order)) = positions(&state.rule.keys).zip(order) else { return Ok(false) };
+    let Some((keys, order)) = state.positions(&table.schema().columns) else { return Ok(false) };
     let statuses = job.context.tables.storage.file_statuses(&locations(table)).await?;
     if statuses.iter().any(Option::is_none) {
         return Ok(false);

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
+use limno_delta::properties::MATERIALIZED_VIEW;
 use limno_delta::{Counters, Operation, PURGE_PARAMETER, Transaction};
 use limno_exec::relation::Relation;
 use limno_exec::settings::{APP_ID, APP_VERSION, USER_METADATA};
@@ -53,6 +54,16 @@ impl<'a> Job<'a> {
             let message =
                 "an earlier version cannot be changed. Name the table alone, or use RESTORE";
             return Err(Error::statement(message).at(write.table.name.span()));
+        }
+        if snapshot.metadata().property(MATERIALIZED_VIEW).is_some()
+            && write.action.changes_rows()
+            && !matches!(write.action, Action::Create(_))
+        {
+            return Err(Error::statement(format!(
+                "{} is a materialized view, whose rows come from its query. Change its sources, \
+                 and run REFRESH MATERIALIZED VIEW",
+                table.name
+            )));
         }
         let transaction = Transaction::begin(snapshot).await?;
         // What ALTER may do is known only from its outcome, which the commit checks.

@@ -83,7 +83,7 @@ pub(super) async fn statement(
     }
 }
 
-pub(super) async fn run(
+pub(crate) async fn run(
     context: &Context,
     write: &Write,
     gate: &Gate,

@@ -6,7 +6,7 @@ use arrow::array::{Array, AsArray, RecordBatch};
 use arrow::datatypes::DataType;
 use datafusion::common::ScalarValue;
 use limno_delta::fields::key;
-use limno_delta::{Field, Transaction};
+use limno_delta::{Field, Metadata, Transaction};
 use limno_exec::relation::Relation;
 use limno_functions::{Typed, to_text};
 use limno_index::TableSchema;
@@ -78,23 +78,30 @@ impl Value {
     }
 }
 
-impl Shape {
-    pub(crate) fn of(transaction: &Transaction) -> Result<Self> {
-        let (metadata, mut checks) = (transaction.metadata(), Vec::new());
-        let fields = metadata.fields()?;
+impl Check {
+    /// A table's constraints and invariants.
+    pub(crate) fn all_of(metadata: &Metadata) -> Result<Vec<Self>> {
+        let (fields, mut checks) = (metadata.fields()?, Vec::new());
         for (name, sql) in metadata.constraints() {
             let title = format!("the constraint {name} CHECK ({sql})");
-            checks.push(Check { expr: stored(sql, &title)?, title, alias: None });
+            checks.push(Self { expr: stored(sql, &title)?, title, alias: None });
         }
         for field in fields.parts().into_iter().flat_map(|part| part.fields()) {
             let Some(json) = field.text(key::INVARIANT) else { continue };
             let invariant: serde_json::Value = serde_json::from_str(json).unwrap_or_default();
             let sql = invariant["expression"]["expression"].as_str().unwrap_or(json);
             let title = format!("the invariant ({sql})");
-            checks.push(Check { expr: stored(sql, &title)?, title, alias: None });
+            checks.push(Self { expr: stored(sql, &title)?, title, alias: None });
         }
-        let (schema, tracks_rows) = (transaction.schema().clone(), transaction.tracks_rows());
-        Ok(Self { schema, fields: fields.fields().to_vec(), checks, tracks_rows })
+        Ok(checks)
+    }
+}
+
+impl Shape {
+    pub(crate) fn of(transaction: &Transaction) -> Result<Self> {
+        let (metadata, schema) = (transaction.metadata(), transaction.schema().clone());
+        let (fields, checks) = (metadata.fields()?.fields().to_vec(), Check::all_of(metadata)?);
+        Ok(Self { schema, fields, checks, tracks_rows: transaction.tracks_rows() })
     }
 
     /// Whether the table computes the column: by an expression, or as an identity.

@@ -32,6 +32,7 @@ pub(super) async fn vacuum(
         garbage = find_garbage(&snapshot, retention_ms, is_guarded, is_lite).await?;
     }
     snapshot.add_lasting_garbage(retention_ms, &crate::copy::LOADED, &mut garbage).await?;
+    snapshot.add_lasting_garbage(retention_ms, &crate::views::TOTALS, &mut garbage).await?;
     if garbage.has_strays() {
         garbage.spare(context.names.catalogs.folders_within(table.index.root()).await?);
     }

@@ -21,7 +21,7 @@ use limno_types::{Error, Result, class};
 
 use crate::apply::{self, Applied};
 use crate::attempt::{Gate, Job};
-use crate::{create, hive, merge};
+use crate::{create, erase, hive, merge, verify, views};
 
 /// The hidden files that a table's properties name. They are small, and every clone has its own.
 const ASIDES: &[Aside] = &[apply::DELETES, crate::copy::LOADED];
@@ -43,6 +43,9 @@ pub async fn run(
         Action::Apply(apply) => {
             return apply::run(context, write, gate, apply, applied).await.map(Some);
         }
+        Action::CreateView(table, view) => {
+            return views::create(context, write, gate, table, view).await.map(|()| None);
+        }
         Action::Copy(copy) => return crate::copy::run(context, write, gate, copy).await.map(Some),
         Action::Convert { partitioning, has_statistics } => {
             return hive::convert(context, write, gate, partitioning, *has_statistics)
@@ -60,6 +63,12 @@ pub async fn run(
     let table = context.require_table(&write.table, "a write").await?;
     if matches!(write.action, Action::GenerateManifests) {
         return repair::generate(context, gate, &table).await.map(|()| None);
+    }
+    match write.action {
+        Action::Erase { .. } => _ = table.delta("ERASE")?,
+        Action::MendStatistics => _ = table.delta("COMPUTE DELTA STATISTICS")?,
+        Action::Refresh { .. } => _ = views::Record::required(&table)?,
+        _ => {}
     }
     match table.format.concrete() {
         Concrete::Delta(_) => {
@@ -94,7 +103,10 @@ async fn on_delta(mut job: Job<'_>, table: Arc<Table>) -> Result<Option<Rows>> {
             maintain::vacuum(job, &table, *retained_hours, *dry_run, *is_lite).await?
         }
         Action::Fsck { dry_run } => repair::fsck(job, &table, *dry_run).await?,
-        Action::GenerateManifests => return Ok(None),
+        Action::Erase { condition, dry_run } => erase::run(job, table, condition, *dry_run).await?,
+        Action::MendStatistics => verify::mend_statistics(job, &table).await?,
+        Action::Refresh { is_full } => views::refresh(job, table, *is_full).await?,
+        Action::GenerateManifests | Action::CreateView(..) => return Ok(None),
         Action::Restore(version) => maintain::restore(job, &table, version).await?,
         Action::Truncate => return update::truncate(job, table).await.map(|()| None),
         Action::Alter(alteration) => {

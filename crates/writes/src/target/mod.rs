@@ -255,7 +255,7 @@ impl Target {
     }
 }
 
-fn address_column() -> Column {
+pub(super) fn address_column() -> Column {
     Column::new(ADDRESS, ColumnType::Primitive(DataType::Int64))
 }
 

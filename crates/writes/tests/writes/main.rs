@@ -7,3 +7,4 @@ mod bounded;
 mod delta_safety;
 mod privacy;
 mod random_writes;
+mod versions;

@@ -6,8 +6,8 @@ use uuid::Uuid;
 use super::Original;
 use crate::fields::key;
 use crate::properties::{
-    COMMIT_TIMES_SINCE_TIME, COMMIT_TIMES_SINCE_VERSION, MAPPING_MODE, ROW_ID_COLUMN,
-    ROW_VERSION_COLUMN, is_derived,
+    COMMIT_TIMES_SINCE_TIME, COMMIT_TIMES_SINCE_VERSION, MAPPING_MODE, MATERIALIZED_VIEW,
+    ROW_ID_COLUMN, ROW_VERSION_COLUMN, is_derived,
 };
 use crate::write::restore::keep_identity_marks;
 use crate::write::{OldFiles, Transaction};
@@ -32,6 +32,8 @@ fn renewed(source: &Metadata, protocol: &Protocol) -> Result<Metadata> {
     for key in [ROW_ID_COLUMN, ROW_VERSION_COLUMN].into_iter().chain(OF_THE_LOG) {
         metadata.unset_property(key);
     }
+    // The copy of a view is a table.
+    metadata.unset_property(MATERIALIZED_VIEW);
     // The property means nothing under a protocol without the feature.
     if !protocol.has("columnMapping") {
         metadata.unset_property(MAPPING_MODE);

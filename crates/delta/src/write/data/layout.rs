@@ -108,18 +108,6 @@ impl Layout {
     }
 }
 
-/// The paths of the columns that are not structs, at any depth of structs.
-fn leaves(columns: &[Column]) -> Vec<ColumnPath> {
-    let each = columns.iter().enumerate().flat_map(|(position, column)| {
-        let below = match &column.column_type {
-            ColumnType::Struct(children) => leaves(children),
-            _ => vec![Vec::new()],
-        };
-        below.into_iter().map(move |rest| [vec![position], rest].concat())
-    });
-    each.collect()
-}
-
 /// The columns that the table's properties choose for statistics, and its clustering columns.
 pub(crate) fn statistics_columns(
     metadata: &Metadata,
@@ -127,7 +115,7 @@ pub(crate) fn statistics_columns(
     clustering: &[Vec<String>],
 ) -> Vec<ColumnPath> {
     let chosen = indexed_columns(metadata, table, false).unwrap_or_default();
-    let mut columns = leaves(&table.columns);
+    let mut columns = table.leaves();
     columns.retain(|path| chosen.contains(path) || clustering.contains(&table.physical_path(path)));
     columns.retain(|path| !table.is_partition(path[0]) && !table.data_type(path).is_null());
     columns
@@ -139,7 +127,7 @@ pub(crate) fn indexed_columns(
     table: &TableSchema,
     strict: bool,
 ) -> Result<Vec<ColumnPath>> {
-    let mut all = leaves(&table.columns);
+    let mut all = table.leaves();
     all.retain(|path| !table.is_partition(path[0]));
     let Some(list) = metadata.property(STATS_COLUMNS) else {
         let count = metadata.number(INDEXED_COLUMNS).unwrap_or(DEFAULT_INDEXED_COLUMNS);

@@ -50,6 +50,10 @@ impl Garbage {
         self.files.iter().map(|file| file.bytes).fold(0, u64::saturating_add)
     }
 
+    pub(super) fn keep_only(&mut self, is_garbage: impl Fn(&Location) -> bool) {
+        self.files.retain(|file| is_garbage(&file.location));
+    }
+
     /// Whether some of it could be another table's, which only a catalog can tell.
     pub fn has_strays(&self) -> bool {
         self.has_foreign_folders || self.files.iter().any(|file| !file.is_known)
@@ -68,6 +72,19 @@ impl Garbage {
 }
 
 impl Snapshot {
+    /// Every file, however young, that is where Delta's writers put theirs or in one of the folders.
+    pub async fn all_stored(&self, asides: &[&Aside]) -> Result<Garbage> {
+        let (mut all, root) = (Garbage::default(), self.root().canonical());
+        self.search((root.clone(), Ground::Table), i64::MAX, "", &mut all).await?;
+        for hidden in asides.iter().map(|aside| root.join(aside.folder)) {
+            if hidden.canonical() == hidden {
+                self.search((hidden, Ground::Aside), i64::MAX, "", &mut all).await?;
+            }
+        }
+        all.files.retain(|file| file.ground != Ground::Foreign);
+        Ok(all)
+    }
+
     /// With `guarded`, a retention below the table's own is refused.
     pub async fn garbage(
         &self,
@@ -82,7 +99,7 @@ impl Snapshot {
         let whole = (self.root().canonical(), Ground::Table);
         self.search(whole, cutoff, aside.folder, &mut garbage).await?;
         let mut garbage = self.without_needed(garbage, cutoff, aside).await?;
-        self.spare_borrowed(&mut garbage).await?;
+        self.spare_borrowed(&mut garbage, "VACUUM").await?;
         Ok(garbage)
     }
 
@@ -105,7 +122,7 @@ impl Snapshot {
             self.search((hidden, Ground::Aside), cutoff, aside.folder, &mut garbage).await?;
         }
         let mut garbage = self.without_needed(garbage, cutoff, aside).await?;
-        if self.spare_borrowed(&mut garbage).await? {
+        if self.spare_borrowed(&mut garbage, "VACUUM").await? {
             // The next one must come upon those files again.
             garbage.progress = None;
         }
@@ -113,7 +130,7 @@ impl Snapshot {
     }
 
     /// Leaves the files that shallow clones need. False if there are none.
-    async fn spare_borrowed(&self, garbage: &mut Garbage) -> Result<bool> {
+    pub(super) async fn spare_borrowed(&self, garbage: &mut Garbage, verb: &str) -> Result<bool> {
         let (storage, found) = (&self.log.storage, garbage.files.len());
         if found == 0 {
             return Ok(false);
@@ -125,7 +142,7 @@ impl Snapshot {
                 let (files, clone) = (counted(count, "file"), &loan.clone);
                 storage
                     .notes()
-                    .add(format!("VACUUM keeps {files} for the shallow clone at {clone}"));
+                    .add(format!("{verb} keeps {files} for the shallow clone at {clone}"));
             }
         }
         Ok(garbage.files.len() < found)

@@ -11,6 +11,7 @@ mod parts;
 mod plain;
 mod reader;
 mod records;
+mod regular;
 mod rows;
 mod spelling;
 mod survey;

@@ -13,7 +13,7 @@ use super::evidence::Reading;
 use super::head::table_text;
 use super::layout::Layout;
 use super::records::Cursor;
-use super::rows::Rows;
+use super::rows::{Grid, Rows};
 use crate::files::ReadOptions;
 use crate::files::assumed::AssumedHeader;
 use crate::files::chunks::{Chunk, read_again};
@@ -109,14 +109,13 @@ impl CsvReader {
         let builder =
             |(column, _): &(usize, _)| Builder::new(&self.readings[*column], count, &self.options);
         let mut builders = Vec::from_iter(wanted.iter().map(builder));
-        let (mut lines, mut cells) = (Vec::with_capacity(count), Vec::new());
-        while lines.len() < count
-            && let Some(line) = rows.next(at, &mut cells)?
-        {
-            lines.push(line);
+        let (mut lines, mut grid) = (Vec::<usize>::with_capacity(count), Grid::default());
+        while rows.fill(&mut grid, at, count - lines.len())? {
+            lines.extend(&grid.lines);
             for (builder, (_, position)) in builders.iter_mut().zip(wanted) {
-                if let Some(position) = position {
-                    builder.push(rows.value(&cells[*position], &self.options).as_deref());
+                let Some(position) = *position else { continue };
+                for cell in grid.column(position) {
+                    builder.push(rows.value(cell, &self.options).as_deref());
                 }
             }
         }

@@ -7,9 +7,13 @@ use limno_types::{Error, Result, counted};
 
 use super::layout::Layout;
 use super::records::{Cell, Cursor, Dialect, Malformed};
+use super::regular::Splitter;
 use crate::files::content::{TextFile, zero_byte};
 use crate::files::export::{NULL, is_guarded, unguarded};
 use crate::files::{MOST_COLUMNS, ReadOptions};
+
+/// So many stay in a core's cache.
+const GRID_CELLS: usize = 2048;
 
 pub(super) struct Rows<'a> {
     pub(super) file: &'a TextFile,
@@ -20,6 +24,26 @@ pub(super) struct Rows<'a> {
     passes_malformed: bool,
     /// Whether a line may have more fields than the table.
     rescues: bool,
+}
+
+/// Some rows that are split, so that each column can be worked on in a loop of its own.
+#[derive(Default)]
+pub(super) struct Grid<'a> {
+    /// Row after row, each with `width` cells.
+    cells: Vec<Cell<'a>>,
+    width: usize,
+    pub(super) lines: Vec<usize>,
+}
+
+impl<'a> Grid<'a> {
+    #[inline]
+    pub(super) fn column(&self, position: usize) -> impl Iterator<Item = &Cell<'a>> {
+        self.cells.chunks_exact(self.width).map(move |row| &row[position])
+    }
+
+    pub(super) fn last_row(&self) -> &[Cell<'a>] {
+        &self.cells[self.cells.len().saturating_sub(self.width)..]
+    }
 }
 
 /// Where a row is in the text.
@@ -116,6 +140,28 @@ impl<'a> Rows<'a> {
                 (!is_null(text)).then_some(text.into())
             }
         }
+    }
+
+    /// Fills `grid` with up to `most` rows that are not malformed. False if there are none.
+    pub(super) fn fill(&self, grid: &mut Grid<'a>, at: &mut Cursor, most: usize) -> Result<bool> {
+        grid.width = self.layout.width.max(1);
+        let Grid { cells, lines, width } = grid;
+        let (most, mut irregular) = (most.min(GRID_CELLS.div_ceil(*width)), Vec::new());
+        let mut splitter = Splitter::new(&self.dialect, self.text, at.offset);
+        cells.clear();
+        lines.clear();
+        while lines.len() < most {
+            if let Some(end) = splitter.as_mut().and_then(|it| it.split(at.offset, *width, cells)) {
+                lines.push(at.line);
+                *at = Cursor { offset: end, line: at.line + 1 };
+                continue;
+            }
+            let Some(line) = self.next(at, &mut irregular)? else { break };
+            lines.push(line);
+            cells.extend(irregular.drain(..).take(*width));
+            splitter.iter_mut().for_each(|splitter| splitter.move_to(at.offset));
+        }
+        Ok(!lines.is_empty())
     }
 
     /// Fills `cells` with the next row that is not malformed, and gives its line.

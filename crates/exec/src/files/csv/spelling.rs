@@ -59,6 +59,7 @@ pub(super) fn may_be_number(text: &str) -> bool {
 }
 
 /// False for most text that is no [`moment`], at a glance.
+#[inline]
 pub(super) fn may_be_moment(text: &str) -> bool {
     let digits = text.bytes().take_while(u8::is_ascii_digit).count();
     match &text.as_bytes()[digits..] {
@@ -66,7 +67,7 @@ pub(super) fn may_be_moment(text: &str) -> bool {
         [b'-' | b'/' | b'.' | b',' | b' ', ..] => digits > 0,
         [a, b, c, ..] => {
             let start = [a, b, c].map(u8::to_ascii_lowercase);
-            MONTHS.iter().any(|month| month.as_bytes().starts_with(&start))
+            MONTHS.iter().any(|month| month.as_bytes().first_chunk() == Some(&start))
         }
         _ => false,
     }

@@ -9,7 +9,7 @@ use super::head::{Table, find_table};
 use super::layout::Layout;
 use super::marks::Marks;
 use super::records::{Cell, Cursor, trimmed};
-use super::rows::{Rows, check_width};
+use super::rows::{Grid, Rows, check_width};
 use super::totals::{is_total_label, refuse_totals};
 use super::typed::is_absent;
 use crate::files::chunks::{Chunk, Examined, Examiner, Place, examine_all};
@@ -130,30 +130,27 @@ impl Examiner for RowExaminer {
         let rows = Rows::new(file, text, layout, options).before(has_more);
         let (mut at, mut count) = (Cursor { offset: 0, line: start.line }, 0);
         rows.check_zero_bytes(at)?;
-        let (mut found, mut cells) = (Findings::new(layout), Vec::new());
-        let (mut before_last, mut before_next) = (at, at);
-        while let Some(line) = rows.next(&mut at, &mut cells)? {
-            (before_last, before_next, count) = (before_next, at, count + 1);
-            for (position, (column, cell)) in found.columns.iter_mut().zip(&cells).enumerate() {
-                column.has_text = column.has_text || !cell.is_blank();
-                let Some(value) = rows.value(cell, options) else { continue };
-                found.marks.note(layout, position, cell);
-                let text = trimmed(&value);
-                if is_absent(text) {
-                    continue;
+        let (mut found, mut grid) = (Findings::new(layout), Grid::default());
+        while rows.fill(&mut grid, &mut at, usize::MAX)? {
+            count += grid.lines.len();
+            for (position, column) in found.columns.iter_mut().enumerate() {
+                column.has_text = column.has_text || !grid.column(position).all(Cell::is_blank);
+                for (cell, &line) in grid.column(position).zip(&grid.lines) {
+                    let Some(value) = rows.value(cell, options) else { continue };
+                    found.marks.note(layout, position, cell);
+                    let text = trimmed(&value);
+                    if is_absent(text) {
+                        continue;
+                    }
+                    let was_guarded = value.len() < cell.text.len();
+                    column.evidence.is_text |=
+                        cell.is_quoted && (was_guarded || layout.sheet.is_some());
+                    column.evidence.note(text, options.date_order, line);
                 }
-                let was_guarded = value.len() < cell.text.len();
-                column.evidence.is_text |=
-                    cell.is_quoted && (was_guarded || layout.sheet.is_some());
-                column.evidence.note(text, options.date_order, line);
             }
-        }
-        if count > 0
-            && let Some(line) = rows.next(&mut before_last, &mut cells)?
-        {
-            let owned =
-                |Cell { text, is_quoted }| Cell { text: text.into_owned().into(), is_quoted };
-            found.last_row = Some((line, cells.into_iter().map(owned).collect()));
+            let owned = |cell: &Cell| Cell { text: cell.text.to_string().into(), ..*cell };
+            let last_cells = grid.last_row().iter().map(owned);
+            found.last_row = grid.lines.last().map(|line| (*line, last_cells.collect()));
         }
         let end = Place { line: at.line, rows: start.rows + count, ..start };
         Ok(Examined { found, length: at.offset, end })

@@ -36,7 +36,7 @@ const MOST_PASSES: usize = 3;
 type Rules = Vec<Arc<dyn OptimizerRule + Send + Sync>>;
 
 /// Brings filters and limits down to the scans, and finds the keys of joins.
-pub(super) fn before_shortcuts(
+pub(crate) fn before_shortcuts(
     plan: LogicalPlan,
     optimizes: bool,
     config: &dyn OptimizerConfig,

@@ -15,6 +15,7 @@ use limno_types::Result;
 pub(super) use self::node::drop_unused_outputs;
 pub use self::planner::TopNPlanner;
 pub(super) use self::self_join::rewrite as rewrite_self_join;
+pub(crate) use self::window::{cap, rankings};
 
 pub(super) fn rewrite(plan: &LogicalPlan) -> Result<Option<LogicalPlan>> {
     match plan {

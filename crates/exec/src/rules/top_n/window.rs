@@ -35,11 +35,11 @@ use crate::scan::can_evaluate;
 const HIGHEST_CAP: usize = 1_000_000;
 
 /// The highest value of a column that a condition lets through.
-struct Cap<'a> {
-    column: &'a Column,
-    limit: usize,
+pub(crate) struct Cap<'a> {
+    pub(crate) column: &'a Column,
+    pub(crate) limit: usize,
     /// Whether every value from 1 to the limit passes.
-    says_no_more: bool,
+    pub(crate) says_no_more: bool,
 }
 
 pub(super) fn rewrite(filter: &Filter) -> Result<Option<LogicalPlan>> {
@@ -94,7 +94,7 @@ pub(super) fn rewrite(filter: &Filter) -> Result<Option<LogicalPlan>> {
 }
 
 /// The window's functions, if they all rank by the same keys and orders.
-fn rankings(window: &Window) -> Option<(Vec<Ranking>, WindowFunctionParams)> {
+pub(crate) fn rankings(window: &Window) -> Option<(Vec<Ranking>, WindowFunctionParams)> {
     let mut found: Option<(Vec<Ranking>, WindowFunctionParams)> = None;
     for expr in &window.window_expr {
         let Expr::WindowFunction(call) = expr.clone().unalias_nested().data else { return None };
@@ -108,7 +108,7 @@ fn rankings(window: &Window) -> Option<(Vec<Ranking>, WindowFunctionParams)> {
     found
 }
 
-fn cap(condition: &Expr) -> Option<Cap<'_>> {
+pub(crate) fn cap(condition: &Expr) -> Option<Cap<'_>> {
     let at_most = |expr, limit: i64, says_no_more| {
         Some(Cap { column: as_column(expr)?, limit: limit.max(0) as usize, says_no_more })
     };
