@@ -133,13 +133,17 @@ pub(crate) fn merge(groups: &ColumnStats, live_rows: &Int64Array) -> Result<Colu
     }
     let has_values = !&groups.all_null(live_rows)?;
     let extreme = |bounds: &ArrayRef, exact: &BooleanBuffer, descending: bool| -> Result<_> {
+        let unknown = || (new_null_array(bounds.data_type(), 1), BooleanBuffer::new_unset(1));
+        if bounds.data_type().is_nested() {
+            return Ok(unknown());
+        }
         // With nulls first, one row group without a bound leaves the file without one.
         let order =
             sort_to_indices(bounds, Some(SortOptions { descending, nulls_first: true }), None)?;
         let winner = order.values().iter().map(|&g| g as usize).find(|&g| has_values.value(g));
         Ok(match winner {
             Some(group) => (bounds.slice(group, 1), exact.slice(group, 1)),
-            None => (new_null_array(bounds.data_type(), 1), BooleanBuffer::new_unset(1)),
+            None => unknown(),
         })
     };
     let (lower, lower_exact) = extreme(&groups.lower, &groups.lower_exact, false)?;
