@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use foldhash::HashSet;
 use futures::StreamExt;
-use limno_index::{Column, ColumnType, FileIndex};
+use limno_index::FileIndex;
 use limno_storage::{Error, Result};
 
+use crate::kinship::{keeps_types, stored_paths};
 use crate::log::{Action, FileEntry};
 use crate::{Difference, FileRows, Metadata, Snapshot};
 
@@ -115,33 +115,16 @@ impl Snapshot {
     /// Rows that were written with other columns would read as NULL, or in the wrong partition.
     fn check_columns(&self, metadata: &Metadata, version: u64) -> Result<()> {
         let then = metadata.schema(self.protocol(), &self.time_zone).map_err(Error::unsupported)?;
-        let [then, now] = [&then, &**self.schema()].map(|schema| {
-            let columns = schema.columns.iter().enumerate();
-            HashSet::from_iter(columns.flat_map(|(n, column)| {
-                stored_paths(column).into_iter().map(move |path| (path, schema.is_partition(n)))
-            }))
-        });
-        match now.difference(&then).all(|(_, is_key)| !is_key) && then.is_subset(&now) {
+        let (old, new) = (stored_paths(&then), stored_paths(self.schema()));
+        let keeps_columns = new.difference(&old).all(|(_, is_key)| !is_key) && old.is_subset(&new);
+        match keeps_columns && keeps_types(self.schema(), &then) {
             true => Ok(()),
             false => Err(Error::unsupported(format!(
-                "{} has dropped a column or changed its partitioning since version {version}. \
-                 Ask for versions that are all before that change or all after it, or use diff",
+                "{} has dropped a column or changed its partitioning or a type since version \
+                 {version}. Ask for versions that are all before that change or all after it, or \
+                 use diff",
                 self.root()
             ))),
         }
     }
-}
-
-/// The physical path of a column, and of each field at any depth inside it.
-fn stored_paths(column: &Column) -> Vec<Vec<&str>> {
-    fn inside(column_type: &ColumnType) -> Vec<Vec<&str>> {
-        match column_type {
-            ColumnType::Struct(fields) => fields.iter().flat_map(stored_paths).collect(),
-            ColumnType::Array(item) => inside(item),
-            ColumnType::Map(key, value) => [inside(key), inside(value)].concat(),
-            ColumnType::Primitive(_) | ColumnType::Variant => Vec::new(),
-        }
-    }
-    let below = [Vec::new()].into_iter().chain(inside(&column.column_type));
-    below.map(|rest| [vec![column.physical_name.as_str()], rest].concat()).collect()
 }

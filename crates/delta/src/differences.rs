@@ -5,10 +5,11 @@ use std::ops::RangeInclusive;
 
 use foldhash::{HashMap, HashSet};
 use futures::StreamExt;
-use limno_index::{Column, ColumnType, FileIndex, TableSchema, require_files};
+use limno_index::{FileIndex, require_files};
 use limno_storage::{ErrorKind, Result};
 use roaring::RoaringTreemap;
 
+use crate::kinship::{can_read, stored_paths};
 use crate::log::{Action, FileEntry};
 use crate::replay::{Entries, file_key};
 use crate::{Metadata, Snapshot};
@@ -61,18 +62,14 @@ impl Difference {
 }
 
 impl Snapshot {
-    /// For an earlier version whose files [this one can read](can_read). It fails if a file that
+    /// For an earlier version whose files [this one can read](Self::reads_files_of). It fails if a file that
     /// it names is gone.
     pub async fn difference_from(&self, earlier: &Self) -> Result<Difference> {
         let steps = self.steps(Some(earlier), earlier.version() + 1..=self.version()).await?;
         let between_ends = self.net(&steps).await?;
-        let keeps_columns = |metadata: &Metadata| {
-            let then = metadata.schema(self.protocol(), &self.time_zone);
-            then.is_ok_and(|then| can_read(self.schema(), &then))
-        };
         // Passing over an OPTIMIZE spares its files, but may need some that only it has read.
         if steps.iter().any(|step| !step.changes_rows && !step.gone.is_empty())
-            && steps.iter().flat_map(|step| &step.metadata).all(keeps_columns)
+            && self.keeps_columns(earlier, &steps)
         {
             let attempt = async {
                 let changed = self.net(steps.iter().filter(|step| step.changes_rows)).await?;
@@ -85,6 +82,18 @@ impl Snapshot {
             }
         }
         self.require(&between_ends).await.map(|()| between_ends)
+    }
+
+    /// Whether a file that was rewritten at any of the steps has all that this version read in it before.
+    fn keeps_columns(&self, earlier: &Self, steps: &[Step]) -> bool {
+        let (wanted, mut seen) = (stored_paths(self.schema()), stored_paths(earlier.schema()));
+        steps.iter().flat_map(|step| &step.metadata).all(|metadata| {
+            let Ok(then) = metadata.schema(self.protocol(), &self.time_zone) else { return false };
+            let stored = stored_paths(&then);
+            let has_lost_one = seen.difference(&stored).any(|path| wanted.contains(path));
+            seen.extend(stored);
+            !has_lost_one && can_read(self.schema(), &then)
+        })
     }
 
     /// `earlier` is the version before the first, unless that one created the table.
@@ -197,38 +206,5 @@ impl Snapshot {
 
     fn key_of(&self, file: &FileEntry) -> String {
         file_key(self.root(), &file.path, file.deletion_vector.as_ref()).into_owned()
-    }
-}
-
-/// Whether the files of an earlier schema read as the later one's columns. Those may have been added,
-/// dropped, renamed or widened, but none replaced by another of its name.
-pub fn can_read(now: &TableSchema, then: &TableSchema) -> bool {
-    let stored = |key: &Column| key.physical_name.to_lowercase();
-    now.keys().map(stored).eq(then.keys().map(stored)) && are_kin(&now.columns, &then.columns)
-}
-
-fn are_kin(now: &[Column], then: &[Column]) -> bool {
-    now.iter().all(|column| {
-        let is_same = |old: &&Column| old.physical_name.eq_ignore_ascii_case(&column.physical_name);
-        match then.iter().find(is_same) {
-            Some(old) => {
-                old.field_id == column.field_id
-                    && holds(&column.column_type, &old.column_type, column.widened)
-            }
-            None => then.iter().all(|old| old.name.to_lowercase() != column.name.to_lowercase()),
-        }
-    })
-}
-
-fn holds(now: &ColumnType, then: &ColumnType, is_widened: bool) -> bool {
-    use ColumnType::{Array, Map, Primitive, Struct};
-    match (now, then) {
-        (Struct(now), Struct(then)) => are_kin(now, then),
-        (Array(now), Array(then)) => holds(now, then, is_widened),
-        (Map(key, value), Map(old_key, old_value)) => {
-            holds(key, old_key, is_widened) && holds(value, old_value, is_widened)
-        }
-        (Primitive(_), Primitive(_)) if is_widened => true,
-        _ => now == then,
     }
 }

@@ -14,6 +14,7 @@ mod features;
 pub mod fields;
 mod history;
 mod identity_columns;
+mod kinship;
 mod log;
 pub mod properties;
 mod purges;
@@ -27,7 +28,7 @@ mod write;
 
 pub use appends::{Backlog, Bookmark};
 pub use changes::Changes;
-pub use differences::{Difference, FileRows, can_read};
+pub use differences::{Difference, FileRows};
 pub use features::Protocol;
 pub use fields::{Field, FieldType};
 pub use history::history_schema;

@@ -9,6 +9,7 @@ use arrow::compute::cast;
 use arrow::datatypes::{DataType, Float64Type};
 use limno_index::{ColumnPath, ColumnStats, TableSchema};
 use limno_storage::Result;
+use serde_json::Value;
 
 use super::WantedStats;
 use crate::log::FileEntry;
@@ -18,6 +19,8 @@ pub struct Claims {
     pub stored_rows: Option<i64>,
     /// Of the live rows, each with one entry.
     pub columns: Vec<ColumnStats>,
+    /// Whether they are no JSON, or give a number a bound that is none. Some readers then fail.
+    pub are_malformed: bool,
 }
 
 impl Claims {
@@ -40,6 +43,22 @@ impl Claims {
                     cast(&maximum.unary::<_, Float64Type>(|it| it + 0.0), &column.data_type)?;
             }
         }
-        Ok(Self { stored_rows: logged.num_records.iter().flatten().next(), columns })
+        let stored_rows = logged.num_records.iter().flatten().next();
+        let json = file.stats.as_deref().filter(|json| !json.is_empty());
+        Ok(Self {
+            stored_rows,
+            columns,
+            are_malformed: json.is_some_and(|it| is_malformed(it, &wanted)),
+        })
     }
+}
+
+fn is_malformed(json: &str, wanted: &WantedStats) -> bool {
+    let Ok(stats) = serde_json::from_str::<Value>(json) else { return true };
+    wanted.columns.iter().filter(|column| column.data_type.is_numeric()).any(|column| {
+        ["minValues", "maxValues"].into_iter().any(|section| {
+            let bound = column.physical_path.iter().fold(&stats[section], |it, name| &it[name]);
+            bound.as_str().is_some_and(|text| text.parse::<f64>().is_err())
+        })
+    })
 }

@@ -18,6 +18,7 @@ use crate::{Metadata, Protocol, Snapshot};
 
 const FOLDER: &str = "_symlink_format_manifest";
 const FILE: &str = "manifest";
+const HADOOP_CHECKSUM: &str = ".manifest.crc";
 /// Each round follows another writer's commit, and that writer keeps its own partitions up.
 const MOST_ROUNDS: u32 = 8;
 
@@ -69,6 +70,15 @@ impl Snapshot {
     /// Writes every partition's manifest and deletes all others, unless something stands in the way.
     pub async fn generate_manifests(&self) -> Result<Option<Obstacle>> {
         self.follow_with_manifests(None).await
+    }
+
+    /// Leaves no manifest that names a file or a partition which is gone.
+    pub(super) async fn renew_manifests(&self) -> Result<()> {
+        let folders = self.manifest_folders().await?;
+        if !folders.is_empty() && self.generate_manifests().await?.is_some() {
+            self.delete_manifests(&folders).await?;
+        }
+        Ok(())
     }
 
     /// A rival may have written a newer manifest, which this version's has then replaced. So it
@@ -150,7 +160,8 @@ impl Snapshot {
 
     async fn delete_manifests(&self, folders: &Folders) -> Result<()> {
         let (storage, top) = (&self.log.storage, self.root().join(FOLDER));
-        storage.delete_all(&Vec::from_iter(folders.iter().map(|at| at.join(FILE)))).await?;
+        let files = folders.iter().flat_map(|at| [at.join(HADOOP_CHECKSUM), at.join(FILE)]);
+        storage.delete_all(&Vec::from_iter(files)).await?;
         let upward = |folder: &Location| {
             let all = std::iter::successors(Some(folder.clone()), Location::parent);
             all.take_while(|level| *level != top)

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::lit;
-use limno_delta::{Difference, FileRows, can_read};
+use limno_delta::{Difference, FileRows};
 use limno_index::Column;
 use limno_types::Result;
 
@@ -22,11 +22,9 @@ pub struct Diff {
 }
 
 pub async fn diff(execution: &Execution, earlier: &Arc<Table>, later: &Arc<Table>) -> Result<Diff> {
-    let change = match can_read(later.schema(), earlier.schema()) {
-        true => {
-            let files = later.delta("diff")?.difference_from(earlier.delta("diff")?).await?;
-            Signed::of_files(execution, later, files)?
-        }
+    let (now, then) = (later.delta("diff")?, earlier.delta("diff")?);
+    let change = match now.reads_files_of(then) {
+        true => Signed::of_files(execution, later, now.difference_from(then).await?)?,
         false => whole_versions(execution, earlier, later)?,
     };
     let has_both_kinds = change.came.is_some() && change.gone.is_some();

@@ -7,10 +7,11 @@ use std::sync::Arc;
 
 use arrow::array::AsArray;
 use arrow::datatypes::{DataType, Int64Type};
-use datafusion::common::ScalarValue;
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion::common::{ScalarValue, plan_err};
 use datafusion::logical_expr::expr::WindowFunction;
 use datafusion::logical_expr::utils::conjunction;
-use datafusion::logical_expr::{Expr, JoinType, LogicalPlan, Window, lit};
+use datafusion::logical_expr::{Expr, JoinType, LogicalPlan, Window, cast, lit};
 use futures::TryStreamExt;
 use limno_types::{Error, Result};
 use roaring::RoaringTreemap;
@@ -78,14 +79,21 @@ impl Latest {
         value.column_refs().iter().any(|column| !self.input().schema().has_column(column))
     }
 
-    /// The position of the output that is a column of the window's, unless it is `altered`.
-    fn showing(&self, column: &Expr, altered: &[usize]) -> Option<usize> {
-        (0..self.outputs.len()).find(|n| self.outputs[*n] == *column && !altered.contains(n))
+    /// A value in terms of what is `shown` for each output, if it follows from those not `altered`.
+    fn as_shown(&self, value: &Expr, shown: &[Expr], altered: &[usize]) -> Option<Expr> {
+        let rewritten = value.clone().transform_down(|part| {
+            let is_it = |n: &usize| self.outputs[*n] == part && !altered.contains(n);
+            match (0..self.outputs.len()).find(is_it) {
+                Some(n) => Ok(Transformed::new(shown[n].clone(), true, TreeNodeRecursion::Jump)),
+                None if matches!(part, Expr::Column(_)) => plan_err!("it is not shown"),
+                None => Ok(Transformed::no(part)),
+            }
+        });
+        rewritten.ok().map(|it| it.data)
     }
 
     fn is_shown(&self, value: &Expr, altered: &[usize]) -> bool {
-        let mut used = value.column_refs().into_iter();
-        used.all(|column| self.showing(&Expr::Column(column.clone()), altered).is_some())
+        self.as_shown(value, &self.outputs, altered).is_some()
     }
 
     /// Of the input's rows: the keys, the orders, the outputs that need no rank, and the condition.
@@ -108,14 +116,12 @@ impl Latest {
         let types = types.chain([Ok(DataType::Int64)]).collect::<Result<Vec<_>>>()?;
         let rows = Bag::new(execution, stored.rows.plan.clone()).cast(&types)?;
         let ((address, shown), params) = (rows.split_last(), &self.ranking.params);
-        let definitions = window.columns().into_iter().map(|column| {
-            let found = self.showing(&column, &stored.altered);
-            found.map_or_else(|| window.null_like(&column), |n| Ok(shown[n].clone()))
-        });
-        let definitions = definitions.collect::<Result<Vec<_>>>()?;
         let compared = params.partition_by.iter().chain(params.order_by.iter().map(|it| &it.expr));
-        let compared = Vec::from_iter(compared.cloned());
-        let mut values = substitute(&compared, &self.window.schema, &definitions)?;
+        let values = compared.map(|value| {
+            let found = self.as_shown(value, &shown, &stored.altered);
+            found.map_or_else(|| window.null_like(value), Ok)
+        });
+        let mut values = values.collect::<Result<Vec<_>>>()?;
         for (_, value) in self.outputs.iter().zip(&shown).filter(|(it, _)| !self.uses_rank(it)) {
             values.push(if self.shows_ranks() { value.clone() } else { rows.null_like(value)? });
         }
@@ -127,11 +133,18 @@ impl Latest {
         &self,
         execution: &Execution,
         changes: &[Change],
-        stored: Stored,
+        mut stored: Stored,
     ) -> Result<(Edits, usize)> {
         let params = &self.ranking.params;
+        // A key that is a partition value is stored as it is, unless it is empty.
+        let mut text_keys = Vec::new();
+        stored.altered.retain(|&output| {
+            let key = params.partition_by.iter().position(|key| *key == self.outputs[output]);
+            text_keys.extend(key);
+            key.is_none()
+        });
         if !params.partition_by.iter().all(|key| self.is_shown(key, &stored.altered)) {
-            return Err(Error::statement("the view is partitioned by a text key of its window"));
+            return Err(Error::statement("a key of the window depends on a partition column"));
         }
         let keys = |rows: &Bag| rows.columns()[..params.partition_by.len()].to_vec();
         let change = follow(execution, self.input(), changes)?.map(|rows| self.candidates(rows))?;
@@ -149,6 +162,13 @@ impl Latest {
         };
         if touched.count == 0 {
             return Ok(Default::default());
+        }
+        for key in text_keys {
+            let key = keys(&touched.rows).swap_remove(key);
+            let empty = cast(lit(""), touched.rows.type_of(&key)?);
+            if touched.rows.filter(key.not_eq(empty).is_not_true())?.held().await?.count > 0 {
+                return Err(Error::statement("a partition's key is NULL or empty"));
+            }
         }
         let old = self.stored_candidates(execution, &stored)?;
         let old = old.among(&keys(&old), &touched).await?.held().await?.rows;

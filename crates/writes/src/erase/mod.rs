@@ -15,7 +15,7 @@ mod search;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use limno_delta::properties::ERASED_AT;
 use limno_delta::{Aside, Garbage, Inventory, OldFiles, Snapshot, Transaction, check_unborrowed};
 use limno_exec::rows::Rows;
@@ -23,6 +23,7 @@ use limno_exec::scan::Positions;
 use limno_exec::table::Table;
 use limno_index::FileIndex;
 use limno_plan::{Condition, Expr};
+use limno_storage::Location;
 use limno_types::{Error, ErrorKind, Result, counted};
 use roaring::RoaringTreemap;
 
@@ -47,6 +48,8 @@ struct Erasing<'a> {
     rows: u64,
     files: u64,
     lost_versions: RoaringTreemap,
+    /// The files that have been read and hold no match. One that is gone in a later round is no longer in doubt.
+    checked: HashSet<Location>,
 }
 
 pub(crate) async fn run(
@@ -64,8 +67,8 @@ pub(crate) async fn run(
              once they are deleted. Put its keys into another table first",
         ));
     }
-    let (condition, lost_versions) = (&condition.expr, RoaringTreemap::new());
-    let mut erasing = Erasing { first: job, condition, table, rows: 0, files: 0, lost_versions };
+    let (condition, (rows, files, lost_versions, checked)) = (&condition.expr, Default::default());
+    let mut erasing = Erasing { first: job, condition, table, rows, files, lost_versions, checked };
     let mut is_swept = false;
     for _ in 0..MOST_ROUNDS {
         match erasing.round(dry_run, is_swept).await {
@@ -93,7 +96,10 @@ impl<'a> Erasing<'a> {
     async fn round(&mut self, dry_run: bool, is_swept: bool) -> Result<Option<Found>> {
         let (mut job, snapshot) = (self.step().await?, self.snapshot()?);
         let inventory = snapshot.inventory().await?;
-        let found = search(&job, &self.table, &inventory, self.condition).await?;
+        let mut found = search(&job, &self.table, &inventory, self.condition).await?;
+        found.suspects.vanished.retain(|file| !self.checked.contains(file));
+        let held = HashSet::from_iter(&found.suspects.holders);
+        self.checked.extend(found.checked.iter().filter(|it| !held.contains(it)).cloned());
         let (root, holders) = (snapshot.root().canonical(), &found.suspects.holders);
         let own =
             Vec::from_iter(holders.iter().filter(|it| it.canonical().is_within(&root)).cloned());
@@ -215,7 +221,7 @@ impl<'a> Erasing<'a> {
         let numbers = [
             ("num_erased_rows", self.rows),
             ("num_deleted_files", self.files),
-            ("num_checked_files", last.files_checked),
+            ("num_checked_files", last.checked.len() as u64),
             ("num_matches", last.matches),
         ];
         let versions = ranges(&self.lost_versions);

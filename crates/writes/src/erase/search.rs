@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use arrow::array::AsArray;
+use arrow::array::{ArrayRef, AsArray, UInt64Array, make_array};
+use arrow::compute::take;
 use arrow::datatypes::Int64Type;
 use foldhash::HashSet;
 use futures::TryStreamExt;
@@ -11,11 +12,11 @@ use limno_delta::{FileEntry, Inventory, LoggedFile, Suspects, describe_files};
 use limno_exec::scan::{Fill, Piece, Pieces, Positions, Selection};
 use limno_exec::table::Table;
 use limno_functions::to_text;
-use limno_index::{IndexRequest, TableSchema};
-use limno_plan::build::{bound, column, filtered, select};
-use limno_plan::{Expr, Literal};
-use limno_storage::FileKind;
-use limno_types::{Result, class};
+use limno_index::{Column, IndexRequest, TableSchema};
+use limno_plan::build::{alias as aliased, bound, cast, column, filtered, null, select};
+use limno_plan::{Expr, ExprKind, Ident, Literal};
+use limno_storage::{FileKind, Location};
+use limno_types::{Result, SparkType};
 use roaring::RoaringTreemap;
 
 use crate::attempt::Job;
@@ -33,7 +34,7 @@ pub(super) struct Found {
     pub(super) live: Vec<(FileEntry, RoaringTreemap)>,
     /// The matches in the files that have the table's present columns.
     pub(super) rows: Option<Pieces>,
-    pub(super) files_checked: u64,
+    pub(super) checked: Vec<Location>,
     pub(super) matches: u64,
     /// Those that a query gives.
     pub(super) live_matches: u64,
@@ -94,8 +95,8 @@ impl Searching<'_> {
         for (file, status) in files.into_iter().zip(statuses) {
             match status {
                 None if file.is_live => _ = storage.require(&file.location, FileKind::Data).await?,
-                // One that no version needs is deleted unread, since nothing says what its columns are.
-                Some(_) if file.is_needed => present.push(file),
+                // No version needs any other, so it is deleted unread.
+                Some(_) if file.is_readable => present.push(file),
                 _ => absent.push(file),
             }
         }
@@ -121,17 +122,23 @@ impl Searching<'_> {
             present.iter().enumerate().map(|(n, file)| piece(&schema, file, n, Positions::All));
         let mut pieces = self.pieces(&schema, each.collect::<Result<_>>()?);
         pieces.pruning = pruning;
-        self.found.files_checked += present.len() as u64;
-        let alias = &job.write.alias;
-        let query = select(
-            [column(alias, ADDRESS)],
-            filtered(bound(0, alias), Some(self.condition.clone())),
-        );
-        let plan = match job.plan(query, vec![pieces.relation()?]).await {
-            // Rows from when the table lacked a column cannot match on it.
-            Err(error) if !is_current && error.is(class::UNRESOLVED_COLUMN) => return Ok(()),
-            plan => plan?,
-        };
+        let (alias, mut rows) = (&job.write.alias, bound(0, &job.write.alias));
+        if !is_current {
+            let (now, named) = (self.table.schema(), self.named_columns());
+            let is_missing = |n: &usize| forerunner(now, *n, &schema).is_none();
+            if !named.is_empty() && named.iter().all(is_missing) {
+                let note = "some old files lack all the columns of the condition, so ERASE cannot \
+                            tell which rows of theirs are meant. VACUUM deletes them in time";
+                if !present.is_empty() {
+                    storage.warnings().add(note.to_owned());
+                }
+                return Ok(());
+            }
+            rows = aliased(select(self.present_columns(&schema)?, rows), alias);
+        }
+        let query = select([column(alias, ADDRESS)], filtered(rows, Some(self.condition.clone())));
+        let plan = job.plan(query, vec![pieces.relation()?]).await?;
+        self.found.checked.extend(present.iter().map(|file| file.location.clone()));
         self.found.suspects.vanished.extend(absent.iter().map(|file| file.location.clone()));
         let (mut picks, mut batches) = (Picks::default(), job.context.stream(plan).await?.1);
         while let Some(batch) = batches.try_next().await? {
@@ -149,6 +156,30 @@ impl Searching<'_> {
             self.found.rows = Some(matches);
         }
         Ok(())
+    }
+
+    fn named_columns(&self) -> Vec<usize> {
+        columns_in(self.condition, self.table.schema(), &self.job.write.alias.value)
+    }
+
+    /// A row of an earlier schema as the condition expects it, with its address.
+    fn present_columns(&self, then: &TableSchema) -> Result<Vec<Expr>> {
+        let (now, alias) = (self.table.schema(), &self.job.write.alias);
+        let types = self.pieces(now, Vec::new()).relation()?.types;
+        let each = now.columns.iter().zip(types).enumerate().map(|(n, (new, to))| {
+            let old =
+                forerunner(now, n, then).map(|old| (column(alias, &old.name), old.data_type()));
+            let value = match (old, new.data_type()) {
+                (Some((value, from)), into) if from.is_nested() && into.is_nested() => value,
+                (Some((value, from)), into) if !from.is_nested() && !into.is_nested() => {
+                    let value = if from == into { value } else { cast(value, SparkType::String) };
+                    ExprKind::Cast { value: value.into(), to: to.values, or_null: true }.into()
+                }
+                _ => cast(null(), to.values),
+            };
+            ExprKind::Alias(value.into(), vec![Ident::new(&new.name)]).into()
+        });
+        Ok(each.chain([column(alias, ADDRESS)]).collect())
     }
 
     fn pieces(&self, schema: &TableSchema, pieces: Vec<Piece>) -> Pieces {
@@ -174,10 +205,14 @@ impl Searching<'_> {
 
     /// Those that tell who a row is about: its texts, and what the condition looks at.
     async fn note_values(&mut self, schema: &TableSchema, matches: &Pieces) -> Result<()> {
-        let named = columns_in(self.condition, schema, &self.job.write.alias.value);
+        let named = self.named_columns().into_iter();
+        let named =
+            Vec::from_iter(named.filter_map(|n| forerunner(self.table.schema(), n, schema)));
         let is_telling = |n: &usize| {
             let values = schema.columns[*n].data_type();
-            values.is_string() || named.contains(n) && values.is_primitive()
+            values.is_string()
+                || values.is_nested()
+                || named.iter().any(|it| it.name == schema.columns[*n].name)
         };
         let columns = Vec::from_iter((0..schema.columns.len()).filter(is_telling));
         let values = &mut self.found.suspects.values;
@@ -186,7 +221,7 @@ impl Searching<'_> {
             while let Some(all) = values.as_mut()
                 && let Some(rows) = batches.try_next().await?
             {
-                add_texts(all, rows.columns())?;
+                rows.columns().iter().try_for_each(|column| add_texts(all, column))?;
                 values.take_if(|all| all.len() > MOST_VALUES);
             }
         }
@@ -194,13 +229,31 @@ impl Searching<'_> {
     }
 }
 
-fn add_texts(all: &mut HashSet<String>, columns: &[arrow::array::ArrayRef]) -> Result<()> {
-    for column in columns {
+/// The column of an earlier schema that a present one was: under another name, or else its namesake.
+fn forerunner<'a>(now: &TableSchema, position: usize, then: &'a TableSchema) -> Option<&'a Column> {
+    let new = &now.columns[position];
+    let same = then.columns.iter().find(|old| old.physical_name == new.physical_name);
+    same.or_else(|| {
+        then.columns.iter().find(|old| old.name.to_lowercase() == new.name.to_lowercase())
+    })
+}
+
+/// Of a nested column, only the strings inside it.
+fn add_texts(all: &mut HashSet<String>, column: &ArrayRef) -> Result<()> {
+    if !column.data_type().is_nested() {
         all.extend(
             to_text(column)?.iter().flatten().filter(|it| !it.is_empty()).map(str::to_owned),
         );
+        return Ok(());
     }
-    Ok(())
+    // A slice of a list still has the other rows' items.
+    let rows = UInt64Array::from_iter_values(0..column.len() as u64);
+    let parts = take(column, &rows, None)?.to_data().child_data().to_vec();
+    let mut parts = parts.into_iter().map(make_array);
+    parts.try_for_each(|part| match part.data_type().is_string() || part.data_type().is_nested() {
+        true => add_texts(all, &part),
+        false => Ok(()),
+    })
 }
 
 /// With the rows that its deletion vector hides.

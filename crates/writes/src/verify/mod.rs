@@ -11,12 +11,12 @@ use arrow::array::AsArray;
 use arrow::datatypes::Int64Type;
 use foldhash::HashSet;
 use futures::TryStreamExt;
-use limno_delta::FileEntry;
+use limno_delta::{Field, FileEntry};
 use limno_exec::rows::{Rows, text_rows};
 use limno_exec::scan::{Piece, Pieces};
 use limno_exec::table::Table;
 use limno_index::{ColumnPath, TableSchema};
-use limno_plan::build::{boolean, call, named, select};
+use limno_plan::build::{and, boolean, call, named, select};
 use limno_plan::{Ident, Query, TableName};
 use limno_resolver::{Context, Surroundings};
 use limno_storage::{ErrorKind, at_once, threads};
@@ -95,7 +95,7 @@ pub async fn verify(context: &Context, name: &TableName, is_full: bool) -> Resul
         }
     }
     if is_full {
-        all.extend(broken_constraints(context, name, &checker, sound).await?);
+        all.extend(broken_constraints(context, name, &table, sound).await?);
     }
     result(&table, all)
 }
@@ -103,18 +103,12 @@ pub async fn verify(context: &Context, name: &TableName, is_full: bool) -> Resul
 async fn broken_constraints(
     context: &Context,
     name: &TableName,
-    Checker { table, required, .. }: &Checker,
+    table: &Arc<Table>,
     files: Vec<Piece>,
 ) -> Result<Vec<Finding>> {
-    let mut checks = Check::all_of(table.delta("VERIFY")?.metadata())?;
-    // A struct has no statistics of its own.
-    let structs =
-        required.iter().map(|&n| &table.schema().columns[n]).filter(|it| !it.children().is_empty());
-    checks.extend(structs.map(|column| Check {
-        title: format!("`{}` NOT NULL", column.name),
-        expr: call("isnotnull", [named([Ident::new(&column.name)])]),
-        alias: None,
-    }));
+    let metadata = table.delta("VERIFY")?.metadata();
+    let mut checks = Check::all_of(metadata)?;
+    add_required_parts(metadata.fields()?.fields(), &[], &mut checks);
     if checks.is_empty() {
         return Ok(Vec::new());
     }
@@ -133,6 +127,21 @@ async fn broken_constraints(
         Some(Finding { kind: "constraint", file: None, column: None, detail })
     });
     Ok(each.collect())
+}
+
+/// NOT NULL on a struct or on a field inside one, which statistics do not tell.
+fn add_required_parts(fields: &[Field], above: &[&str], checks: &mut Vec<Check>) {
+    let is_null = |path: &[&str]| call("isnull", [named(path.iter().copied().map(Ident::new))]);
+    for field in fields {
+        let (path, inner) = ([above, &[&field.name]].concat(), field.field_type.fields());
+        if !(field.nullable || above.is_empty() && inner.is_empty()) {
+            let has_parent = (!above.is_empty()).then(|| call("not", [is_null(above)]));
+            let breaks = and(has_parent.into_iter().chain([is_null(&path)]));
+            let title = format!("`{}` NOT NULL", path.join("."));
+            checks.extend(breaks.map(|it| Check { title, expr: call("not", [it]), alias: None }));
+        }
+        add_required_parts(inner, &path, checks);
+    }
 }
 
 fn result(table: &Table, all: Vec<Finding>) -> Result<Rows> {

@@ -21,6 +21,9 @@ pub(super) fn findings(
     (paths, measured): (&[ColumnPath], &[ColumnStats]),
 ) -> Result<Vec<Finding>> {
     let (claims, mut all) = (Claims::of(schema, file, paths)?, Vec::new());
+    if claims.are_malformed {
+        all.push(Finding::new(file, "statistics", "the log's statistics are malformed".into()));
+    }
     let stored = reader.row_groups().last().map_or(0, |last| last.rows.end);
     if let Some(said) = claims.stored_rows.filter(|said| *said != stored as i64) {
         all.push(Finding::new(

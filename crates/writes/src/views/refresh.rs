@@ -11,12 +11,14 @@ use limno_exec::scan::{Piece, Pieces};
 use limno_exec::table::Table;
 use limno_exec::views::{Change, Edits, Groups, Method, Stored};
 use limno_index::{IndexRequest, TableSchema};
+use limno_plan::Ident;
 use limno_types::{ErrorKind, Logged, Result, counted};
 
 use super::definition::Definition;
 use super::record::{Record, Refresh, TOTALS};
 use super::way::{Way, has_columns};
 use crate::attempt::Job;
+use crate::definition::columns::clustering;
 use crate::rows::new_rows::rows_from;
 use crate::rows::shape::{Fields, NewRows, Shape, Value};
 use crate::target::Target;
@@ -66,7 +68,10 @@ impl Update {
         let (context, schema) = (job.context, target.table.schema());
         // An empty text is NULL as a partition value.
         let mut altered = schema.partition_columns.clone();
-        altered.retain(|&key| !schema.columns[key].data_type().is_primitive());
+        altered.retain(|&key| {
+            let values = schema.columns[key].data_type();
+            values.is_string() || values.is_binary()
+        });
         let rows = target.addressed(all.positions(), IndexRequest::default()).relation()?;
         let (Edits { removed, added }, reread) = match (&query.method, &last.totals) {
             (Method::Groups(groups), Some(path)) => {
@@ -149,6 +154,9 @@ pub(crate) async fn refresh(mut job: Job<'_>, view: Arc<Table>, is_full: bool) -
         let mut metadata = job.transaction.metadata().clone();
         metadata.set_fields(&FieldType::Struct { fields: query.columns.clone() })?;
         job.transaction.define(metadata, OldFiles::Go)?;
+        let names = view.delta("REFRESH")?.clustering_names().await?.into_iter();
+        let names = Vec::from_iter(names.map(|path| Vec::from_iter(path.iter().map(Ident::new))));
+        job.transaction.cluster_by(&clustering(job.transaction.schema(), &names)?);
     }
     let removed = update.removed.as_ref().unwrap_or(&all);
     let (deleted, mut inserted) = (target.count(removed), 0);

@@ -1,4 +1,4 @@
-//! Tells how far a view is behind its sources, from their logs alone.
+//! Tells how far a view is behind its sources, without reading their rows.
 
 use std::sync::Arc;
 
@@ -7,8 +7,9 @@ use limno_exec::table::Table;
 use limno_resolver::Context;
 use limno_types::{Result, counted, without_secrets};
 
+use super::definition::Definition;
 use super::record::{Record, Source};
-use super::way::{News, was_written};
+use super::way::{News, own_change};
 
 const FRESH: &str = "up to date";
 
@@ -30,8 +31,18 @@ async fn facts(
     let Some(record) = record.map(|it| Record::of(it.metadata())).transpose()?.flatten() else {
         return Ok(Vec::new());
     };
-    above.push(view.name.clone());
     let (last, mut sources, mut is_stale) = (&record.refresh, Vec::new(), false);
+    // The query's sources are known by the tables that the statement has opened, so only the view
+    // that was asked about can be planned.
+    let own = match above.is_empty() {
+        true => match Definition::plan(context, view.name.clone(), &record.query, Some(view)).await
+        {
+            Ok(now) => own_change(context, view, last, &now).await?.map(str::to_owned),
+            Err(error) => Some(format!("its query fails: {}", error.message())),
+        },
+        false => None,
+    };
+    above.push(view.name.clone());
     for source in &last.sources {
         let lag = lag(context, source, above).await;
         let lag = lag.unwrap_or_else(|error| Some(format!("cannot be read: {}", error.message())));
@@ -43,13 +54,11 @@ async fn facts(
         ));
     }
     above.pop();
-    let status = match &last.varies {
+    let status = match (own, &last.varies) {
         _ if is_stale => "stale".to_owned(),
-        _ if was_written(context, view, last).await? => {
-            "stale: another statement has changed its rows".to_owned()
-        }
-        Some(reason) => format!("unknown: {reason}"),
-        None => FRESH.to_owned(),
+        (Some(reason), _) => format!("stale: {reason}"),
+        (None, Some(reason)) => format!("unknown: {reason}"),
+        (None, None) => FRESH.to_owned(),
     };
     let time = DateTime::from_timestamp_millis(last.at_ms).unwrap_or_default();
     let time = time.to_rfc3339_opts(SecondsFormat::Secs, true);

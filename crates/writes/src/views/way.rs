@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use limno_delta::{Difference, Snapshot, can_read};
+use limno_delta::{Difference, Snapshot};
 use limno_exec::table::Table;
 use limno_exec::views::{Change, Method};
 use limno_index::{Column, FileIndex};
@@ -36,21 +36,14 @@ impl Way {
         is_full: bool,
     ) -> Result<Self> {
         let recompute = |reason: &str| Ok(Self::Recompute(reason.to_owned()));
-        let locations = |all: &[Source]| Vec::from_iter(all.iter().map(|it| it.location.clone()));
-        match &now.refresh.varies {
-            _ if is_full => return recompute("FULL was asked for"),
-            Some(reason) => return recompute(reason),
-            None if !has_columns(view, now)? => return recompute("the query gives other columns"),
-            None if locations(&last.sources) != locations(&now.refresh.sources) => {
-                return recompute("the query reads other tables than it did");
-            }
-            None if last.meaning != now.refresh.meaning => {
-                return recompute("a view, a function or a constant of the query has changed");
-            }
-            None if was_written(context, view, last).await? => {
-                return recompute("another statement has changed the view's rows");
-            }
-            None => {}
+        if is_full {
+            return recompute("FULL was asked for");
+        }
+        if let Some(reason) = &now.refresh.varies {
+            return recompute(reason);
+        }
+        if let Some(reason) = own_change(context, view, last, now).await? {
+            return recompute(reason);
         }
         let mut changes = Vec::new();
         for (table, source) in now.tables.iter().zip(&last.sources) {
@@ -116,13 +109,36 @@ impl News {
     }
 }
 
+/// What has changed since the last refresh, apart from the rows of its sources.
+pub(super) async fn own_change(
+    context: &Context,
+    view: &Arc<Table>,
+    last: &Refresh,
+    now: &Definition,
+) -> Result<Option<&'static str>> {
+    let locations = |all: &[Source]| Vec::from_iter(all.iter().map(|it| it.location.clone()));
+    Ok(Some(match () {
+        () if !has_columns(view, now)? => "the query gives other columns",
+        () if locations(&last.sources) != locations(&now.refresh.sources) => {
+            "the query reads other tables than it did"
+        }
+        () if now.refresh.varies.is_none() && last.meaning != now.refresh.meaning => {
+            "a view, a function or a constant of the query has changed"
+        }
+        () if was_written(context, view, last).await? => {
+            "another statement has changed the view's rows"
+        }
+        () => return Ok(None),
+    }))
+}
+
 fn has_same_columns(now: &Snapshot, earlier: &Snapshot) -> bool {
     let meant = |column: &Column| {
         let Column { name, physical_name, declared_type, collations, .. } = column.clone();
         (name, physical_name, declared_type, collations, column.data_type())
     };
-    let (now, then) = (now.schema(), earlier.schema());
-    can_read(now, then) && now.columns.iter().map(meant).eq(then.columns.iter().map(meant))
+    let [new, old] = [now, earlier].map(|it| it.schema().columns.iter().map(meant));
+    now.reads_files_of(earlier) && new.eq(old)
 }
 
 pub(super) fn has_columns(view: &Table, query: &Definition) -> Result<bool> {
@@ -132,16 +148,14 @@ pub(super) fn has_columns(view: &Table, query: &Definition) -> Result<bool> {
 }
 
 /// Whether the view's rows may no longer be those of its last refresh.
-pub(super) async fn was_written(
-    context: &Context,
-    view: &Arc<Table>,
-    last: &Refresh,
-) -> Result<bool> {
+async fn was_written(context: &Context, view: &Arc<Table>, last: &Refresh) -> Result<bool> {
     let now = view.delta("a materialized view")?;
     let compared = async {
         let then = context.tables.version_of(view, last.version.min(now.version())).await?;
         let then = then.delta("a materialized view")?;
-        Ok(last.version > now.version() || !now.difference_from(then).await?.is_empty())
+        Ok(last.version > now.version()
+            || !has_same_columns(now, then)
+            || !now.difference_from(then).await?.is_empty())
     };
     match compared.await {
         Err::<_, limno_types::Error>(gone) if gone.kind() == ErrorKind::NotFound => Ok(true),

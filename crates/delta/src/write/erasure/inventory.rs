@@ -10,14 +10,15 @@ use limno_index::{FileIndex, TableSchema};
 use limno_storage::{Error, Location, Result};
 
 use super::{place, place_of};
+use crate::kinship::can_read;
 use crate::log::{Action, FileEntry, LogEntry, Segment};
 use crate::replay::Entries;
 use crate::write::clone::stored_at;
-use crate::{Metadata, Snapshot, can_read};
+use crate::{Metadata, Snapshot};
 
 pub struct Inventory {
     pub(super) files: BTreeMap<PathBuf, LoggedFile>,
-    /// The files and vectors that some version in the log has.
+    /// The files and vectors that some version in the log has, and the other readable files.
     pub(super) needed: HashSet<PathBuf>,
 }
 
@@ -30,6 +31,8 @@ pub struct LoggedFile {
     pub is_live: bool,
     /// False if the log has only its removal.
     pub is_needed: bool,
+    /// False if the log no longer tells which columns it was written with.
+    pub is_readable: bool,
 }
 
 /// The versions that a log has files for.
@@ -55,9 +58,13 @@ impl Inventory {
         }
         let (location, schema) = (root.resolve(&entry.path)?, schema.clone());
         let key = place(&location);
-        if self.files.get(&key).is_none_or(|known| is_needed && !known.is_needed) {
-            self.files
-                .insert(key, LoggedFile { location, entry, schema, is_live: false, is_needed });
+        // A commit's removal may have statistics, which a checkpoint's lacks.
+        if self.files.get(&key).is_none_or(|known| !known.is_needed) {
+            let (is_live, is_readable) = (false, is_needed);
+            let file = LoggedFile { location, entry, schema, is_live, is_needed, is_readable };
+            if is_needed || file.entry.stats.is_some() || !self.files.contains_key(&key) {
+                self.files.insert(key, file);
+            }
         }
         Ok(())
     }
@@ -88,16 +95,31 @@ impl Snapshot {
             }
         }
         let mut schema = schemas.values().next().unwrap_or(self.schema()).clone();
+        // The commits up to the first checkpoint have its columns, back to one that defines some.
+        let (start, mut removed) = (schemas.keys().next().copied(), Vec::new());
         let mut read = self.log.actions_of(commits.into_iter());
         while let Some((version, actions)) = read.next().await {
             let actions = actions?;
             schema = schemas.remove(&version).unwrap_or(schema);
+            let (is_early, mut redefines) = (Some(version) <= start, false);
             for action in &actions {
-                if let Action::MetaData(metadata) = action {
-                    schema = self.reading_schema(metadata)?;
+                match action {
+                    Action::MetaData(metadata) => {
+                        (schema, redefines) = (self.reading_schema(metadata)?, true);
+                    }
+                    Action::Remove(file) if is_early => removed.push(place_of(root, file)?),
+                    _ => {}
                 }
             }
+            if is_early && redefines {
+                removed.clear();
+            }
             actions.into_iter().try_for_each(|action| all.note(root, action, &schema))?;
+        }
+        // Deleted unread, such a file would cast doubt on its removal, and cost one more version.
+        for key in removed {
+            all.files.entry(key.clone()).and_modify(|file| file.is_readable = true);
+            all.needed.insert(key);
         }
         Ok(all)
     }

@@ -77,6 +77,11 @@ impl Snapshot {
         stored.keep_only(|file| {
             !inventory.needed.contains(file.path()) && !named.contains(file.path())
         });
+        if let Some(file) = stored.files().find(|file| is_document(file)) {
+            let note = format!("ERASE leaves files that are not the table's, such as {file}");
+            self.log.storage.warnings().add(note);
+        }
+        stored.keep_only(|file| !is_document(file));
         self.spare_borrowed(stored, "ERASE").await.map(drop)
     }
 
@@ -96,6 +101,7 @@ impl Snapshot {
             BTreeSet::from_iter(holders.filter(|it| it.is_within(&root) && !is_live(it)));
         files.extend(strays.files().cloned());
         self.delete_sidecars_naming(&HashSet::from_iter(files.iter().map(place))).await?;
+        self.renew_manifests().await?;
         let files = Vec::from_iter(files);
         storage.delete_all(&files).await?;
         // The name of a partition's folder is a value too.
@@ -136,4 +142,13 @@ impl Snapshot {
         let all = self.at(None).await?.listing().await?.checkpoints;
         sidecars_of(&self.log, &Vec::from_iter(all.into_iter().flat_map(|(_, parts)| parts))).await
     }
+}
+
+/// Whether a name such as `README.md` shows that no writer of the table made the file.
+fn is_document(file: &Location) -> bool {
+    file.name().rsplit_once('.').is_some_and(|(stem, ending)| {
+        ending.chars().all(|c| c.is_ascii_alphabetic())
+            && !["parquet", "parq", "bin", "crc", "tmp"].contains(&ending)
+            && !stem.contains(".parquet")
+    })
 }

@@ -56,8 +56,10 @@ impl Snapshot {
             still_live.extend(judge.holders.contains(&place).then_some(file));
         }
         let Listing { commits, checkpoints } = self.listing().await?;
-        let firsts = commits.first().into_iter().chain(checkpoints.first().map(|(at, _)| at));
-        let oldest = firsts.min().copied().unwrap_or(0);
+        let oldest = match (commits.first(), checkpoints.first()) {
+            (Some(0), _) | (_, None) => 0,
+            (_, Some((version, _))) => *version,
+        };
         let (mut traces, mut live_since) = (Traces::default(), HashMap::default());
         let mut read = self.log.actions_of(commits.into_iter());
         while let Some((version, actions)) = read.next().await {
@@ -84,7 +86,10 @@ impl Snapshot {
         if traces.start.is_some() && oldest < self.protected_before() {
             traces.drop_commits_before(self.protected_before());
         }
+        // An earlier ERASE may have kept commits from before the oldest version that can be read.
+        traces.start = traces.start.map(|start| start.max(oldest));
         traces.lost_versions.insert_range(oldest..traces.start.unwrap_or(0));
+        traces.lost_versions.remove_range(..oldest);
         Ok(Traces { suspects, ..traces })
     }
 }
@@ -157,7 +162,12 @@ impl Judge<'_> {
     }
 
     fn spells_a_value(&self, condition: &str) -> bool {
-        self.values.is_none_or(|values| values.iter().any(|value| has_word(condition, value)))
+        // Writers escape a quote in their own ways.
+        let unquoted = |text: &str| text.replace(['\\', '\'', '"'], "");
+        let bare = unquoted(condition);
+        let is_in =
+            |value: &String| has_word(condition, value) || has_word(&bare, &unquoted(value));
+        self.values.is_none_or(|values| values.iter().any(is_in))
     }
 }
 
@@ -174,10 +184,11 @@ fn has_bounds(file: &FileEntry) -> bool {
     })
 }
 
-/// The text of a commit's WHERE, ON and the like.
+/// The text of a commit's WHERE, ON, CHECK and the like.
 fn conditions_in(info: &Value) -> Vec<String> {
     let parameters = info["operationParameters"].as_object().into_iter().flatten();
-    let named = parameters.filter(|(key, _)| key.to_lowercase().contains("predicate"));
+    let named =
+        parameters.filter(|(key, _)| key.to_lowercase().contains("predicate") || *key == "expr");
     let texts =
         named.map(|(_, value)| value.as_str().map_or_else(|| value.to_string(), String::from));
     texts.filter(|text| text.contains(char::is_alphanumeric)).collect()
@@ -186,8 +197,9 @@ fn conditions_in(info: &Value) -> Vec<String> {
 /// Spark writes a column as `id#12`, whose number is no value, and a text with no quotes.
 fn has_word(text: &str, word: &str) -> bool {
     let is_inner = |c: char| c.is_alphanumeric() || c == '_';
-    text.match_indices(word).any(|(at, _)| {
-        !text[..at].ends_with(|c| is_inner(c) || c == '#')
-            && !text[at + word.len()..].starts_with(is_inner)
-    })
+    !word.is_empty()
+        && text.match_indices(word).any(|(at, _)| {
+            !text[..at].ends_with(|c| is_inner(c) || c == '#')
+                && !text[at + word.len()..].starts_with(is_inner)
+        })
 }

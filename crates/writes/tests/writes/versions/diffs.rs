@@ -65,7 +65,7 @@ fn only_the_files_that_differ_are_read() {
     assert_eq!(db.check("FROM diff(t, 2, 3)", &[]), 0);
     assert_eq!(db.check("FROM diff(t, 1, 4)", &["300|insert", "400|insert"]), 2);
     assert_eq!(db.check("FROM diff(t, 4)", &["7|delete"]), 1);
-    assert_eq!(db.check("FROM diff(t, 0, 4) WHERE id = 300", &["300|insert"]), 1);
+    assert_eq!(db.check("SELECT * FROM diff(t, 0, 4) WHERE id = 300", &["300|insert"]), 1);
     let of_key = "SELECT _commit_version FROM table_changes(t, 0) WHERE id = 400";
     assert_eq!(db.check(of_key, &["4"]), 1);
 }

@@ -70,7 +70,7 @@ fn random_histories_keep_no_trace_and_lose_just_the_versions_foretold() {
         }
         let (newest, files) = (version(&mut db, "t"), t.files());
         let readable = readable_versions(&mut db, newest);
-        let others = db.answer("FROM t WHERE id <> 7").sorted_lines();
+        let others = db.answer("SELECT * FROM t WHERE id <> 7").sorted_lines();
         let statement = format!("ERASE FROM t WHERE who = '{SECRET}'");
         let foretold = db.answer(&format!("{statement} DRY RUN")).rows.remove(0);
         assert_eq!(t.files(), files);
@@ -101,6 +101,43 @@ fn the_versions_since_a_delete_stay() {
 }
 
 #[test]
+fn later_rewrites_of_the_other_rows_cost_no_version() {
+    let mut db = Db::new();
+    db.answer("CREATE TABLE t AS SELECT id, 0 n FROM range(5); DELETE FROM t WHERE id = 2");
+    (0..10).for_each(|_| _ = db.answer("UPDATE t SET n = n + 1 WHERE id = 4"));
+    for lost in ["0-1", "none"] {
+        assert_eq!(db.answer("ERASE FROM t WHERE id = 2").rows[0][0], lost);
+    }
+    db.check("SELECT sum(id) FROM t VERSION AS OF 2", &["8"]);
+}
+
+#[test]
+fn the_value_is_found_wherever_it_has_got_to() {
+    let (mapped, by_id) =
+        ("ALTER TABLE t SET TBLPROPERTIES (delta.columnMapping.mode = 'name')", "id = 7");
+    let gone =
+        "DELETE FROM t WHERE id = 7; INSERT INTO t (id) VALUES (2); INSERT INTO t (id) VALUES (3)";
+    for (number, (history, condition)) in [
+        (format!("{gone}; ERASE FROM t WHERE id = 1"), by_id),
+        (format!("{gone}; DELETE FROM t WHERE id = 3 OR who = '{SECRET}\\'s'"), by_id),
+        (format!("{gone}; DELETE FROM t WHERE id = 3 OR s.mail = '{SECRET}2'"), by_id),
+        (format!("{gone}; ALTER TABLE t ADD CONSTRAINT c CHECK (id < 7 OR s.mail <> '{SECRET}2'); ALTER TABLE t DROP CONSTRAINT c"), by_id),
+        ("GENERATE symlink_format_manifest FOR TABLE t".to_owned(), by_id),
+        (format!("{gone}; {mapped}; ALTER TABLE t RENAME COLUMN id TO key; ALTER TABLE t DROP COLUMN s; ALTER TABLE t ADD COLUMN s INT"), "key = 7"),
+        ("REPLACE TABLE t AS SELECT 'one' id, 'e' mail".to_owned(), "id IN ('7', 'seven') OR mail = 'q'"),
+    ].into_iter().enumerate() {
+        let mut db = Db::new();
+        db.answer(&format!(
+            "CREATE TABLE t PARTITIONED BY (who) AS SELECT 1 id, named_struct('mail', 'a') s, 'ann' who;
+             INSERT INTO t VALUES (7, struct('{SECRET}2'), '{SECRET}\\'s'); {history};
+             ERASE FROM t WHERE {condition}"
+        ));
+        let t = Folder(db.path("warehouse/t"));
+        assert_eq!(files_with_secret(&mut db, &t), [""; 0], "case {number}");
+    }
+}
+
+#[test]
 fn a_log_that_shows_nothing_stays_whole() {
     let mut db = Db::new();
     db.answer(
@@ -123,9 +160,11 @@ fn files_of_an_earlier_definition_and_of_failed_writes_go_too() {
     fs::write(t.0.join("part-cut-short.snappy.parquet"), format!("PAR1{SECRET}")).unwrap();
     fs::create_dir(t.0.join("notes")).unwrap();
     fs::write(t.0.join("notes/of another program.txt"), "stays").unwrap();
-    db.answer(&format!("ERASE FROM t WHERE who = '{SECRET}'"));
+    fs::write(t.0.join("README.md"), "stays").unwrap();
+    let warnings = db.answer(&format!("ERASE FROM t WHERE who = '{SECRET}'")).warnings.concat();
+    assert!(warnings.contains("lack all the columns") && warnings.contains("README"), "{warnings}");
     assert_eq!(files_with_secret(&mut db, &t), [""; 0]);
-    assert!(t.0.join("notes/of another program.txt").exists());
+    assert!(t.0.join("notes/of another program.txt").exists() && t.0.join("README.md").exists());
     db.check("TABLE t", &["ann"]);
 }
 

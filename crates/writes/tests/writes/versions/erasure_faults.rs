@@ -26,7 +26,7 @@ fn cut_off_at_each_call(layout: &str) {
         });
         let outcome = db.run(&statement);
         drop(watch);
-        let others = format!("FROM {} WHERE id < 7", copy.name());
+        let others = format!("SELECT * FROM {} WHERE id < 7", copy.name());
         assert_eq!(db.answer(&others).sorted_lines(), ["1|ann", "2|bob"], "{last}");
         if outcome.is_err() {
             db.answer(&statement);

@@ -123,6 +123,43 @@ fn whatever_else_has_changed_makes_it_start_afresh() {
 }
 
 #[test]
+fn a_key_may_be_a_partition_column_or_an_expression() {
+    let mut db = Db::new();
+    let query = "SELECT region, s.id, at FROM t
+                 QUALIFY row_number() OVER (PARTITION BY region, s.id ORDER BY at DESC) = 1";
+    db.answer(&format!(
+        "CREATE TABLE t AS SELECT 'eu' region, named_struct('id', 1) s, 1 at;
+         CREATE MATERIALIZED VIEW v PARTITIONED BY (region) AS {query}"
+    ));
+    for (region, method) in
+        [("'eu'", "incremental"), ("NULL", "recomputed"), ("'us'", "incremental")]
+    {
+        db.answer(&format!("INSERT INTO t VALUES ({region}, struct(1), 2)"));
+        assert_eq!(refresh(&mut db, "v", query)[0], method);
+    }
+}
+
+#[test]
+fn a_view_is_stale_when_its_columns_or_its_query_have_changed() {
+    let mut db = Db::new();
+    db.answer(
+        "CREATE TABLE t AS SELECT 1 a, 2 b; CREATE VIEW s AS TABLE t; CREATE MATERIALIZED VIEW v CLUSTER BY (a)
+         TBLPROPERTIES (delta.columnMapping.mode = 'name') AS TABLE s",
+    );
+    for change in [
+        "ALTER TABLE v DROP COLUMN b; ALTER TABLE v ADD COLUMN b INT",
+        "CREATE OR REPLACE VIEW s AS SELECT a + 1 a, b FROM t",
+        "CREATE OR REPLACE VIEW s AS SELECT b, a FROM t",
+    ] {
+        let described = db.answer(&format!("{change}; DESCRIBE v")).lines().concat();
+        assert!(described.contains("Status|stale: "), "{described}");
+        assert_eq!(refresh(&mut db, "v", "TABLE s")[0], "recomputed");
+    }
+    db.answer("OPTIMIZE v; CREATE OR REPLACE VIEW s AS SELECT b FROM t");
+    assert!(db.error("REFRESH MATERIALIZED VIEW v").contains("`a`"));
+}
+
+#[test]
 fn a_restored_view_goes_on_from_the_versions_that_it_had() {
     let (mut db, query) = (Db::new(), "SELECT sum(k) AS s FROM t");
     db.answer(&format!(
@@ -131,9 +168,10 @@ fn a_restored_view_goes_on_from_the_versions_that_it_had() {
     ));
     refresh(&mut db, "v", query);
     db.answer(&format!("{UNGUARDED}; VACUUM v RETAIN 0 HOURS; INSERT INTO t VALUES (4)"));
+    let totals = Folder(db.path("warehouse/v/_limno_totals"));
+    let before = totals.files().len();
     assert_eq!(refresh(&mut db, "v", query)[0], "incremental");
-    let files = Folder(db.path("warehouse/v")).files();
-    assert_eq!(files.iter().filter(|file| file.starts_with("_limno_totals")).count(), 1);
+    assert_eq!(totals.files().len(), before);
 }
 
 #[test]

@@ -44,6 +44,7 @@ fn wrong_statistics_are_found_and_mended() {
         (r#"id\":10"#, r#"id\":9"#, "minimum of id", true),
         (r#"id\":20"#, r#"id\":19"#, "maximum of id", true),
         (r#"id\":20"#, r#"id\":21"#, "maximum of id", true),
+        (r#"id\":10"#, r#"id\":\"abc\""#, "statistics", true),
         ("bob", "cy", "minimum of name", true),
         ("zoe", "max", "maximum of name", true),
         (r#"x\":2.5"#, r#"x\":2.25"#, "maximum of x", false),
@@ -61,6 +62,23 @@ fn wrong_statistics_are_found_and_mended() {
         assert_eq!(db.answer(&analyze).lines(), ["2|1"], "{finding}");
         assert_eq!(findings(&mut db, &t, "FULL"), [""; 0]);
         assert_eq!(db.answer(&analyze).lines(), ["2|0"]);
+    }
+}
+
+#[test]
+fn a_required_field_must_have_a_value_wherever_its_struct_has() {
+    for (value, found) in [("NULL", 0), ("struct(int(NULL))", 1)] {
+        let mut db = Db::new();
+        let setup =
+            format!("CREATE TABLE {{t}} (s STRUCT<a: INT>); INSERT INTO {{t}} VALUES ({value})");
+        let t = table(&mut db, "t", &setup);
+        rewrite(
+            t.log_file(0, "json"),
+            r#"integer\",\"nullable\":true"#,
+            r#"integer\",\"nullable\":false"#,
+        );
+        (0..2).for_each(|version| fs::remove_file(t.log_file(version, "crc")).unwrap());
+        assert_eq!(findings(&mut db, &t, "FULL"), ["constraint"][..found]);
     }
 }
 
