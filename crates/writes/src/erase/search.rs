@@ -124,16 +124,6 @@ impl Searching<'_> {
         pieces.pruning = pruning;
         let (alias, mut rows) = (&job.write.alias, bound(0, &job.write.alias));
         if !is_current {
-            let (now, named) = (self.table.schema(), self.named_columns());
-            let is_missing = |n: &usize| forerunner(now, *n, &schema).is_none();
-            if !named.is_empty() && named.iter().all(is_missing) {
-                let note = "some old files lack all the columns of the condition, so ERASE cannot \
-                            tell which rows of theirs are meant. VACUUM deletes them in time";
-                if !present.is_empty() {
-                    storage.warnings().add(note.to_owned());
-                }
-                return Ok(());
-            }
             rows = aliased(select(self.present_columns(&schema)?, rows), alias);
         }
         let query = select([column(alias, ADDRESS)], filtered(rows, Some(self.condition.clone())));
@@ -156,10 +146,6 @@ impl Searching<'_> {
             self.found.rows = Some(matches);
         }
         Ok(())
-    }
-
-    fn named_columns(&self) -> Vec<usize> {
-        columns_in(self.condition, self.table.schema(), &self.job.write.alias.value)
     }
 
     /// A row of an earlier schema as the condition expects it, with its address.
@@ -205,7 +191,8 @@ impl Searching<'_> {
 
     /// Those that tell who a row is about: its texts, and what the condition looks at.
     async fn note_values(&mut self, schema: &TableSchema, matches: &Pieces) -> Result<()> {
-        let named = self.named_columns().into_iter();
+        let named = columns_in(self.condition, self.table.schema(), &self.job.write.alias.value)
+            .into_iter();
         let named =
             Vec::from_iter(named.filter_map(|n| forerunner(self.table.schema(), n, schema)));
         let is_telling = |n: &usize| {

@@ -9,6 +9,7 @@ use foldhash::HashSet;
 use limno_index::FileIndex;
 use limno_storage::{ErrorKind, IfPresent, Location, Result};
 
+use super::traces::partition_of;
 use super::{Inventory, Traces, place, place_of};
 use crate::Snapshot;
 use crate::log::{Action, FileEntry, LogEntry, checkpoint_name, version_of};
@@ -100,7 +101,8 @@ impl Snapshot {
         let mut files =
             BTreeSet::from_iter(holders.filter(|it| it.is_within(&root) && !is_live(it)));
         files.extend(strays.files().cloned());
-        self.delete_sidecars_naming(&HashSet::from_iter(files.iter().map(place))).await?;
+        self.delete_sidecars_naming(&HashSet::from_iter(files.iter().map(place)), inventory)
+            .await?;
         self.renew_manifests().await?;
         let files = Vec::from_iter(files);
         storage.delete_all(&files).await?;
@@ -117,11 +119,22 @@ impl Snapshot {
     }
 
     /// Those that an interrupted run has left with no checkpoint.
-    async fn delete_sidecars_naming(&self, files: &HashSet<std::path::PathBuf>) -> Result<()> {
+    async fn delete_sidecars_naming(
+        &self,
+        files: &HashSet<std::path::PathBuf>,
+        inventory: &Inventory,
+    ) -> Result<()> {
         let (storage, folder) = (&self.log.storage, self.log.file("_sidecars"));
         let Some(listed) = storage.list(&folder, "").await? else { return Ok(()) };
         let used = self.used_sidecars().await?;
+        let live = inventory.files().filter(|file| file.is_live);
+        let partitions =
+            HashSet::from_iter(live.map(|file| partition_of(&file.entry)).chain([Vec::new()]));
         let names_one = |action: &Action| match action {
+            // A tombstone shows only its partition.
+            Action::Remove(file) if !partitions.contains(&partition_of(file)) => {
+                Ok(files.contains(&place_of(self.root(), file)?))
+            }
             Action::Add(file) => Ok(files.contains(&place_of(self.root(), file)?)),
             _ => Ok(false),
         };

@@ -171,7 +171,7 @@ impl Judge<'_> {
     }
 }
 
-fn partition_of(file: &FileEntry) -> Vec<String> {
+pub(super) fn partition_of(file: &FileEntry) -> Vec<String> {
     file.partition_values.iter().flatten().filter_map(|(_, value)| value.clone()).collect()
 }
 

@@ -162,7 +162,7 @@ fn files_of_an_earlier_definition_and_of_failed_writes_go_too() {
     fs::write(t.0.join("notes/of another program.txt"), "stays").unwrap();
     fs::write(t.0.join("README.md"), "stays").unwrap();
     let warnings = db.answer(&format!("ERASE FROM t WHERE who = '{SECRET}'")).warnings.concat();
-    assert!(warnings.contains("lack all the columns") && warnings.contains("README"), "{warnings}");
+    assert!(warnings.contains("README"), "{warnings}");
     assert_eq!(files_with_secret(&mut db, &t), [""; 0]);
     assert!(t.0.join("notes/of another program.txt").exists() && t.0.join("README.md").exists());
     db.check("TABLE t", &["ann"]);

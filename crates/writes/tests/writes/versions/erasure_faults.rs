@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use limno_storage::faults::{Fault, intercept};
+use limno_storage::faults::{Call, Fault, intercept};
 use limno_testing::{Db, Folder, race, table};
 
 use super::erasure::{SECRET, files_with_secret};
 
-/// From some call on, every one fails, as if the process had died there.
+/// From some change of a file on, every call fails, as if the process had died there.
 fn cut_off_at_each_call(layout: &str) {
     let mut db = Db::new();
     let setup = format!(
@@ -21,8 +21,10 @@ fn cut_off_at_each_call(layout: &str) {
             (original.copy_to(&db.path(&last.to_string())), Arc::new(AtomicUsize::new(0)));
         let statement = format!("ERASE FROM {} WHERE who = '{SECRET}'", copy.name());
         let seen = calls.clone();
-        let watch = intercept(&copy.0, move |_, _| {
-            (seen.fetch_add(1, Relaxed) >= last).then_some(Fault::Refused)
+        let watch = intercept(&copy.0, move |call, _| {
+            let is_step = matches!(call, Call::Publish | Call::Delete);
+            (seen.fetch_add(is_step.into(), Relaxed) + usize::from(is_step) > last)
+                .then_some(Fault::Refused)
         });
         let outcome = db.run(&statement);
         drop(watch);
@@ -34,7 +36,7 @@ fn cut_off_at_each_call(layout: &str) {
         assert_eq!(files_with_secret(&mut db, &copy), [""; 0], "{last}: {outcome:?}");
         assert_eq!(db.answer(&format!("TABLE {}", copy.name())).sorted_lines(), ["1|ann", "2|bob"]);
         if calls.load(Relaxed) <= last {
-            return assert!(last > 20 && outcome.is_ok());
+            return assert!(last > 10 && outcome.is_ok());
         }
     }
 }
