@@ -105,6 +105,35 @@ fn chunks_change_no_row_type_warning_or_error() {
     assert!(2 * answered > seeds(120), "only {answered} files could be read");
 }
 
+/// Only a separator of one byte leads to the fast splitter.
+#[test]
+fn the_fast_splitter_finds_the_cells_that_the_general_one_does() {
+    let usual = ["a", "é漢", "", "a long text that fills much of a block", "\"b,c\"", "\"\""];
+    let odd = ["\"", "\\", " ", "#", "\n", "\r", "\"d\"\"\"", "\"e\\\"\"", "\"f\"g", "h,i"];
+    let (mut db, mut answered) = (Db::new(), 0);
+    for seed in 0..seeds(100) {
+        let (random, mut text) = (&mut StdRng::seed_from_u64(seed), "x,y\n".to_owned());
+        for _ in 0..12 {
+            for end in [",", pick(random, &["\n", "\r\n"])] {
+                let values: &[&str] = if random.random_ratio(1, 15) { &odd } else { &usual };
+                text += &[pick(random, values), end].concat();
+            }
+        }
+        let option = pick(random, &["", ", quote => ''", r", escape => '\\'", ", comment => '#'"]);
+        let [fast, general] = [",", "¦"].map(|mark| {
+            let file = db.path("a.csv");
+            fs::write(&file, text.replace(',', mark)).unwrap();
+            let options =
+                format!("sep => '{mark}', header => true, mode => 'DROPMALFORMED'{option}");
+            let answer = db.run(&format!("FROM read_files('{}', {options})", file.display()));
+            answer.ok().map(|answer| format!("{:?}", answer.rows).replace(mark, ","))
+        });
+        assert_eq!(fast, general, "seed {seed}: {option} on {text:?}");
+        answered += u64::from(fast.is_some());
+    }
+    assert!(2 * answered > seeds(100), "only {answered} files could be read");
+}
+
 #[test]
 fn the_last_line_has_its_say() {
     let mut db = tiny();
