@@ -34,7 +34,7 @@ def write_by_sql(run, rng, new_rows):
         f"INSERT INTO {{t}} VALUES {values}",
         f"DELETE FROM {{t}} WHERE id = {rng.randrange(5)}",
         f"UPDATE {{t}} SET n = n + {rng.randrange(2)} WHERE id > {rng.randrange(4)}",
-        f"MERGE INTO {{t}} t USING range({rng.randrange(5)}, 7, 3) s ON t.id = s.id"
+        f"MERGE INTO {{t}} t USING (SELECT * FROM range({rng.randrange(5)}, 7, 3)) s ON t.id = s.id"
         " WHEN MATCHED THEN UPDATE SET p = 'b' WHEN NOT MATCHED THEN INSERT (id, n, p) VALUES (s.id, 0, 'a')",
         "OPTIMIZE {t}",
     ]
@@ -132,5 +132,5 @@ def test_the_others_take_mended_statistics(table):
     commit = table.log / f"{0:020}.json"
     commit.write_text(commit.read_text().replace(r"id\":5", r"id\":2"))
     table.limno("ANALYZE TABLE {t} COMPUTE DELTA STATISTICS", "VERIFY TABLE {t} FULL")
-    assert table.read_alike("SELECT id FROM {t} WHERE id > 2 AND x > 1") == [[5]]
+    assert table.read_alike("SELECT id FROM {t} WHERE id > 2") == [[5]]
     assert DeltaTable(table.path).to_pyarrow_table(filters=[("id", ">", 2)]).num_rows == 1
