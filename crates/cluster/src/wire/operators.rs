@@ -32,6 +32,12 @@ impl Codec {
             &Inputs(&inputs),
         )?;
         complete_windows(operator, &mut node)?;
+        // Once decoded, it would still make its one column.
+        if matches!(node.physical_plan_type, Some(PhysicalPlanType::GenerateSeries(_)))
+            && operator.schema().fields().is_empty()
+        {
+            return Err(internal("a range has no column"));
+        }
         let bytes = node.encode_to_vec();
         let decoded = self.decode_operator(&bytes, &inputs)?;
         same_operators(operator, &decoded).map(|()| (bytes, decoded))

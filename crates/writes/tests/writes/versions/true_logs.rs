@@ -95,7 +95,8 @@ fn other_faults_are_found() {
     let mut db = Db::new();
     let original = table(&mut db, "t", SETUP);
     let constraint = r#""delta.constraints.small":"id < 15","delta.enableDeletionVectors""#;
-    let faults: [(&dyn Fn(&Folder), &[&str], &[&str]); 10] = [
+    type Planting<'a> = &'a dyn Fn(&Folder);
+    let faults: [(Planting, &[&str], &[&str]); 10] = [
         (&|t| fs::remove_file(data_file(t)).unwrap(), &["missing_file"], &[]),
         (&|t| fs::write(data_file(t), "PAR1").unwrap(), &["file_size", "unreadable_file"], &[]),
         (&|t| spoil(data_file(t), 4), &[], &["unreadable_file"]),
